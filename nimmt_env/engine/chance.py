@@ -1,0 +1,86 @@
+"""Chance as a pure function of a key, so that a deal depends on nothing but its own labels.
+
+The generator is SplitMix64. The mapping from seed to deal is fixed: tests pin it.
+"""
+
+import hashlib
+import secrets
+
+import numpy as np
+
+from nimmt_env.checks import whole
+from nimmt_env.masks import Array, ladder
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def seed_key(seed: int | None, purpose: str) -> int:
+    """A 64-bit key for one use of a seed. Without a seed, the system supplies a fresh one."""
+    if seed is None:
+        return secrets.randbits(64)
+    text = f"{purpose} {whole('seed', seed, 0)}"
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")
+
+
+def derive(keys: Array | np.uint64, labels: Array) -> Array:
+    """An independent key for each label: the label-th output of the generator at `keys`."""
+    z = keys + (labels.astype(np.uint64) + np.uint64(1)) * GOLDEN
+    z ^= z >> np.uint64(30)
+    z *= MIX_1
+    z ^= z >> np.uint64(27)
+    z *= MIX_2
+    z ^= z >> np.uint64(31)
+    return z
+
+
+def below(bits: Array, limit: Array | int) -> Array:
+    """A whole number under `limit` from the upper 32 `bits`. The bias is under `limit` / 2**32."""
+    scaled = (bits >> np.uint64(32)) * np.asarray(limit, np.uint64)
+    return (scaled >> np.uint64(32)).view(np.int64)
+
+
+def shuffle(pile: Array, sizes: Array | int, draws: int, keys: Array) -> Array:
+    """The first `draws` cards of each table's `pile` after a Fisher-Yates shuffle.
+
+    `pile` is (cards, tables), and only the first `sizes` cards of a table take part.
+    """
+    pile = pile.copy()
+    tables = pile.shape[1]
+    flat, column = pile.ravel(), np.arange(tables)
+    for place in range(draws):
+        if place % 2 == 0:  # one output serves two draws
+            bits = derive(keys, np.array([place // 2]))
+        else:
+            bits <<= np.uint64(32)
+        other = below(bits, np.maximum(sizes - place, 1))
+        other *= tables
+        other += column
+        rest = flat[place * tables :]
+        drawn = rest.take(other)
+        rest[other] = pile[place]
+        pile[place] = drawn
+    return pile[:draws]
+
+
+def draw(size: int, draws: int, keys: Array) -> Array:
+    """`draws` cards per table from a shuffled deck of 1 to `size`."""
+    return shuffle(np.broadcast_to(ladder(size) + 1, (size, len(keys))), size, draws, keys)
+
+
+def any_of(allowed: Array, bits: Array) -> Array:
+    """A uniform choice among the `allowed` entries along axis -2, from random uint32 `bits`."""
+    flags = allowed.view(np.uint8)
+    options = np.add.reduce(flags, axis=-2, dtype=np.uint8)
+    wanted = (np.multiply(bits, options, dtype=np.uint64) >> np.uint64(32)).astype(np.uint8)
+    passed, choice = np.zeros_like(wanted), np.zeros_like(wanted)
+    for entry in range(flags.shape[-2] - 1):
+        passed += flags[..., entry, :]
+        choice += (passed <= wanted).view(np.uint8)
+    return choice
+
+
+def random_bits(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+    size = int(np.prod(shape))
+    pairs = rng.integers(0, 2**64, (size + 1) // 2, np.uint64)
+    return pairs.view(np.uint32)[:size].reshape(shape)

@@ -1,0 +1,161 @@
+"""The base rules of 6 nimmt!, for all tables at once.
+
+Arrays have the table axis last. A `row` or an `owner` is a mask over rows or seats, and is empty
+at the tables that an operation must leave alone. Actions are cards, then rows, then wait.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nimmt_env.engine import chance, moves
+from nimmt_env.masks import Array, assign, count, lowest, one_hot, only, pick, sort_cards
+from nimmt_env.rules import Rules
+from nimmt_env.state import PLACING, ROUND_OVER, Phase, State
+
+
+class Classic:
+    extra_actions = 0
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.wait = rules.hand_size + rules.rows
+        self.actions = self.wait + 1 + self.extra_actions
+
+    def deal(self, state: State, keys: Array) -> None:
+        """Everyone gets a hand, and one more card opens each row."""
+        rules = self.rules
+        cards = chance.draw(rules.deck, rules.seats * rules.hand_size + rules.rows, keys)
+        state.hands[...] = cards[: -rules.rows].reshape(state.hands.shape)
+        state.rows[:, 0] = cards[-rules.rows :]
+        self.open_round(state)
+
+    def open_round(self, state: State) -> None:
+        sort_cards(state.hands[: self.rules.players])
+        moves.recount(state)
+        state.opening[...] = state.rows
+        state.phase[...] = Phase.PLAY
+        state.deciding[...] = True
+
+    def legal(self, state: State, seats: int) -> Array:
+        """What the first `seats` seats may do: (seats, actions, tables)."""
+        size, deciding = self.rules.hand_size, state.deciding[:seats, None]
+        legal = np.zeros((seats, self.actions, state.size), bool)
+        legal[:, :size] = (state.hands[:seats] > 0) & (state.phase == Phase.PLAY)
+        legal[:, size : self.wait] = deciding & (state.phase == Phase.ROW)
+        legal[:, self.wait] = ~deciding[:, 0]
+        return legal
+
+    def step(self, state: State, actions: Array, watch: Callable[[], None] | None = None) -> None:
+        """Apply legal (players, tables) actions, then play on until someone has a decision.
+
+        A table at which everyone waits stands still. `watch` is called after each placement.
+        """
+        state.cost[...] = state.cleared[...] = 0
+        chosen = self.decide(state, actions)
+        for position in range(self.rules.seats):
+            placing = (state.phase == PLACING) & (state.cursor == position)
+            if placing.any():
+                self.place(state, (state.order == position) & placing, chosen)
+                chosen &= ~placing
+                if watch:
+                    watch()
+        moves.note_takings(state)
+        self.end_turn(state, (state.phase == PLACING) & (state.cursor == self.rules.seats))
+
+    def decide(self, state: State, actions: Array) -> Array:
+        """Start or resume the placing, and return the row that a too-low card's owner chose."""
+        playing = (state.phase == Phase.PLAY) & (actions[0] != self.wait)
+        chosen = one_hot(pick(state.deciding, actions) - self.rules.hand_size, self.rules.rows)
+        chosen &= state.phase == Phase.ROW
+        resuming = playing | chosen.any(axis=0)
+        assign(state.phase, resuming, PLACING)
+        state.deciding &= ~resuming
+        if playing.any():
+            self.reveal(state, actions | only(~playing, 255), playing)
+        return chosen
+
+    def reveal(self, state: State, slots: Array, playing: Array) -> None:
+        """All cards are revealed together, and will be placed lowest first."""
+        state.revealed |= moves.pull(state.hands, slots)
+        values = self.values(state)
+        assign(state.order, playing, count(values[:, None] > values))
+        moves.note(
+            state,
+            playing,
+            (state.played, state.revealed),
+            (state.past_ends, state.ends),
+            (state.past_lengths, state.lengths),
+            (state.past_heads, state.heads),
+        )
+
+    def place(self, state: State, owner: Array, chosen: Array) -> None:
+        """Place `owner`'s card. If it is too low and no row is chosen yet, pause and ask."""
+        placing = owner.any(axis=0)
+        row = self.destination(state, pick(owner, self.values(state))) & placing
+        too_low = placing & ~row.any(axis=0)
+        taken = row & self.full(state)
+        if too_low.any():
+            taken |= self.forced_row(state, owner, chosen) & too_low
+            asking = too_low & ~taken.any(axis=0)
+            assign(state.phase, asking, Phase.ROW)
+            state.deciding |= owner[: self.rules.players] & asking
+        row |= taken
+        moves.take(state, taken, owner)
+        moves.append(state, row, pick(owner, state.revealed))
+        state.cursor += row.any(axis=0)
+        self.after_placing(state, row, taken, owner)
+
+    def values(self, state: State) -> Array:
+        """The number that each revealed card counts as: its own."""
+        return state.revealed
+
+    def destination(self, state: State, value: Array) -> Array:
+        """A card goes to the row whose last card is the closest below it."""
+        below = only(self.accepts(state, value[..., None, :]), state.ends)
+        return (below == below.max(axis=-2, keepdims=True)) & (below > 0)
+
+    def accepts(self, state: State, value: Array) -> Array:
+        return state.ends < value
+
+    def full(self, state: State) -> Array:
+        """Whoever adds to a full row takes it, and their card opens it anew."""
+        return state.lengths == self.rules.row_size
+
+    def forced_row(self, state: State, owner: Array, chosen: Array) -> Array:
+        """A too-low card takes any row that its owner chooses."""
+        return self.cheapest(state) if self.rules.row_choice == "cheapest" else chosen
+
+    def cheapest(self, state: State) -> Array:
+        return lowest(state.heads)
+
+    def after_placing(self, state: State, row: Array, taken: Array, owner: Array) -> None:
+        """Nothing more happens."""
+
+    def end_turn(self, state: State, ended: Array) -> None:
+        """The round is over when the hands are empty."""
+        state.turn += ended
+        for field in (state.revealed, state.order, state.cursor):
+            field *= (~ended).view(np.uint8)
+        going_on = ended & (state.turn < self.rules.hand_size)
+        assign(state.phase, ended, ROUND_OVER)
+        assign(state.phase, going_on, Phase.PLAY)
+        state.deciding |= going_on
+
+    def game_over(self, state: State) -> Array:
+        """At the end of a round: was it the last, or has someone reached the target?"""
+        over = state.round + 1 == (self.rules.last_round or 0)
+        return over | (state.scores.max(axis=0) >= self.rules.target) if self.rules.target else over
+
+    def penalties(self, state: State) -> Array:
+        """What the latest step adds to each score."""
+        return state.cost
+
+    def margins(self, bullheads: Array) -> Array:
+        """Each player's (seats, tables) bullheads minus the others' mean."""
+        return bullheads - (bullheads.sum(axis=0) - bullheads) / (self.rules.players - 1)
+
+    def win_shares(self, scores: Array) -> Array:
+        """The fewest bullheads win, and equal scores share the win."""
+        winners = scores == scores.min(axis=0)
+        return winners / winners.sum(axis=0)

@@ -1,0 +1,79 @@
+"""Branch-free arithmetic on bytes, for arrays whose last axis is the table.
+
+A choice of row or seat is a boolean mask along axis -2. Multiplying by a mask is many times
+faster in numpy than `where` or indexing, and lets every table be in a different situation.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@cache
+def ladder(size: int) -> Array:
+    """0, 1, 2, ... down axis -2."""
+    steps = np.arange(size, dtype=np.uint8)[:, None]
+    steps.flags.writeable = False
+    return steps
+
+
+def only(mask: Array, values: Array | int) -> Array:
+    """`values` where `mask` holds, and 0 elsewhere."""
+    return mask.view(np.uint8) * values
+
+
+def assign(target: Array, mask: Array, values: Array | int) -> None:
+    """Overwrite `target` where `mask` holds."""
+    target ^= only(mask, target ^ values)
+
+
+def pick(mask: Array, values: Array) -> Array:
+    """The value that `mask` singles out, or 0 where it is empty."""
+    return np.maximum.reduce(only(mask, values), axis=-2)
+
+
+def total(mask: Array, values: Array) -> Array:
+    return np.add.reduce(only(mask, values), axis=-2, dtype=np.uint8)
+
+
+def count(mask: Array) -> Array:
+    return np.add.reduce(mask.view(np.uint8), axis=-2, dtype=np.uint8)
+
+
+def one_hot(index: Array, size: int) -> Array:
+    """The mask of `index`: empty where that is `size` or more."""
+    return index[..., None, :] == ladder(size)
+
+
+def index_of(mask: Array) -> Array:
+    return pick(mask, ladder(mask.shape[-2]))
+
+
+def first(mask: Array) -> Array:
+    """`mask` with all but its first entry cleared."""
+    size = mask.shape[-2]
+    return one_hot(size - pick(mask, size - ladder(size)), size)
+
+
+def lowest(values: Array, among: Array | None = None) -> Array:
+    """The mask of the first lowest value, counting only the entries in `among`."""
+    if among is None:
+        return first(values == values.min(axis=-2, keepdims=True))
+    return lowest(values | only(~among, 255)) & among
+
+
+def sort_cards(cards: Array) -> None:
+    """Sort in place, ascending with the zeros last, by an odd-even network."""
+    size = cards.shape[-2]
+    cards -= 1  # 0 wraps round to 255
+    for sweep in range(size):
+        left = cards[..., sweep % 2 : size - 1 : 2, :]
+        right = cards[..., sweep % 2 + 1 :: 2, :]
+        smaller = np.minimum(left, right)
+        np.maximum(left, right, out=right)
+        left[...] = smaller
+    cards += 1
