@@ -1,0 +1,46 @@
+"""Choosing between the numpy engine and the compiled one."""
+
+from importlib.util import find_spec
+
+import numpy as np
+
+from nimmt_env.checks import one_of, whole
+from nimmt_env.engine.core import Engine
+from nimmt_env.rules import Rules
+from nimmt_env.state import State
+
+MAX_TABLES = 10_000_000
+_COMPILED_VARIANTS = ("classic", "tactics")
+
+
+def use_numba(rules: Rules, backend: str, threads: int) -> bool:
+    """Whether the compiled kernels will serve. Asking for them in vain is an error."""
+    one_of("backend", backend, ("auto", "numpy", "numba"))
+    whole("threads", threads, 1, 256)
+    if backend == "numpy":
+        if threads > 1:
+            raise ValueError("The numpy backend has one thread: use backend='numba' or threads=1.")
+        return False
+    if rules.variant not in _COMPILED_VARIANTS:
+        obstacle = f"serves only classic and tactics, not {rules.variant}. Use backend='auto'"
+    elif find_spec("numba") is None:
+        obstacle = "needs numba. Install this project's `fast` extra, or use backend='auto'"
+    else:
+        return True
+    if backend == "numba":
+        raise ValueError(f"The numba backend {obstacle}.")
+    return False
+
+
+def make_engine(rules: Rules, tables: int, backend: str = "auto", threads: int = 1) -> Engine:
+    """An engine with empty tables. Call `seed` and `new_game` to begin."""
+    tables = whole("The number of tables", tables, 1, MAX_TABLES)
+    if use_numba(rules, backend, threads):
+        from nimmt_env.engine.compiled.engine import CompiledEngine
+
+        engine: Engine = CompiledEngine(rules, tables, threads)
+    else:
+        engine = Engine(State.empty(rules, tables))
+    engine.state.table[...] = np.arange(tables)
+    engine.state.game[...] = -1
+    return engine
