@@ -1,0 +1,49 @@
+"""What the commands share: the options that set the rules, and errors without tracebacks."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from nimmt_env import Rules
+from nimmt_env.rules import VARIANTS
+
+
+def _rule(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Rules")
+
+
+Players = Annotated[int, _rule("Players at the table.")]
+Variant = Annotated[str, _rule(f"One of: {', '.join(VARIANTS)}.")]
+Rounds = Annotated[int | None, _rule("Rounds in a game.")]
+Target = Annotated[int | None, _rule("The score that ends a game; 66 in the full game.")]
+RowChoice = Annotated[str, _rule("'agent', or 'cheapest' to take that row unasked.")]
+Cards = Annotated[int, _rule("Cards in the deck.")]
+Rows = Annotated[int, _rule("Rows on the table.")]
+RowSize = Annotated[int, _rule("Cards that a row holds.")]
+HandSize = Annotated[int, _rule("Cards in a hand.")]
+
+
+def rules_of(context: typer.Context) -> Rules:
+    """The Rules from those of a command's parameters that are named after its fields."""
+    return Rules(**{key: value for key, value in context.params.items() if key in vars(Rules())})
+
+
+def console(stderr: bool = False) -> Console:
+    """A console that prints users' text as it is, never as markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def run(app: typer.Typer) -> None:
+    """Run a command. Bad input gives one message and status 1; NIMMT_TRACEBACK=1 shows more."""
+    sys.path.append(str(Path.cwd()))  # so that module:attribute finds a module in this folder
+    try:
+        app()
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        if os.environ.get("NIMMT_TRACEBACK"):
+            raise
+        console(stderr=True).print(f"Error: {error}", soft_wrap=True)
+        sys.exit(1)

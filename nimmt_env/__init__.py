@@ -1,0 +1,60 @@
+"""A reinforcement-learning environment for the card game 6 nimmt!
+
+The names in `__all__` are the public interface. The submodules are private.
+"""
+
+from importlib.metadata import version
+from typing import Any
+
+import gymnasium
+import pettingzoo
+
+from nimmt_env.actions import Move
+from nimmt_env.agent import Agent, AgentError, Seat
+from nimmt_env.cards import bullheads
+from nimmt_env.envs.aec import NimmtAECEnv
+from nimmt_env.envs.batch import BatchEnv, BatchStep
+from nimmt_env.envs.parallel import NimmtParallelEnv
+from nimmt_env.loading import load_agent
+from nimmt_env.rewards import Outcome
+from nimmt_env.rules import Rules
+from nimmt_env.state import Phase
+from nimmt_env.view import View
+
+__version__ = version("nimmt-env")
+__all__ = [
+    "Agent",
+    "AgentError",
+    "BatchEnv",
+    "BatchStep",
+    "Move",
+    "Outcome",
+    "Phase",
+    "Rules",
+    "Seat",
+    "View",
+    "bullheads",
+    "env",
+    "load_agent",
+    "parallel_env",
+]
+
+
+def parallel_env(**options: Any) -> NimmtParallelEnv:
+    """The PettingZoo ParallelEnv. Takes `rules=` or its fields, and the env options."""
+    return NimmtParallelEnv(**options)
+
+
+def env(**options: Any) -> NimmtAECEnv:
+    """The PettingZoo AEC env. Takes what `parallel_env` takes."""
+    return NimmtAECEnv(**options)
+
+
+gymnasium.register(
+    "Nimmt-v0",
+    entry_point="nimmt_env.envs.single:NimmtEnv",
+    vector_entry_point="nimmt_env.envs.vector:NimmtVectorEnv",
+)
+if hasattr(pettingzoo, "register"):  # from PettingZoo 1.27
+    pettingzoo.register("parallel", "Nimmt-v0", "nimmt_env:parallel_env")
+    pettingzoo.register("aec", "Nimmt-v0", "nimmt_env:env")

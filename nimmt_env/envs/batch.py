@@ -1,0 +1,96 @@
+"""BatchEnv: every seat of every table, as arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from nimmt_env.actions import Move
+from nimmt_env.envs.host import Host, Seed
+from nimmt_env.masks import Array
+from nimmt_env.observations import Encoder
+from nimmt_env.state import Phase
+from nimmt_env.tables import action_array
+from nimmt_env.view import View
+
+
+@dataclass(frozen=True)
+class BatchStep:
+    """What `reset` and `step` return. The arrays are fresh each time."""
+
+    obs: Any  # tables, players, features; None without observations
+    mask: Array  # tables, players, actions: bool
+    reward: Array  # tables, players
+    done: Array  # tables: the game has ended. With autoreset, obs and mask show the next one
+    illegal: Array  # tables, players: the action was replaced by a random legal one
+    final_scores: Array  # tables, seats: the ended game's scores, and 0 where not done
+
+
+class BatchEnv:
+    """Many tables, each in its own phase. Takes `rules=` or its fields, and the env options."""
+
+    def __init__(
+        self,
+        tables: int,
+        *,
+        observation: str | Encoder | None = "features",
+        autoreset: bool = True,
+        **options: Any,
+    ) -> None:
+        if not isinstance(autoreset, bool | np.bool_):
+            raise TypeError(f"autoreset must be True or False, but got {autoreset!r}.")
+        self._observed = observation is not None
+        encoder = "features" if observation is None else observation
+        self._host = Host(tables, ["autoreset"], observation=encoder, **options)
+        self._engine = self._host.engine
+        self._autoreset = autoreset
+        self.tables, self.rules = self._host.size, self._host.rules
+        self.backend = self._engine.backend
+        self.observation_space = self._host.observation_space if self._observed else None
+        self.action_space: Discrete = Discrete(self._host.actions.size)
+
+    def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> BatchStep:
+        """Deal at every table, or lay out the position in `options` at each."""
+        self._host.reset(seed, options)
+        shape = self.tables, self.rules.players
+        nothing = np.zeros(shape, np.float32), np.zeros(self.tables, bool), np.zeros(shape, bool)
+        return self._output(*nothing)
+
+    def step(self, actions: Any) -> BatchStep:
+        """Apply (tables, players) actions. What a waiting seat sends is ignored."""
+        actions = action_array(actions, (self.tables, self.rules.players))
+        reward, done, illegal = self._host.play(actions)
+        if not self._autoreset:
+            done = self._engine.state.phase == Phase.OVER
+        return self._output(reward, done, illegal)
+
+    def _output(self, reward: Array, done: Array, illegal: Array) -> BatchStep:
+        final_scores = np.zeros((self.tables, self.rules.seats), np.int32)
+        if done.any():
+            for seat, scores in enumerate(self._engine.state.scores):
+                np.multiply(scores, done, out=final_scores[:, seat])
+            if self._autoreset:
+                self._engine.new_game(done)
+        obs = self._host.observe(self.rules.players) if self._observed else None
+        return BatchStep(obs, self._host.masks(), reward, done, illegal, final_scores)
+
+    def view(self, seat: Any) -> View:
+        """All that `seat` may know at every table. `seat` may also be one seat per table."""
+        return self._host.view(seat)
+
+    def random_actions(self, rng: np.random.Generator) -> Array:
+        """A uniformly random legal action for every seat."""
+        return self._host.random_actions(rng)
+
+    def decode_observation(self, observation: Array) -> dict[str, Array]:
+        """The named pieces of any array of observations, in cards and counts."""
+        return self._host.decode_observation(observation)
+
+    def decode_action(self, action: int, seat: int, table: int = 0) -> Move:
+        """What `action` would mean now."""
+        return self._host.decode_action(action, seat, table)
+
+    def render(self, table: int = 0) -> Any:
+        return self._host.render(table=table)

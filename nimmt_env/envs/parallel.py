@@ -1,0 +1,131 @@
+"""The PettingZoo ParallelEnv: one table, with every player moving at once."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete, Space
+from pettingzoo import ParallelEnv
+
+from nimmt_env.actions import Move
+from nimmt_env.checks import one_of, unknown
+from nimmt_env.envs.host import RENDER_MODES, Host
+from nimmt_env.masks import Array
+from nimmt_env.tables import action_number
+from nimmt_env.view import View
+
+ByAgent = dict[str, Any]
+
+
+class NimmtParallelEnv(ParallelEnv):
+    """A row choice is an extra step, in which the other players' one legal action is wait."""
+
+    metadata = {  # noqa: RUF012
+        "name": "nimmt_v0",
+        "render_modes": RENDER_MODES,
+        "render_fps": 1,
+        "is_parallelizable": True,
+    }
+
+    def __init__(self, *, mask_in: str = "observation", **options: Any) -> None:
+        self._mask_in_info = one_of("mask_in", mask_in, ("observation", "info")) == "info"
+        self._host = host = Host(1, ["mask_in"], **options)
+        self.rules, self.render_mode = host.rules, host.render_mode
+        self.possible_agents = [f"player_{seat}" for seat in range(host.rules.players)]
+        self.agents: list[str] = []
+
+        space: Space[Any] = host.observation_space
+        if not self._mask_in_info:
+            space = Dict(observation=space, action_mask=Box(0, 1, (host.actions.size,), np.int8))
+        self.observation_spaces = {agent: deepcopy(space) for agent in self.possible_agents}
+        self.action_spaces: dict[str, Discrete] = {
+            agent: Discrete(host.actions.size) for agent in self.possible_agents
+        }
+        box = host.observation_space
+        low, high = (np.tile(bound.ravel(), host.rules.players) for bound in (box.low, box.high))
+        self.state_space = Box(low, high, dtype=low.dtype.type)
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Discrete:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        self._host.reset(seed, options)
+        self.agents = self.possible_agents[:]
+        return self._report([False] * len(self.agents))
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
+        agents = self.agents
+        if not agents:
+            raise RuntimeError("No game is in progress: call reset() first.")
+        rewards, finished, illegal = self._host.play(self._gather(actions))
+        observations, infos = self._report(illegal.tolist()[0])
+        over = finished.item()
+        if over:
+            self.agents = []
+        rewarded = dict(zip(agents, rewards.tolist()[0], strict=True))
+        ended, cut_short = dict.fromkeys(agents, over), dict.fromkeys(agents, False)
+        return observations, rewarded, ended, cut_short, infos
+
+    def _gather(self, actions: Mapping[str, Any]) -> Array:
+        if not isinstance(actions, dict | Mapping):
+            raise TypeError(f"Actions must be a dict by agent name, but got {actions!r}.")
+        for agent in actions:
+            if agent not in self.action_spaces:
+                raise ValueError(unknown("agent", agent, self.agents))
+        asked = self._host.engine.state.deciding[:, 0].tolist()
+        numbers = [
+            action_number(actions.get(agent), agent) if deciding else 0
+            for agent, deciding in zip(self.agents, asked, strict=True)
+        ]
+        return np.array([numbers])
+
+    def _report(self, illegal: list[bool]) -> tuple[ByAgent, ByAgent]:
+        host = self._host
+        seen, masks = host.observe(len(illegal)), host.masks().view(np.int8)
+        scores = host.engine.state.scores[:, 0].tolist()
+        observations: ByAgent = {}
+        infos: ByAgent = {}
+        for seat, agent in enumerate(self.possible_agents):
+            infos[agent] = {"illegal": illegal[seat], "score": scores[seat]}
+            if self._mask_in_info:
+                observations[agent], infos[agent]["action_mask"] = seen[0, seat], masks[0, seat]
+            else:
+                observations[agent] = {"observation": seen[0, seat], "action_mask": masks[0, seat]}
+        if self.render_mode == "human":
+            self.render()
+        return observations, infos
+
+    def _seat(self, agent: str) -> int:
+        return self.possible_agents.index(one_of("agent", agent, self.possible_agents))
+
+    def _check(self, agent: str, action: Any) -> None:
+        """Raise now whatever `step` would raise about this action."""
+        seat = self._seat(agent)
+        if self._host.engine.state.deciding[seat, 0]:
+            self._host.judge(np.array([[action_number(action, agent)]]), seat)
+
+    def state(self) -> Array:
+        """Every player's observation, from seat 0, in one flat array."""
+        self._host.require_reset()
+        return self._host.observe(self.rules.players).ravel()
+
+    def view(self, agent: str) -> View:
+        """All that `agent` may know, with a batch axis of one."""
+        return self._host.view(self._seat(agent))
+
+    def decode_observation(self, observation: Any) -> dict[str, Array]:
+        """The named pieces of an observation, in cards and counts."""
+        return self._host.decode_observation(observation)
+
+    def decode_action(self, action: int, agent: str) -> Move:
+        """What `action` would mean for `agent` now."""
+        return self._host.decode_action(action, self._seat(agent), 0)
+
+    def render(self) -> Any:
+        return self._host.render()
