@@ -1,4 +1,4 @@
-"""6 nimmt! at one table in plain Python, written from the rules and sharing no code with the engine.
+"""6 nimmt! at one table in plain Python, written from the rules, with no code from the engine.
 
 Chance is an input: `deal` takes each round's position, and `step` one slot action per seat.
 
@@ -7,11 +7,11 @@ Chance is an input: `deal` takes each round's position, and `step` one slot acti
     table.step([0, 1])
 """
 
-from .base import Table, bullheads
+from .base import Table, bullheads, total
 from .buffalo import SPECIALS, Buffalo
 from .variants import EvenOdd, Flip, JumpingCow, Mountain, Pro, Tactics
 
-__all__ = ["SPECIALS", "VARIANTS", "bullheads", "new_table"]
+__all__ = ["SPECIALS", "VARIANTS", "bullheads", "new_table", "total"]
 
 VARIANTS = {
     "classic": Table,

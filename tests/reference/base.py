@@ -4,6 +4,8 @@ A round is one generator that reads like the rulebook. Wherever somebody must de
 `{seat: {slot action: meaning}}` and is sent back `{seat: meaning}`.
 """
 
+from copy import copy
+
 
 def bullheads(card):
     if card == 55:
@@ -57,6 +59,7 @@ class Table:
         self.revealed = {}  # seat: card, for this turn
         self.order = []  # seats still to place, the next one first
         self.plays = []  # per turn: its `revealed`
+        self.boards = []  # per turn: the rows that its cards were chosen against
         self.takes = []  # (turn, seat, row, cards)
         self.set_up(position)
         self.script = self.play_round()
@@ -104,6 +107,15 @@ class Table:
         cards.update(card for turn in self.plays for card in turn.values())
         return cards
 
+    def trial(self, seat, card):
+        """A copy of the table in which `seat` has just revealed `card`, to try a placement on."""
+        trial = copy(self)
+        trial.rows = [list(row) for row in self.rows]
+        trial.scores = list(self.scores)
+        trial.revealed = {seat: card}
+        trial.takes = []
+        return trial
+
     # The rules
 
     def play_round(self):
@@ -123,6 +135,7 @@ class Table:
             self.give_up(seat, card)
         self.revealed = dict(chosen)
         self.plays.append(self.revealed)
+        self.boards.append([list(row) for row in self.rows])
         self.order = sorted(self.revealed, key=self.rank)
 
     def give_up(self, seat, card):

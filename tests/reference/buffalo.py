@@ -36,6 +36,11 @@ class Buffalo(Table):
     def seen(self):
         return super().seen() | self.taken_back
 
+    def trial(self, seat, card):
+        trial = super().trial(seat, card)
+        trial.take7 = set(self.take7)
+        return trial
+
     def charge(self, seat, amount):
         if seat == self.buffalo:
             self.scores[seat] += amount

@@ -120,6 +120,11 @@ class Flip(Table):
     def set_up(self, position):
         self.flips = {}  # seat: the turn in which it flipped
 
+    def trial(self, seat, card, flip=False):
+        trial = super().trial(seat, card)
+        trial.flips = {seat: len(self.plays) - 1} if flip else {}
+        return trial
+
     def reveal(self):
         chosen = yield {seat: self.card_options(seat) for seat in range(self.players)}
         for seat, (_, flip) in chosen.items():
