@@ -66,7 +66,7 @@ def expected_history(table, seat, rules):
     return {
         "opening": [padded(row, rules.row_width) for row in padded(table.opening, rules.rows, [])],
         "played": padded(
-            [[t[other] for other in seats] for t in table.plays], turns, [0] * len(seats)
+            [[t.get(other, 0) for other in seats] for t in table.plays], turns, [0] * len(seats)
         ),
         "paid": paid,
         "took": took.tolist(),
@@ -80,8 +80,7 @@ def expected_extras(table, seat, rules):
     seats, rows = seat_order(table, seat), range(4)
     match rules.variant:
         case "pro":
-            gone = table.seen().union(*table.hands)
-            pool = set(range(1, table.cards + 1)) - gone
+            pool = [] if table.rows else set(range(1, table.cards + 1)).difference(*table.hands)
             return {"pool": flags(pool, range(1, 65)), "opener": flags([table.first], seats)}
         case "even_odd":
             return {"marker": flags([table.marker], rows), "odd": table.parity}

@@ -41,6 +41,7 @@ class Table:
         self.row_choice = row_choice
         self.cards = cards
         self.row_size = row_size
+        self.hand_size = hand_size
         self.first_row_action = hand_size
         self.wait = hand_size + rows
         self.scores = [0] * players
@@ -58,8 +59,9 @@ class Table:
         self.known = [[] for _ in self.hands]  # per seat: held cards that everybody knows of
         self.revealed = {}  # seat: card, for this turn
         self.order = []  # seats still to place, the next one first
-        self.plays = []  # per turn: its `revealed`
-        self.boards = []  # per turn: the rows that its cards were chosen against
+        past = self.hand_size - len(self.hands[0]) if self.rows else 0  # short hands start late
+        self.plays = [{}] * past  # per turn: its `revealed`
+        self.boards = [[[]] * len(self.rows)] * past  # per turn: the rows as it began
         self.takes = []  # (turn, seat, row, cards)
         self.set_up(position)
         self.script = self.play_round()
