@@ -20,7 +20,7 @@ COLOURS = {
     5: ("#d8433b", "#ffffff"),
     7: ("#7d3fb8", "#ffffff"),
 }
-_SPECIAL_NAMES = [name.replace("7", " 7").title() for name in PARTS]
+SPECIAL_NAMES = [name.replace("7", " 7").title() for name in PARTS]
 _LONGEST_NAME = 20
 
 
@@ -101,7 +101,7 @@ def scene_of(
     moment = stage if rules.last_round == 1 else f"round {state.round.item() + 1}, {stage}"
     free = game.facts(state)["pool"].values.ravel().tolist() if phase == Phase.DRAFT else []
     pool = [card for card, is_free in enumerate(free, 1) if is_free]
-    specials = [_SPECIAL_NAMES[kind - 1] for kind in _held(state.specials[:2])]
+    specials = [SPECIAL_NAMES[kind - 1] for kind in _held(state.specials[:2])]
     rows = [_row(state, row) for row in range(rules.rows)]
     return Scene(rules, title, moment, rows, players, pool, specials, _footnote(state))
 
@@ -138,14 +138,14 @@ def _player(state: State, seat: int, name: str, shown: Array) -> Player:
         notes.append(f"took {row_names(took)}: {plural(state.paid[turn, seat].item(), 'bullhead')}")
     active = state.phase.item() != Phase.PLAY and state.deciding[seat : seat + 1].any()
     if active:
-        asked = {Phase.ROW: "must take a row", Phase.DRAFT: "picks a card"}
-        notes.append(asked.get(state.phase.item(), "decides for the team"))
+        asked = {Phase.ROW: "must take a row", Phase.DRAFT: "picking a card"}
+        notes.append(asked.get(state.phase.item(), "deciding for the team"))
     if waiting and rules.variant == "buffalo":  # only specials disturb the order of the numbers
         notes.append(f"in line: {place + 1}" if place else "next in line")
     if state.phase.item() == Phase.OVER:
         won = game_of(rules).win_shares(state.scores)[:, 0] > 0
         active = won[seat] if seat < rules.players else not won.any()
-        notes += ["wins"] * bool(active)
+        notes += ["won"] * bool(active)
     hand = state.hands[seat]
     cards = _held(hand * shown) + [0] * len(_held(hand * ~shown))
     return Player(name, state.scores[seat].item(), card, waiting, notes, cards, bool(active))
@@ -156,4 +156,4 @@ def _footnote(state: State) -> str:
         return ""
     using = state.using.item()
     note = f"{plural(len(_held(state.specials[2:])), 'hidden special')} left"
-    return f"{note}; using {_SPECIAL_NAMES[using - 1]}" if using else note
+    return f"{note}; using {SPECIAL_NAMES[using - 1]}" if using else note

@@ -20,7 +20,7 @@ def card(number: int, width: int = 0) -> Text:
 def text(scene: Scene) -> Text:
     """The whole table. The style is kept apart from the characters, which are in `.plain`."""
     lines = [Text.assemble(("6 nimmt! ", "bold"), f"{scene.game}: {scene.moment}")]
-    lines += _spread("Pool", scene.pool, 5) if scene.pool else rows(scene)
+    lines += _spread("Pool", scene.pool, 5) if scene.pool else _rows(scene)
     if scene.footnote:
         lines.append(Text(f"Specials: {', '.join(scene.specials) or 'none'} ({scene.footnote})"))
     width = max(Text(player.name).cell_len for player in scene.players) + 1
@@ -41,7 +41,7 @@ def text(scene: Scene) -> Text:
     return Text("\n").join(lines) + "\n"
 
 
-def rows(scene: Scene) -> list[Text]:
+def _rows(scene: Scene) -> list[Text]:
     lines = []
     for name, row in zip(ROW_NAMES, scene.rows, strict=False):
         slots = [card(number, 3) for number in row.cards]

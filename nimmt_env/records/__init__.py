@@ -1,0 +1,16 @@
+"""Games as JSON Lines that a person can read and type. The format is in docs/records.md."""
+
+from nimmt_env.records.lines import RecordError
+from nimmt_env.records.reading import Record, read_records
+from nimmt_env.records.transitions import Transition, read_transitions
+from nimmt_env.records.writing import Recorder, recording_to
+
+__all__ = [
+    "Record",
+    "RecordError",
+    "Recorder",
+    "Transition",
+    "read_records",
+    "read_transitions",
+    "recording_to",
+]
