@@ -1,0 +1,109 @@
+"""`nimmt replay`: check recorded games, and print them or draw one as a GIF."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from nimmt_agents.cli.commentary import Event, step_aloud
+from nimmt_agents.cli.common import console
+from nimmt_env.checks import whole
+from nimmt_env.files import atomic, check_writable
+from nimmt_env.records import Record, read_records
+from nimmt_env.records.reading import rerun
+from nimmt_env.render.scene import plural, printable, scene_of, seat_names
+from nimmt_env.render.text import text
+from nimmt_env.state import Phase
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="Recorded games, as JSON Lines.")],
+    game: Annotated[int | None, typer.Option(min=1, help="Only this game, from 1.")] = None,
+    seat: Annotated[int | None, typer.Option(help="Show only this seat's hand, from 0.")] = None,
+    pause: Annotated[bool, typer.Option("--pause", help="Wait for Enter at each turn.")] = False,
+    brief: Annotated[bool, typer.Option("--brief", help="Print one line per game.")] = False,
+    skip_bad: Annotated[
+        bool, typer.Option("--skip-bad", help="Warn of a bad game, and go on.")
+    ] = False,
+    gif: Annotated[Path | None, typer.Option(help="Draw the first game, or --game, here.")] = None,
+) -> None:
+    """Check recorded games against the rules, and print them turn by turn."""
+    shown, out = printable(file), console()
+    if not file.exists() or file.is_dir():
+        raise ValueError(f"There is no file {shown}. Check the path, or make one with --record.")
+    if gif and check_writable(gif).exists() and gif.samefile(file):
+        raise ValueError(f"The GIF would replace the records in {shown}. Give it another name.")
+    last = game or (1 if gif else None)
+    number = 0
+    for number, record in enumerate(read_records(file, skip_bad=skip_bad), 1):
+        if last and number < last:
+            continue
+        if seat is not None:
+            whole("--seat", seat, 0, record.rules.players - 1)
+        names = seat_names(record.rules, record.names)
+        scores = ", ".join(f"{n} {score}" for n, score in zip(names, record.scores, strict=True))
+        summary = f": {record.rules.variant}; {scores}" if brief or gif else ""
+        out.print(f"Game {number}, from line {record.line}{summary}", style="bold", soft_wrap=True)
+        if gif:
+            _draw(record, seat, gif)
+            out.print(f"Wrote {printable(gif)}.", soft_wrap=True)
+        elif not brief:
+            pause = _print(record, seat, pause)
+        if number == last:
+            return
+    if last or not number:
+        remedy = "Give a lower --game." if number else "Record some with --record or record=."
+        raise ValueError(f"{shown} holds {plural(number, 'game')}. {remedy}")
+    out.print(f"Checked {plural(number, 'game')}.")
+
+
+def _events(record: Record) -> Iterator[Event]:
+    """The commentary, with a wordless event for the table before each turn and each draft."""
+    engine, names = rerun(record), seat_names(record.rules, record.names)
+    for actions in record.actions:
+        phase = engine.state.phase.item()
+        if phase == Phase.PLAY or (phase == Phase.DRAFT and not engine.state.hands.any()):
+            yield Event(Text(), engine.state.take())
+        yield from step_aloud(engine, actions, names)
+
+
+def _print(record: Record, seat: int | None, pause: bool) -> bool:
+    """Returns whether to go on pausing, which is of no use once the input has ended."""
+    out = console()
+    for words, state, _ in _events(record):
+        if words:
+            out.print(Text("  ") + words, soft_wrap=True)
+            continue
+        out.print(Text("\n") + text(scene_of(state, 0, seat, record.names)), soft_wrap=True)
+        try:
+            if pause and out.input("Press Enter to go on, or q to quit: ").strip() == "q":
+                raise typer.Exit
+        except EOFError:
+            pause = False
+    out.print()
+    return pause
+
+
+def _draw(record: Record, seat: int | None, path: Path) -> None:
+    from nimmt_env.render.gif import write_gif
+    from nimmt_env.render.picture import picture
+
+    frames = (
+        (
+            picture(scene_of(event.state, 0, seat, record.names), event.words.plain),
+            _shown_for(event),
+        )
+        for event in _events(record)
+    )
+    with atomic(path) as file:
+        write_gif(file, frames)
+
+
+def _shown_for(event: Event) -> int:
+    """In milliseconds."""
+    phase = event.state.phase.item()
+    if phase in (Phase.OVER, Phase.DRAFT):
+        return 4000 if phase == Phase.OVER else 400
+    return 2000 if event.notable else 900
