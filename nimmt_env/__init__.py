@@ -16,6 +16,7 @@ from nimmt_env.envs.aec import NimmtAECEnv
 from nimmt_env.envs.batch import BatchEnv, BatchStep
 from nimmt_env.envs.parallel import NimmtParallelEnv
 from nimmt_env.loading import load_agent
+from nimmt_env.playout import playouts
 from nimmt_env.rewards import Outcome
 from nimmt_env.rules import Rules
 from nimmt_env.state import Phase
@@ -37,6 +38,7 @@ __all__ = [
     "env",
     "load_agent",
     "parallel_env",
+    "playouts",
 ]
 
 

@@ -1,6 +1,7 @@
 """The two action encodings. The engine and agents use slots; an env may offer card numbers."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -114,6 +115,7 @@ class CardActions(SlotActions):
         return self._first[slots] + self._in_hand[slots] * (card.astype(np.int16) - 1)
 
 
+@cache
 def make_actions(name: str, rules: Rules) -> SlotActions:
     slot = one_of("action encoding", name, ("slot", "card")) == "slot"
     return SlotActions(rules) if slot else CardActions(rules)

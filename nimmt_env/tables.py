@@ -38,6 +38,13 @@ def action_number(action: Any, sender: str) -> int:
     return number
 
 
+def table_mask(what: str, given: Any, size: int) -> Array:
+    mask = np.asarray(given)
+    if mask.shape != (size,) or mask.dtype != bool:
+        raise ValueError(f"{what} must be a bool array of shape ({size},): one flag per table.")
+    return mask
+
+
 def view_of(engine: Engine, seat: Any) -> View:
     """The View from one seat, or from one seat per table."""
     last = engine.rules.players - 1
@@ -87,6 +94,11 @@ class Tables:
         bits = chance.random_bits(rng, (self.rules.players, len(self)))
         return self._engine.random_actions(bits)
 
-    def step(self, actions: Any) -> Array:
-        """Apply (tables, players) slot actions, and return the (tables, seats) bullheads scored."""
-        return self._engine.step(action_array(actions, (len(self), self.rules.players)))[0]
+    def step(self, actions: Any, idle: Array | None = None) -> Array:
+        """Apply (tables, players) slot actions, and return the (tables, seats) bullheads scored.
+
+        Tables marked in `idle` stand still. An illegal action raises, and changes nothing.
+        """
+        if idle is not None:
+            idle = table_mask("idle", idle, len(self))
+        return self._engine.step(action_array(actions, (len(self), self.rules.players)), idle)[0]

@@ -160,6 +160,10 @@ class View:
         return _public(unseen)
 
     @cached_property
+    def unseen_count(self) -> Array:
+        return _public(self.rules.deck - count(self._accounted > 0))
+
+    @cached_property
     def known_hands(self) -> Array:
         """N, players, hand_size: cards that everyone knows to be held, drafted or taken back."""
         known = only(self._game.exposed(self._state), self._state.hands)[: self.rules.players]
@@ -205,7 +209,7 @@ class View:
         from nimmt_env.tables import Tables
 
         keys = rng.integers(0, 2**64, len(self), np.uint64)
-        state, _ = self._imagine(np.arange(len(self)), keys)
+        state = self._imagine(np.arange(len(self)), keys)
         state.rotate(-self.seat % self.rules.players)
         return Tables(state, keys)
 
@@ -256,8 +260,8 @@ class View:
         cards = only(free, ladder(len(free))) - 1
         return np.sort(cards, axis=0) + 1, free.sum(axis=0)
 
-    def _imagine(self, entries: Array, keys: Array) -> tuple[State, Array]:
-        """A full state for each of `entries`, own seat first, and its hands in the order dealt."""
+    def _imagine(self, entries: Array, keys: Array) -> State:
+        """A full state for each of `entries`, with the own seat as seat 0."""
         state, (pool, sizes) = self._state.take(entries), self._pool
         held = only(state.phase != Phase.DRAFT, count(state.hands[0] > 0))
         hidden = (state.hands == 0) & (ladder(self.rules.hand_size) < held)
@@ -268,7 +272,6 @@ class View:
             place = np.maximum(hidden.cumsum(axis=0, dtype=np.int16) - 1, 0)
             dealt = only(hidden, np.take_along_axis(drawn, place, axis=0))
             state.hands |= dealt.reshape(state.hands.shape)
-        as_dealt = state.hands.copy()
         sort_cards(state.hands[: self.rules.players])
         self._game.imagine(state, keys)
-        return state, as_dealt
+        return state

@@ -12,7 +12,7 @@ from nimmt_env.checks import one_of
 from nimmt_env.envs.host import RENDER_MODES
 from nimmt_env.envs.solo import Opponents, Solo
 from nimmt_env.masks import Array
-from nimmt_env.tables import action_array
+from nimmt_env.tables import action_array, table_mask
 from nimmt_env.view import View
 
 Infos = dict[str, Any]
@@ -48,9 +48,7 @@ class NimmtVectorEnv(VectorEnv):
         options = dict(options or {})
         tables = options.pop("reset_mask", None)
         if tables is not None:
-            tables = np.asarray(tables)
-            if tables.shape != (self.num_envs,) or tables.dtype != bool:
-                raise ValueError(f"reset_mask must be a bool array of shape ({self.num_envs},).")
+            tables = table_mask("reset_mask", tables, self.num_envs)
         self._solo.reset(seed, options, tables)
         super().reset(seed=seed if isinstance(seed, int) else None)
         return self._observe(), self._infos(np.zeros(self.num_envs, bool), tables)

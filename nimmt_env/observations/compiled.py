@@ -21,7 +21,7 @@ from nimmt_env.engine.compiled.lanes import (
     spread,
     where,
 )
-from nimmt_env.engine.compiled.pieces import bullheads, cheapest, destination, lookup
+from nimmt_env.engine.compiled.pieces import bullheads, cheapest, destination, lookup, unseen_below
 from nimmt_env.masks import Array
 from nimmt_env.observations import ENCODERS
 from nimmt_env.rules import Rules
@@ -47,22 +47,13 @@ def _layout(rules: Rules) -> tuple[Array, Array, Array]:
 
 
 @inline
-def _unseen_below(known: Any, size: int, card: Any) -> Any:
-    lower = max(card, 1) - 1
-    unseen = lower
-    for entry in range(size):
-        unseen += known[entry] < lower  # holds each card less 1, so that an empty place is 255
-    return unseen
-
-
-@inline
 def _hand(s: Any, at: Any, seat: int, known: Any, seen: int, f: Any, to: Any) -> None:
     hand, ends = shifted(s, at.hands + seat * at.hand_size, 0), shifted(s, at.ends, 0)
     heads, lengths, below_ends = shifted(s, at.heads, 0), shifted(s, at.lengths, 0), scratch(8)
     for slot in range(at.hand_size):
         known[seen + slot] = hand[slot] - 1
     for row in range(at.row_count):
-        below_ends[row] = _unseen_below(known, seen + at.hand_size, ends[row])
+        below_ends[row] = unseen_below(known, seen + at.hand_size, ends[row])
     fallback = cheapest(heads, at.row_count)
     for slot in range(at.hand_size):
         card = hand[slot]
@@ -71,7 +62,7 @@ def _hand(s: Any, at: Any, seat: int, known: Any, seen: int, f: Any, to: Any) ->
         target = where(too_low, fallback, target)
         room = held & (at.row_size - lookup(lengths, at.row_count, target))
         at_stake = lookup(heads, at.row_count, target)
-        below = _unseen_below(known, seen + at.hand_size, card) if anywhere(held) else spread(0)
+        below = unseen_below(known, seen + at.hand_size, card) if anywhere(held) else spread(0)
         f[to.held + slot] = held & 1
         f[to.hand + slot] = card
         f[to.bullheads + slot] = bullheads(card)

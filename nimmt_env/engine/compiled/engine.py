@@ -1,6 +1,7 @@
 """The engine with its hot paths handed to the kernels."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ _GRAIN = 64 * WIDTH  # fewer tables than this are not worth a thread
 _NONE_IDLE = np.zeros(0, bool)
 
 
+@cache
 def make_plan(rules: Rules) -> Array:
     """One record with the first row of each state field, and the board's sizes."""
     plan = {name: rows.start for name, rows in layout(rules).items()}

@@ -23,7 +23,7 @@ from nimmt_env.engine.compiled.pieces import (
     cheapest,
     derive,
     destination,
-    lookup,
+    pull,
     shuffle,
     sort_rows,
 )
@@ -106,11 +106,8 @@ def admit(
 @inline
 def _reveal(s: Any, at: Any, m: Any, playing: Any) -> None:
     for seat in range(at.players):
-        hand, slot = shifted(s, at.hands + seat * at.hand_size, 0), m[seat] | ~playing
-        s[at.revealed + seat] |= lookup(hand, at.hand_size, slot)
-        for place in range(at.hand_size - 1):
-            hand[place] = where(slot <= place, hand[place + 1], hand[place])
-        hand[at.hand_size - 1] &= ~playing
+        hand = shifted(s, at.hands + seat * at.hand_size, 0)
+        s[at.revealed + seat] |= pull(hand, at.hand_size, m[seat] | ~playing)
     for seat in range(at.players):
         lower = spread(0)
         for other in range(at.players):

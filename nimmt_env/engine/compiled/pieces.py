@@ -78,3 +78,23 @@ def lookup(values: Any, size: int, index: Any) -> Any:
     for entry in range(size):
         found |= values[entry] & (index == entry)
     return found
+
+
+@inline
+def pull(hand: Any, size: int, slot: Any) -> Any:
+    """Remove and return the card at `slot`, closing the gap. A slot past the end takes none."""
+    card = lookup(hand, size, slot)
+    for place in range(size - 1):
+        hand[place] = where(slot <= place, hand[place + 1], hand[place])
+    hand[size - 1] &= slot >= size
+    return card
+
+
+@inline
+def unseen_below(known: Any, size: int, card: Any) -> Any:
+    """`known` lists cards less 1, so that an empty place is 255."""
+    lower = max(card, 1) - 1
+    unseen = lower
+    for entry in range(size):
+        unseen += known[entry] < lower
+    return unseen
