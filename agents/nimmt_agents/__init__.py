@@ -1,0 +1,9 @@
+"""Agents for 6 nimmt!, and the arena that measures them.
+
+The names in `__all__` are the public interface. Agents are loaded by `nimmt_env.load_agent`.
+"""
+
+from nimmt_agents.arena import evaluate, tournament
+from nimmt_agents.results import Result, Tournament
+
+__all__ = ["Result", "Tournament", "evaluate", "tournament"]

@@ -9,6 +9,7 @@ import typer
 from rich.console import Console
 
 from nimmt_env import Rules
+from nimmt_env.files import atomic, check_writable
 from nimmt_env.rules import VARIANTS
 
 
@@ -26,10 +27,25 @@ Rows = Annotated[int, _rule("Rows on the table.")]
 RowSize = Annotated[int, _rule("Cards that a row holds.")]
 HandSize = Annotated[int, _rule("Cards in a hand.")]
 
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+Plot = Annotated[Path | None, typer.Option(help="Save a picture: .png, .svg or .pdf.")]
+Workers = Annotated[int, typer.Option(help="Local processes that share the deals.")]
+Ray = Annotated[str | None, typer.Option(help="The address of a Ray cluster to share the deals.")]
+
 
 def rules_of(context: typer.Context) -> Rules:
     """The Rules from those of a command's parameters that are named after its fields."""
     return Rules(**{key: value for key, value in context.params.items() if key in vars(Rules())})
+
+
+def check_plot(path: Path | None) -> None:
+    if path and check_writable(path).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"Cannot tell the picture format of {path}: use .png, .svg or .pdf.")
+
+
+def save_plot(figure: Any, path: Path) -> None:
+    with atomic(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower())
 
 
 def console(stderr: bool = False) -> Console:

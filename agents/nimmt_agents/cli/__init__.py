@@ -1,0 +1,18 @@
+"""The `nimmt` command."""
+
+import typer
+
+from nimmt_agents.cli import common
+from nimmt_agents.cli.arena import arena
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(arena)
+
+
+@app.callback()
+def _about() -> None:
+    """Measure agents, play against them, and replay games of 6 nimmt!"""
+
+
+def main() -> None:
+    common.run(app)
