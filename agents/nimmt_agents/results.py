@@ -37,9 +37,9 @@ class Result:
 
     def plot(self) -> Any:
         """A matplotlib Figure of the result and its intervals."""
-        from nimmt_agents.plots import plot_results
+        from nimmt_agents.plots import plot_result
 
-        return plot_results([self])
+        return plot_result(self)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,108 @@
+"""The `nimmt-train` command."""
+
+import tomllib
+from importlib.util import find_spec
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from nimmt_agents import evaluate, report
+from nimmt_agents.cli import common
+from nimmt_training import folder
+from nimmt_training.config import Config, read_settings
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command()
+def nimmt_train(
+    config: Annotated[
+        str | None, typer.Argument(help="A TOML file, or a preset: champion, selfplay.")
+    ] = None,
+    run: Annotated[
+        Path | None, typer.Option(help="The run's folder. Default: the next free runs/N.")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --run.")] = False,
+    opponents: Annotated[
+        list[str] | None, typer.Option(help="Once, or once for each other seat.")
+    ] = None,
+    exploit: Annotated[
+        str | None, typer.Option(help="Train a best response to this agent; report its margin.")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(help="Stop after this many steps in all.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="Stop after this long in all.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Fixes the deals and the weights.")] = None,
+    players: Annotated[int | None, typer.Option(help="Players at the table.")] = None,
+    variant: Annotated[str | None, typer.Option(help="The variant of the game.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", help="Any setting or rule, as name=value.")
+    ] = None,
+) -> None:
+    """Train a bot with MaskablePPO, and export it as an agent that plays without torch."""
+    if not all(find_spec(name) for name in ("torch", "sb3_contrib", "tensorboard")):
+        raise ValueError("Training needs this project's `train` extra: pip install '.[train]'.")
+    if resume and run is None:
+        raise ValueError("Say which run to resume, as in --run runs/1.")
+    if exploit and opponents:
+        raise ValueError("--exploit names the opponent itself: leave out --opponents.")
+    run = run or next(path for n in count(1) if not (path := Path("runs", str(n))).exists())
+
+    flags = {"opponents": [exploit] if exploit else opponents or None, "seed": seed}
+    given = flags | {"steps": steps, "minutes": minutes, "players": players, "variant": variant}
+    changes = dict(map(_setting, settings or [])) | {k: v for k, v in given.items() if v is not None}
+    written = _alone(read_settings(config) if config else {})
+    chosen = folder.load(run)[0].config if resume else Config()
+    if exploit and not resume:
+        written = _best_response(written, changes)
+    chosen = chosen.updated(written | _alone(changes))
+
+    from nimmt_training.trainer import train
+
+    out = common.console()
+    out.print(f"Training in {run}: {report.describe(chosen.rules)}.", soft_wrap=True)
+    try:
+        agent = train(run, chosen, resume=resume, progress=True)
+    except KeyboardInterrupt:
+        out.print(f"Stopped. To go on: nimmt-train --run {run} --resume", soft_wrap=True)
+        raise typer.Exit(130) from None
+    out.print(f"The bot is {agent}, and its learning curve {run / folder.CURVE}.", soft_wrap=True)
+    if exploit:
+        deals = 10 * chosen.evaluate_deals
+        result = evaluate(agent, exploit, deals, rules=chosen.rules, progress=True)
+        out.print(report.result_table(result))
+        out.print(f"The best response gains {-result.margin:+.2f} ± {result.margin_ci:.2f} a round.")
+
+
+def _alone(settings: dict[str, Any]) -> dict[str, Any]:
+    """A length given in steps alone, or in minutes alone, lifts the other limit."""
+    if ("steps" in settings) == ("minutes" in settings):
+        return settings
+    return {"steps": 10**15, "minutes": None} | settings
+
+
+def _best_response(written: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Begin from the champion where it can play, since a weak attack would prove little."""
+    given = written | changes
+    rules = {k: v for k, v in given.items() if k == "rules" or k in vars(Config().rules)}
+    preset = _alone(read_settings("exploit"))
+    try:
+        Config().updated(rules | {"policy": "shared"})
+    except ValueError:
+        preset = {key: preset[key] for key in ("steps", "minutes", "reward")}
+    return preset | written
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"--set takes name=value, as in --set epochs=3, but got {text!r}.")
+    try:
+        return name.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return name.strip(), value
+
+
+def main() -> None:
+    common.run(app)

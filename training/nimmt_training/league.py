@@ -1,0 +1,62 @@
+"""The league: who sits at the learner's tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nimmt_agents.held_out import HELD_OUT
+from nimmt_agents.networks import Shared
+from nimmt_env import Rules
+from nimmt_env.masks import Array
+from nimmt_env.seating import Named, Seating, named
+from nimmt_training.styles import Styles
+
+LEARNER = -1
+ROLES = ("self", "snapshots", "exploiters", "styles")  # any other name in a league is an agent's
+_POOL = 24
+
+
+class League:
+    """Draws tables from weighted members. Frozen networks join its two pools as training goes."""
+
+    def __init__(self, weights: dict[str, float], mixed: float, rules: Rules) -> None:
+        self._names = list(weights)
+        self._chances = np.array(list(weights.values())) / sum(weights.values())
+        self._mixed = mixed
+        self._agents = {name: named(name, rules) for name in weights if name not in ROLES}
+        for name, agent in self._agents.values():
+            if isinstance(agent, tuple(HELD_OUT.values())):
+                raise ValueError(f"{name} is held out of training, to measure on. Leave it out.")
+        self.pools: dict[str, list[Shared]] = {"snapshots": [], "exploiters": []}
+
+    def admit(self, pool: str, network: Shared) -> None:
+        """A full pool loses every other member of its older half."""
+        members = self.pools[pool]
+        members.append(network)
+        if len(members) > _POOL:
+            del members[1 : _POOL // 2 : 2]
+
+    def seat(self, tables: int, players: int, rng: np.random.Generator) -> tuple[Seating, Array]:
+        """The opponents at new tables, and the (players, tables) mask of the learner's seats.
+
+        The learner holds seat 0. At a uniform table one member holds all the others; at a mixed
+        one each seat is drawn alone. While a pool is empty, the learner stands in for it.
+        """
+        mixed = rng.random(tables) < self._mixed
+        members = rng.choice(len(self._names), (players, tables), p=self._chances)
+        members = np.where(mixed, members, members[0])
+        agents: list[Named] = []
+        places = np.full(members.shape, LEARNER)
+        for index, name in enumerate(self._names):
+            choices: Sequence[Named] = []
+            if name in self._agents:
+                choices = [self._agents[name]]
+            elif name == "styles":
+                choices = [(name, Styles(~mixed & (rng.random(tables) < 0.75), players, rng))]
+            elif name in self.pools:
+                choices = [(name, network) for network in self.pools[name]]
+            if choices:  # one per batch of tables, so that it answers in large calls; recent first
+                places[members == index] = len(agents)
+                agents.append(choices[int(len(choices) * rng.random() ** 0.5)])
+        places[0] = LEARNER
+        return Seating(agents, places), places == LEARNER

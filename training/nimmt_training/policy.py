@@ -1,0 +1,109 @@
+"""An SB3 policy with one set of weights for every card, every row and every opponent."""
+
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from nimmt_agents.networks import split
+from nimmt_agents.reading import ROWS, SLOTS, Reading, group_sizes
+from nimmt_env import Rules
+
+
+class SharedNetwork(nn.Module):
+    """Each card, row and opponent is read alone; their means form a context; then each card and
+    row is scored in that context. Empty slots and seats are skipped, not padded.
+    """
+
+    latent_dim_pi, latent_dim_vf = SLOTS + ROWS + 1, 1
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        sizes, narrow, wide = group_sizes(), width // 2, 2 * width
+        self.card = nn.Linear(sizes["card"], width)
+        self.row = nn.Linear(sizes["row"], narrow)
+        self.opponent = nn.Linear(sizes["opponent"], width)
+        self.habits = nn.Linear(width, narrow)
+        self.context = nn.Linear(width + 2 * narrow + sizes["table"], wide)
+        self.card_in_context = nn.Linear(width, width)
+        self.context_to_card = nn.Linear(wide, width)
+        self.card_verdict = nn.Linear(width, width)
+        self.card_score = nn.Linear(width, 1)
+        self.row_in_context = nn.Linear(narrow, narrow)
+        self.context_to_row = nn.Linear(wide, narrow)
+        self.row_score = nn.Linear(narrow, 1)
+        self.critic = nn.Linear(wide + width, width)
+        self.critic_value = nn.Linear(width, 1)
+        for layer in self.children():
+            assert isinstance(layer, nn.Linear)
+            nn.init.orthogonal_(layer.weight, 0.05 if layer.out_features == 1 else 1.2)
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits and the value."""
+        cards, rows, opponents, table = split(observations)
+        holder, slot = cards[..., 0].nonzero(as_tuple=True)
+        watcher, seat = opponents[..., 0].nonzero(as_tuple=True)
+
+        def mean(values: Tensor, owner: Tensor, group: Tensor) -> Tensor:
+            sums = values.new_zeros(len(group), values.shape[1]).index_add_(0, owner, values)
+            return sums / group[..., :1].sum(dim=1).clamp(min=1)
+
+        card, row = self.card(cards[holder, slot]).relu_(), self.row(rows.contiguous()).relu()
+        habits = self.habits(self.opponent(opponents[watcher, seat]).relu_()).relu_()
+        summary = [mean(card, holder, cards), row.mean(dim=1), mean(habits, watcher, opponents)]
+        context = self.context(torch.cat([*summary, table[:, 0]], dim=1)).relu_()
+
+        card = self.card_in_context(card).add_(self.context_to_card(context).index_select(0, holder))
+        verdict = self.card_verdict(card.relu_()).relu_()
+        row = (self.row_in_context(row) + self.context_to_row(context)[:, None]).relu_()
+        logits = observations.new_zeros(len(observations), self.latent_dim_pi)
+        logits[holder, slot] = self.card_score(verdict)[:, 0]
+        logits[:, SLOTS:-1] = self.row_score(row)[..., 0]
+        outlook = self.critic(torch.cat([context, mean(verdict, holder, cards)], dim=1)).relu_()
+        return logits, self.critic_value(outlook)
+
+    def forward_actor(self, observations: Tensor) -> Tensor:
+        return self(observations)[0]
+
+    def forward_critic(self, observations: Tensor) -> Tensor:
+        return self(observations)[1]
+
+
+class SharedPolicy(MaskableActorCriticPolicy):
+    """For MaskablePPO on an env with `observation=Reading()`. One model plays 2-10 players.
+
+    `policy_kwargs` may set `width`, and `read_opponents=False` to go with `Reading(False)`.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        width: int = 64,
+        read_opponents: bool = True,
+        **keywords: Any,
+    ) -> None:
+        slots = spaces.Discrete(SharedNetwork.latent_dim_pi)
+        if observation_space != Reading().space(Rules()) or action_space != slots:
+            raise ValueError(
+                "SharedPolicy needs an env with observation=nimmt_training.Reading() and the "
+                "default slot actions."
+            )
+        self.width, self.read_opponents = width, read_opponents
+        super().__init__(observation_space, action_space, lr_schedule, **keywords)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        parts: dict[str, Any] = {"action_net": nn.Identity(), "value_net": nn.Identity()}
+        for name, module in {"mlp_extractor": SharedNetwork(self.width), **parts}.items():
+            setattr(self, name, module)
+        settings: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **settings)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        own = {"width": self.width, "read_opponents": self.read_opponents}
+        return super()._get_constructor_parameters() | own
