@@ -53,7 +53,7 @@ def parse(text: str) -> Entry:
     if len(text) > MAX_LINE:
         raise ValueError(f"The line has over {MAX_LINE:,} characters. Write one move per line.")
     try:
-        entry = json.loads(text, object_pairs_hook=_each_key_once)
+        entry = json.loads(text, object_pairs_hook=_each_key_once, parse_float=_number)
     except json.JSONDecodeError as error:
         raise ValueError(
             f"The line is cut short or is not JSON ({error.msg}: column {error.colno}). "
@@ -64,6 +64,12 @@ def parse(text: str) -> Entry:
     if not isinstance(entry, dict):
         raise ValueError('Each line must be one plain JSON object, such as {"play": [14, 61]}.')
     return entry
+
+
+def _number(text: str) -> float:
+    """Tables and data frames write 14 as 14.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _each_key_once(pairs: list[tuple[str, Any]]) -> Entry:

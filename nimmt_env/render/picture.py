@@ -1,5 +1,7 @@
 """A scene as a picture: the rows on the left, the players on the right. Only Rules set its size."""
 
+from unicodedata import combining, normalize
+
 from PIL import Image, ImageDraw
 
 from nimmt_env.render import sprites
@@ -24,7 +26,8 @@ class _Canvas:
     def write(
         self, words: str, x: int, y: int, size: int, colour: str, room: int = 0, anchor: str = "lm"
     ) -> None:
-        """Words that are wider than `room` are set smaller, and then cut."""
+        """Words that are wider than `room` are set smaller, and then cut. The font has no accents."""
+        words = "".join(letter for letter in normalize("NFKD", words) if not combining(letter))
         while room and sprites.font(size).getlength(words) > room:
             words, size = (words, size - 1) if size > 11 else (words[:-4] + "...", size)
         self.draw.text((x, y), words, colour, sprites.font(size), anchor)

@@ -14,7 +14,7 @@ from nimmt_env.state import Phase, State
 ROW_NAMES = "ABCDEFGH"
 # By bullheads: the colour of a card, and of the print on it.
 COLOURS = {
-    1: ("#f7f3e8", "#33304a"),
+    1: ("#f7f3e8", "#1f1d2b"),
     2: ("#8fd0f2", "#12365a"),
     3: ("#ffd24d", "#5a3a00"),
     5: ("#d8433b", "#ffffff"),
@@ -63,7 +63,7 @@ def printable(text: object) -> str:
 
 def seat_names(rules: Rules, names: Sequence[str] | None = None) -> list[str]:
     """Short, printable and distinct: a name that several players share gets the seat's number."""
-    shown = [printable(name) for name in names or ["player"] * rules.players]
+    shown = [printable(name.strip()) for name in names or ["player"] * rules.players]
     shown = [n if len(n) <= _LONGEST_NAME else "..." + n[3 - _LONGEST_NAME :] for n in shown]
     shown = [
         f"{n}_{seat}" if shown.count(n) > 1 or not names else n for seat, n in enumerate(shown)

@@ -33,9 +33,10 @@ def text(scene: Scene) -> Text:
         lines.append(
             Text.assemble(name, f"{player.score:>6}  ", played, "  ", "; ".join(player.notes))
         )
-    for player in scene.players:
-        if any(player.hand):
-            lines += _spread(player.name, player.hand, width)
+    holders = [player for player in scene.players if any(player.hand)]
+    lines += [Text(f"{'':{width}} hand", "dim")] * bool(holders)
+    for player in holders:
+        lines += _spread(player.name, player.hand, width)
     for line in lines:
         line.rstrip()
     return Text("\n").join(lines) + "\n"

@@ -13,7 +13,7 @@ _QUESTIONS = {
     Phase.PLAY: "Play a card",
     Phase.ROW: "Your card fits no row. Take one",
     Phase.DRAFT: "Pick a card from the pool",
-    Phase.CONFER: "Use a special, or press Enter for none",
+    Phase.CONFER: "Use a special? Enter means none",
 }
 
 

@@ -1,5 +1,6 @@
 """`nimmt replay`: check recorded games, and print them or draw one as a GIF."""
 
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +20,7 @@ from nimmt_env.state import Phase
 
 
 def replay(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="Recorded games, as JSON Lines.")],
     game: Annotated[int | None, typer.Option(min=1, help="Only this game, from 1.")] = None,
     seat: Annotated[int | None, typer.Option(help="Show only this seat's hand, from 0.")] = None,
@@ -33,8 +35,13 @@ def replay(
     shown, out = printable(file), console()
     if not file.exists() or file.is_dir():
         raise ValueError(f"There is no file {shown}. Check the path, or make one with --record.")
-    if gif and check_writable(gif).exists() and gif.samefile(file):
+    if gif and check_writable(gif).suffix.lower() != ".gif":
+        raise ValueError(f"--gif writes a GIF, so {printable(gif)} must end in .gif. Rename it.")
+    if gif and gif.exists() and gif.samefile(file):
         raise ValueError(f"The GIF would replace the records in {shown}. Give it another name.")
+    # A skipped game is told in one line, not as a Python warning.
+    context.with_resource(warnings.catch_warnings(action="always", category=UserWarning))
+    warnings.showwarning = lambda message, *_: console(stderr=True).print(message, soft_wrap=True)
     last = game or (1 if gif else None)
     number = 0
     for number, record in enumerate(read_records(file, skip_bad=skip_bad), 1):
