@@ -26,7 +26,7 @@ class _Canvas:
     def write(
         self, words: str, x: int, y: int, size: int, colour: str, room: int = 0, anchor: str = "lm"
     ) -> None:
-        """Words that are wider than `room` are set smaller, and then cut. The font has no accents."""
+        """Words wider than `room` are set smaller, and then cut. The font has no accents."""
         words = "".join(letter for letter in normalize("NFKD", words) if not combining(letter))
         while room and sprites.font(size).getlength(words) > room:
             words, size = (words, size - 1) if size > 11 else (words[:-4] + "...", size)
