@@ -94,6 +94,11 @@ def test_a_tournament_and_its_records(cluster, tmp_path):
     assert (tmp_path / "ray.jsonl").read_bytes() == (tmp_path / "local.jsonl").read_bytes()
 
 
+def test_the_benchmark(cluster, tmp_path):
+    args = "benchmark", "greedy", "--quick", "--json"
+    assert result(nimmt(tmp_path, *args, "--ray", cluster)) == result(nimmt(tmp_path, *args))
+
+
 def test_a_killed_workers_share_is_redone_once(cluster, local_result, tmp_path):
     with_bot(tmp_path, f"if visit == 1: {DIE}")
     assert result(nimmt(tmp_path, *ARENA, "--ray", cluster)) == local_result
@@ -114,9 +119,10 @@ def test_a_bots_exception(cluster, tmp_path):
     assert len(visitors(tmp_path)) == 1
 
 
-def test_an_address_where_nothing_listens(tmp_path):
+@pytest.mark.parametrize("command", ["arena", "benchmark"])
+def test_an_address_where_nothing_listens(command, tmp_path):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
-        run = nimmt(tmp_path, "arena", "greedy", "--ray", address, timeout=20)
+        run = nimmt(tmp_path, command, "greedy", "--ray", address, timeout=20)
     assert f"No Ray cluster answers at {address}" in error(run)
