@@ -17,6 +17,7 @@ from nimmt_env.envs.batch import BatchEnv, BatchStep
 from nimmt_env.envs.parallel import NimmtParallelEnv
 from nimmt_env.loading import load_agent
 from nimmt_env.playout import playouts
+from nimmt_env.records import Record, RecordError, Transition, read_records, read_transitions
 from nimmt_env.rewards import Outcome
 from nimmt_env.rules import Rules
 from nimmt_env.state import Phase
@@ -31,14 +32,19 @@ __all__ = [
     "Move",
     "Outcome",
     "Phase",
+    "Record",
+    "RecordError",
     "Rules",
     "Seat",
+    "Transition",
     "View",
     "bullheads",
     "env",
     "load_agent",
     "parallel_env",
     "playouts",
+    "read_records",
+    "read_transitions",
 ]
 
 

@@ -21,6 +21,11 @@ def ladder(size: int) -> Array:
     return steps
 
 
+def some(mask: Array) -> Array:
+    """Where `mask` singles out anything at all."""
+    return np.logical_or.reduce(mask, axis=-2)
+
+
 def only(mask: Array, values: Array | int) -> Array:
     """`values` where `mask` holds, and 0 elsewhere."""
     return mask.view(np.uint8) * values

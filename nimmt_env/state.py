@@ -1,9 +1,8 @@
 """The facts of many tables: one byte matrix, with a column per table and named slices of rows."""
 
-from collections.abc import Callable
 from functools import cache
 from math import prod
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
@@ -48,7 +47,9 @@ class _Field:
         state.__dict__[self.name] = part = part.view(bool) if self.flag else part
         return part
 
-    __set__: Callable[["State", Array], None]  # declared only, so that `+=` passes type checks
+    if TYPE_CHECKING:  # so that `+=` passes; a real one would stop the caching above
+
+        def __set__(self, state: "State", value: Array) -> None: ...
 
 
 class State:

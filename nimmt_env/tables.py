@@ -25,6 +25,8 @@ def action_array(actions: Any, shape: tuple[int, ...]) -> Array:
 
 def action_number(action: Any, sender: str) -> int:
     """One action as an int, from an int, a numpy integer or a 0-d array."""
+    if type(action) is int and 0 <= action < 256:
+        return action
     if action is None:
         raise ValueError(f"There is no action for {sender}, which has a decision to make.")
     try:

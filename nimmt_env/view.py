@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nimmt_env.engine import chance
-from nimmt_env.engine.fan import FLIPPED
+from nimmt_env.engine.fan import flip
 from nimmt_env.engine.games import game_of
 from nimmt_env.engine.variant import Fact
 from nimmt_env.masks import Array, count, index_of, ladder, only, pick, sort_cards
@@ -197,7 +197,7 @@ class View:
         """N, hand_size: the value of each card if flipped, or 0 if it may not be flipped now."""
         if self.rules.variant != "flip":
             return np.zeros_like(self.hand)
-        return _public(only(self._state.flipped[0] == 0, FLIPPED.take(self._state.hands[0])))
+        return _public(only(self._state.flipped[0] == 0, flip(self._state.hands[0])))
 
     @cached_property
     def flipped_outlook(self) -> Outlook:

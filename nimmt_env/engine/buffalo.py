@@ -15,6 +15,7 @@ from nimmt_env.masks import (
     one_hot,
     only,
     pick,
+    some,
     sort_cards,
 )
 from nimmt_env.state import PLACING, Phase, State
@@ -42,7 +43,8 @@ class Buffalo(Variant):
         for part, here in specials.in_progress(state, state.phase == Phase.SPECIAL):
             allowed, start = part.options(state) & here, _FIRST_ACTION[part.asks]
             if part.asks == "seat":
-                allowed = (one_hot(self._seat_numbers(state), 7) & allowed[:, None]).any(axis=0)
+                named = one_hot(self._seat_numbers(state), 7) & allowed[:, None]
+                allowed = some(named.swapaxes(0, 1))
             options[start : start + len(allowed)] |= allowed
         return legal | (options & state.deciding[:seats, None])
 
@@ -78,7 +80,7 @@ class Buffalo(Variant):
         if not done.any():
             return
         place = first(state.specials[:2] == state.using) & done
-        assign(state.specials[:2], place, moves.pull(state.specials[2:], only(~place.any(0), 255)))
+        assign(state.specials[:2], place, moves.pull(state.specials[2:], only(~some(place), 255)))
         state.spent += one_hot(state.using - 1, len(SPECIALS)) & done
         for field in (state.using, state.stage, state.pushed, state.subject, state.source):
             field *= ~done
@@ -101,7 +103,7 @@ class Buffalo(Variant):
     def destination(self, state: State, value: Array) -> Array:
         """An emptied row receives the next card."""
         empty = first(state.lengths == 0)
-        usual = super().destination(state, value) & ~empty.any(axis=0)
+        usual = super().destination(state, value) & ~some(empty)
         return usual | (empty & (value[..., None, :] > 0))
 
     def accepts(self, state: State, value: Array) -> Array:
@@ -123,7 +125,7 @@ class Buffalo(Variant):
         return (lowest(~state.ends, tied) & owner[-1]) | (team & ~owner[-1])
 
     def after_placing(self, state: State, row: Array, taken: Array, owner: Array) -> None:
-        placed = row.any(axis=0)
+        placed = some(row)
         state.roomy &= ~taken
         state.liftable |= state.stopped & placed
         self._confer(state, placed)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from nimmt_env.engine import chance, moves
-from nimmt_env.masks import Array, assign, count, lowest, one_hot, only, pick, sort_cards
+from nimmt_env.masks import Array, assign, count, lowest, one_hot, only, pick, some, sort_cards
 from nimmt_env.rules import Rules
 from nimmt_env.state import PLACING, ROUND_OVER, Phase, State
 
@@ -68,7 +68,7 @@ class Classic:
         playing = (state.phase == Phase.PLAY) & (actions[0] != self.wait)
         chosen = one_hot(pick(state.deciding, actions) - self.rules.hand_size, self.rules.rows)
         chosen &= state.phase == Phase.ROW
-        resuming = playing | chosen.any(axis=0)
+        resuming = playing | some(chosen)
         assign(state.phase, resuming, PLACING)
         state.deciding &= ~resuming
         if playing.any():
@@ -91,19 +91,19 @@ class Classic:
 
     def place(self, state: State, owner: Array, chosen: Array) -> None:
         """Place `owner`'s card. If it is too low and no row is chosen yet, pause and ask."""
-        placing = owner.any(axis=0)
+        placing = some(owner)
         row = self.destination(state, pick(owner, self.values(state))) & placing
-        too_low = placing & ~row.any(axis=0)
+        too_low = placing & ~some(row)
         taken = row & self.full(state)
         if too_low.any():
             taken |= self.forced_row(state, owner, chosen) & too_low
-            asking = too_low & ~taken.any(axis=0)
+            asking = too_low & ~some(taken)
             assign(state.phase, asking, Phase.ROW)
             state.deciding |= owner[: self.rules.players] & asking
         row |= taken
         moves.take(state, taken, owner)
         moves.append(state, row, pick(owner, state.revealed))
-        state.cursor += row.any(axis=0)
+        state.cursor += some(row)
         self.after_placing(state, row, taken, owner)
 
     def values(self, state: State) -> Array:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nimmt_env.cards import BULLHEADS, HIGHEST
+from nimmt_env.cards import BULLHEADS
 from nimmt_env.engine import moves
 from nimmt_env.engine.variant import Fact, Variant
-from nimmt_env.masks import Array, assign, count, index_of, lowest, one_hot, only, pick, total
+from nimmt_env.masks import Array, assign, count, index_of, lowest, one_hot, only, pick, some, total
 from nimmt_env.state import Phase, State
 
 
@@ -25,7 +25,7 @@ class EvenOdd(Variant):
         return (state.ends < value) & (only(state.marker, (state.ends ^ value) & 1) == 0)
 
     def after_placing(self, state: State, row: Array, taken: Array, owner: Array) -> None:
-        state.marker[...] = _hop(state.marker, taken.any(axis=0), state.ends)
+        state.marker[...] = _hop(state.marker, some(taken), state.ends)
 
     def facts(self, state: State) -> dict[str, Fact]:
         return {
@@ -51,7 +51,7 @@ class Mountain(Variant):
         return row | (state.marker & descends[..., None, :])
 
     def after_placing(self, state: State, row: Array, taken: Array, owner: Array) -> None:
-        step = only(taken.any(axis=0), only(state.forward, 2) - 1)  # -1 wraps round
+        step = only(some(taken), only(state.forward, 2) - 1)  # -1 wraps round
         state.marker[...] = one_hot(index_of(state.marker) + step, self.rules.rows)
         state.forward[...] = (state.forward | state.marker[0]) & ~state.marker[-1]
 
@@ -80,7 +80,7 @@ class JumpingCow(Variant):
         cow, trampled = state.marker, np.zeros_like(row)
         landed = cow & row
         while landed.any():
-            moving = landed.any(axis=-2, keepdims=True)
+            moving = some(landed)[..., None, :]
             cow = _hop(cow, moving, ends)
             landed = cow & moving & (state.lengths == self.rules.row_size) & ~trampled
             trampled |= landed
@@ -100,11 +100,11 @@ class JumpingCow(Variant):
         return {"marker": Fact(state.marker, 1, "the cow's row")}
 
 
-# By card: its value with the digits swapped, or 0 if it cannot be flipped.
-FLIPPED = np.array(
-    [card % 10 * 10 + card // 10 if card < 100 and card % 11 else 0 for card in range(HIGHEST + 1)],
-    np.uint8,
-)
+def flip(cards: Array) -> Array:
+    """Each card's value with its digits swapped, or 0 if it cannot be flipped."""
+    tens = cards // 10
+    units = cards - 10 * tens
+    return only((cards < 100) & (tens != units), 10 * units + tens)
 
 
 class Flip(Variant):
@@ -114,18 +114,16 @@ class Flip(Variant):
 
     def legal(self, state: State, seats: int) -> Array:
         legal = super().legal(state, seats)
-        hands = state.hands[:seats]
         may_flip = (state.flipped[:seats, None] == 0) & (state.phase == Phase.PLAY)
-        legal[:, self.wait + 1 :] = may_flip & (hands < 100) & (hands // 11 * 11 != hands)
+        legal[:, self.wait + 1 :] = may_flip & (flip(state.hands[:seats]) > 0)
         return legal
 
     def _flipped_now(self, state: State) -> Array:
         return state.flipped == state.turn + 1
 
     def values(self, state: State) -> Array:
-        tens = state.revealed // 10
-        change = 9 * (state.revealed - 11 * tens)  # 9 x (units - tens), modulo 256
-        return state.revealed + only(self._flipped_now(state), change)
+        now = self._flipped_now(state)
+        return only(now, flip(state.revealed)) | only(~now, state.revealed)
 
     def reveal(self, state: State, slots: Array, playing: Array) -> None:
         flipping = playing & (slots > self.wait)

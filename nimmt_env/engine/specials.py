@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nimmt_env.engine import moves
-from nimmt_env.masks import Array, assign, count, ladder, one_hot, only, pick, sort_cards
+from nimmt_env.masks import Array, assign, count, ladder, one_hot, only, pick, some, sort_cards
 from nimmt_env.state import State
 
 
@@ -28,7 +28,7 @@ def _unplaced_team(state: State) -> Array:
 
 def _reorder(state: State, seat: Array, position: Array | int) -> None:
     """Move `seat`'s card to `position` in the placing order; the others close up."""
-    moving, old = seat.any(axis=0), pick(seat, state.order)
+    moving, old = some(seat), pick(seat, state.order)
     state.order -= moving & (state.order > old)
     state.order += moving & (state.order >= position)
     assign(state.order, seat, position)
@@ -66,11 +66,11 @@ def _name(state: State, seat: Array) -> None:
 
 def _hand_over(state: State, seat: Array) -> None:
     _name(state, seat)
-    state.deciding[...] = (state.deciding & ~seat.any(axis=0)) | seat[:-1]
+    state.deciding[...] = (state.deciding & ~some(seat)) | seat[:-1]
 
 
 def _swap(state: State, slot: Array) -> None:
-    swapping = slot.any(axis=0)
+    swapping = some(slot)
     seat = state.subject & swapping
     held = seat[:, None] & slot
     old, new = pick(seat, state.revealed), only(held, state.hands).max(axis=(0, 1))
@@ -84,7 +84,7 @@ def _swap(state: State, slot: Array) -> None:
 
 
 def _insert(state: State, row: Array) -> None:
-    placed = row.any(axis=0)
+    placed = some(row)
     seat = state.subject & placed
     _slide_in(state, row, pick(seat, state.revealed), seat)
     _reorder(state, seat, state.cursor)
@@ -105,7 +105,7 @@ def _push_card(state: State, position: Array) -> None:
 
 
 def _push_to(state: State, row: Array) -> None:
-    card = only(row.any(axis=0), state.pushed)
+    card = only(some(row), state.pushed)
     state.rows *= state.rows != card
     sort_cards(state.rows)
     decider = np.concatenate([state.deciding, np.zeros((1, state.size), bool)])
@@ -156,8 +156,8 @@ _LENGTHS = np.array([0, *map(len, PARTS.values())], np.uint8)
 
 def on_offer(state: State) -> Array:
     """Which specials, and lastly the lift, can begin now: (9, tables)."""
-    held = one_hot(state.specials[:2] - 1, LIFT).any(axis=0)
-    held[-1] = True
+    face_up = one_hot(state.specials[:2] - 1, LIFT)
+    held = face_up[0] | face_up[1] | (ladder(LIFT) == LIFT - 1)
     return held & np.stack([parts[0].options(state).any(axis=0) for parts in PARTS.values()])
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nimmt_env.engine.classic import Classic
-from nimmt_env.masks import Array, only, pick
+from nimmt_env.masks import Array, only, pick, some
 from nimmt_env.state import State
 
 
@@ -21,7 +21,7 @@ class Variant(Classic):
     def outlook(self, state: State, values: Array) -> tuple[Array, Array, Array]:
         """For (cards, tables) values each placed at once: the row, if too low, and the cost."""
         row = self.destination(state, values)
-        too_low = ~row.any(axis=-2) & (values > 0) & (state.lengths > 0).any(axis=0)
+        too_low = ~some(row) & (values > 0) & (state.lengths > 0).any(axis=0)
         row |= too_low[:, None] & self.cheapest(state)
         takes = too_low | (row & self.full(state)).any(axis=-2)
         return row, too_low, only(takes, pick(row, state.heads))

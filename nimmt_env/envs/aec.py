@@ -49,3 +49,6 @@ class NimmtAECEnv(parallel_to_aec_wrapper):
 
     def decode_action(self, action: int, agent: str) -> Move:
         return self.env.decode_action(action, agent)
+
+    def _repr_png_(self) -> bytes | None:
+        return self.env._repr_png_()

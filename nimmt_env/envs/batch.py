@@ -94,3 +94,6 @@ class BatchEnv:
 
     def render(self, table: int = 0) -> Any:
         return self._host.render(table=table)
+
+    def _repr_png_(self) -> bytes | None:
+        return self._host.png()

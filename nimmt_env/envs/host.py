@@ -16,13 +16,16 @@ from nimmt_env.engine.core import IllegalActionError
 from nimmt_env.engine.position import position_keys
 from nimmt_env.masks import Array
 from nimmt_env.observations import ENCODERS, Encoder, Pieces, make_encoder
-from nimmt_env.rewards import Outcome, Reward, make_reward
+from nimmt_env.records import recording_to
+from nimmt_env.render import png, render
+from nimmt_env.rewards import Outcome, Reward, make_reward, penalty
 from nimmt_env.rules import Rules, make_rules
 from nimmt_env.state import State
 from nimmt_env.tables import view_of
 from nimmt_env.view import View
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
+_ENCODED_AT_ONCE, _FEW = 16_384, 256  # observations
 Seed = int | Sequence[int] | None
 
 
@@ -60,11 +63,13 @@ class Host:
         self.size = self.engine.size
         self.observation_space = self.encoder.space(self.rules)
         if record is not None:
-            from nimmt_env.records import recording_to
-
             self.engine.observer = recording_to(record)
         self._by_card = actions == "card"
-        self._compiled = self.engine.backend == "numba" and self.encoder is ENCODERS["features"]
+        self._compiled = None
+        if self.engine.backend == "numba" and self.encoder is ENCODERS["features"]:
+            from nimmt_env.observations.compiled import CompiledFeatures
+
+            self._compiled = CompiledFeatures(self.engine)
         self._substitutions = np.zeros(self.size, np.int64)
         self._started = self._warned = self.seeded = False
 
@@ -113,6 +118,8 @@ class Host:
 
     def apply(self, slots: Array, idle: Array | None = None) -> tuple[Array, Array]:
         scored, finished = self.engine.step(slots, idle)
+        if self.reward is penalty:  # the default needs no more than this
+            return 0 - scored[:, : self.rules.players], finished
         outcome = Outcome(self.rules, scored, self.engine.state.scores.T.copy("K"), finished)
         rewards = np.asarray(self.reward(outcome), np.float32, order="C")
         if rewards.shape != slots.shape:
@@ -178,7 +185,7 @@ class Host:
     def observe(self, seats: int) -> Array:
         """The observations of the first `seats` seats."""
         if self._compiled:
-            return _compiled_features(self.engine, seats)
+            return self._compiled.observe(seats)
         space = self.observation_space
         observations = np.empty((self.size, seats, *space.shape), space.dtype)
         step = max(1, _ENCODED_AT_ONCE // seats)
@@ -215,17 +222,9 @@ class Host:
 
     def render(self, seat: int | None = None, table: int = 0) -> Any:
         """One table, with the hand of `seat`, or with every hand."""
-        from nimmt_env.render import render
-
         self.require_reset()
         return render(self.engine.state, table, seat, self.render_mode)
 
-
-_ENCODED_AT_ONCE = 16_384
-_FEW = 256
-
-
-def _compiled_features(engine: Any, seats: int) -> Array:
-    from nimmt_env.observations.compiled import observe
-
-    return observe(engine, seats)
+    def png(self, seat: int | None = None) -> bytes | None:
+        """The first table for a notebook, once there is something to show."""
+        return png(self.engine.state, 0, seat) if self._started else None

@@ -73,7 +73,7 @@ class NimmtParallelEnv(ParallelEnv):
         return observations, rewarded, ended, cut_short, infos
 
     def _gather(self, actions: Mapping[str, Any]) -> Array:
-        if not isinstance(actions, dict | Mapping):
+        if type(actions) is not dict and not isinstance(actions, Mapping):
             raise TypeError(f"Actions must be a dict by agent name, but got {actions!r}.")
         for agent in actions:
             if agent not in self.action_spaces:
@@ -129,3 +129,6 @@ class NimmtParallelEnv(ParallelEnv):
 
     def render(self) -> Any:
         return self._host.render()
+
+    def _repr_png_(self) -> bytes | None:
+        return self._host.png()

@@ -66,3 +66,6 @@ class NimmtEnv(gymnasium.Env[Array, Any]):
 
     def render(self) -> Any:
         return self._host.render(seat=0)
+
+    def _repr_png_(self) -> bytes | None:
+        return self._host.png(seat=0)

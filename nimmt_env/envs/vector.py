@@ -115,3 +115,6 @@ class NimmtVectorEnv(VectorEnv):
     def render(self) -> tuple[Any, ...]:
         """One frame per table, as Gymnasium asks: mind the cost at thousands of tables."""
         return tuple(self._host.render(0, table) for table in range(self.num_envs))
+
+    def _repr_png_(self) -> bytes | None:
+        return self._host.png(seat=0)

@@ -4,12 +4,10 @@ It reads the state directly, for speed. Tests hold it equal to `features.py`, wh
 View and is the definition.
 """
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from nimmt_env.engine.compiled.engine import CompiledEngine
 from nimmt_env.engine.compiled.lanes import (
     WIDTH,
     anywhere,
@@ -24,26 +22,25 @@ from nimmt_env.engine.compiled.lanes import (
 from nimmt_env.engine.compiled.pieces import bullheads, cheapest, destination, lookup, unseen_below
 from nimmt_env.masks import Array
 from nimmt_env.observations import ENCODERS
-from nimmt_env.rules import Rules
 from nimmt_env.state import Phase
 
 ROW = Phase.ROW
 
 
-def observe(engine: CompiledEngine, seats: int) -> Array:
-    """(tables, seats, features) for the first `seats` seats."""
-    starts, tops, factors = _layout(engine.rules)
-    out = np.empty((engine.size, seats, len(tops)), np.float32)
-    engine.run(_features, engine.state.counters, starts, tops, factors, out)
-    return out
+class CompiledFeatures:
+    def __init__(self, engine: Any) -> None:
+        features, rules = ENCODERS["features"], engine.rules
+        spans = features.layout(rules)
+        record = [(span.name, np.int64) for span in spans]
+        starts = np.array([tuple(span.start for span in spans)], record)
+        self._engine, self._width = engine, spans[-1].stop
+        self._layout = starts, *features.scales(rules)
 
-
-@cache
-def _layout(rules: Rules) -> tuple[Array, Array, Array]:
-    spans = ENCODERS["features"].layout(rules)
-    record = [(span.name, np.int64) for span in spans]
-    starts = np.array([tuple(span.start for span in spans)], record)
-    return starts, *ENCODERS["features"].scales(rules)
+    def observe(self, seats: int) -> Array:
+        """(tables, seats, features) for the first `seats` seats."""
+        out = np.empty((self._engine.size, seats, self._width), np.float32)
+        self._engine.run(_features, self._engine.state.counters, *self._layout, out)
+        return out
 
 
 @inline

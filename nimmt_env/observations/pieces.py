@@ -13,6 +13,8 @@ from nimmt_env.rules import Rules
 from nimmt_env.state import State
 from nimmt_env.view import View
 
+_TRANSPOSED_AT_ONCE = 192  # entries, so that a transposing copy stays in the first-level cache
+
 
 @runtime_checkable
 class Encoder(Protocol):
@@ -62,15 +64,23 @@ class Pieces:
         """Per entry of the flat array, its top and the factor that brings that to 1."""
         return _scales(self._pieces, rules)
 
-    def encode(self, view: View) -> Array:
-        tops, factors = self.scales(view.rules)
-        flat = np.empty((len(tops), len(view)), np.uint8)
-        for span, piece in zip(self.layout(view.rules), self._pieces(view), strict=True):
+    def numbers(self, view: View) -> Array:
+        """The observation before it is scaled, as bytes."""
+        spans = self.layout(view.rules)
+        flat = np.empty((spans[-1].stop, len(view)), np.uint8)
+        for span, piece in zip(spans, self._pieces(view), strict=True):
             values = piece.values.transpose(*range(1, piece.values.ndim), 0)
             target = flat[span.start : span.stop].reshape(values.shape)
-            target[...] = values if values.dtype == bool else values.clip(max=span.top)
-        encoded = np.ascontiguousarray(flat.T).astype(np.float32)
-        encoded *= factors
+            target[...] = values if values.dtype == bool else np.minimum(values, span.top)
+        numbers = np.empty(flat.shape[::-1], np.uint8)
+        for start in range(0, len(view), _TRANSPOSED_AT_ONCE):
+            run = slice(start, start + _TRANSPOSED_AT_ONCE)
+            numbers[run] = flat[:, run].copy().T
+        return numbers
+
+    def encode(self, view: View) -> Array:
+        encoded = self.numbers(view).astype(np.float32)
+        encoded *= self.scales(view.rules)[1]
         return encoded
 
     def decode(self, observation: Array, rules: Rules) -> dict[str, Array]:

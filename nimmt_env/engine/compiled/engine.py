@@ -38,6 +38,8 @@ class CompiledEngine(Engine):
         self._moves = np.zeros((rules.players, columns), np.uint8)
 
     def run(self, kernel: Callable[..., Any], *args: Any) -> bool:
+        if self._threads == 1:
+            return kernel(0, self.size, self.state.data, self._plan, *args)
         return share(kernel, self.size, _GRAIN, self._threads, self.state.data, self._plan, *args)
 
     def legal(self) -> Array:

@@ -169,7 +169,9 @@ def shifted(typing: Any, base: Any, rows: Any, columns: Any) -> Any:
 @intrinsic
 def spread(typing: Any, value: Any) -> Any:
     """An int in every lane."""
-    return _lanes(value), lambda context, builder, _, args: _vector(context, builder, *args, value)
+    return _lanes(value), lambda context, builder, _, args: _vector(
+        context, builder, args[0], value
+    )
 
 
 @intrinsic
