@@ -17,6 +17,7 @@ from nimmt_env.engine.backends import make_engine
 from nimmt_env.files import atomic
 from nimmt_env.loading import AgentSpec
 from nimmt_env.masks import Array
+from nimmt_env.records import Recorder
 from nimmt_env.rules import make_rules
 from nimmt_env.seating import Named, Seating, load_opponents, named
 
@@ -146,8 +147,6 @@ def play_block(match: Match, start: int, recording: bool) -> tuple[Array, str]:
     places = (np.arange(players)[:, None] - seat) % players
     games: dict[int, str] = {}
     if recording:
-        from nimmt_env.records import Recorder
-
         engine.observer = Recorder(
             games.__setitem__, lambda table: [match.agents[i][0] for i in places[:, table]]
         )

@@ -29,7 +29,7 @@ class Highest:
 class Greedy:
     """The card that costs the least if placed at once.
 
-    On a tie, the one with the fewest unseen cards between its row's end and itself; then the lowest.
+    On a tie, that with the fewest unseen cards between its row's end and itself; then the lowest.
     """
 
     def act(self, view: View, rng: np.random.Generator) -> Array:

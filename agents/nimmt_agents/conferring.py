@@ -7,7 +7,7 @@ from nimmt_env.engine.buffalo import GO_ON
 from nimmt_env.masks import Array
 
 _TRIES = 6  # random ways to finish the special, for each candidate action
-W = dict(price=4.0)
+_PRICE = 14.0  # in bullheads, of a special that can never be replaced
 
 
 def confer(view: View, rng: np.random.Generator) -> Array:
@@ -22,7 +22,7 @@ def confer(view: View, rng: np.random.Generator) -> Array:
 
     turns_left = view.rules.hand_size - 1 - view.turn
     in_stock = view.extras["pile"] + view.extras["face_up"].sum(axis=1)
-    price = 0.1 + W["price"] * turns_left / (turns_left + 2 * in_stock + 1)
+    price = 0.1 + _PRICE * turns_left / (turns_left + 2 * in_stock + 1)
     begins = (view.phase[entries] == Phase.CONFER) & (moves != GO_ON)
     best = np.full(view.legal.shape, np.inf)
     np.minimum.at(best, (entries, moves), margins + begins * price[entries])

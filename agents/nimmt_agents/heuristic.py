@@ -9,8 +9,11 @@ from nimmt_env.agent import routine_actions
 from nimmt_env.masks import Array
 from nimmt_env.view import Outlook
 
-# In bullheads, but for PULL. Fitted against `greedy` and `random` at tables of 2 to 8.
-W = dict(pull=2.0, gap=0.02, high=0.0, edge=0.0, low=0.0, room=0.0, flip=1.0, draft=0.7)
+# Fitted against `greedy` and `random`, at tables of 2, 4 and 8. It is a yardstick: leave them be.
+_PULL = 2.5  # how much others prefer a card that fits closely
+_PER_GAP_CARD, _HIGH, _EXTREME = 0.03, 1.0, 0.75  # in bullheads
+_FLIP = 3.0  # what an unused flip is worth as the round begins
+_FAVOURITE = 0.4  # the height in the deck that it drafts around
 
 
 class Heuristic:
@@ -21,7 +24,7 @@ class Heuristic:
         costs = np.where(view.hand > 0, _cost(view, view.outlook), np.inf)
         slots = costs.argmin(axis=1)
         if view.rules.variant == "flip":
-            saved_for_later = W["flip"] * (size - 1 - view.turn[:, None]) / size
+            saved_for_later = _FLIP * (size - 1 - view.turn[:, None]) / size
             flipped = _cost(view, view.flipped_outlook, view.outlook) + saved_for_later
             flipped[view.flipped_hand == 0] = np.inf
             better = flipped.min(axis=1) < costs.min(axis=1)
@@ -36,17 +39,12 @@ class Heuristic:
 
 def _cost(view: View, outlook: Outlook, printed: Outlook | None = None) -> Array:
     height = (printed or outlook).below.astype(np.float32) / unseen_count(view)
-    keeping = W["high"] * height + W["edge"] * abs(height - 0.5) + W["low"] * outlook.too_low
-    return (
-        risk(view, outlook, W["pull"])
-        + W["gap"] * outlook.gap
-        + W["room"] * outlook.room * ~outlook.too_low
-        - keeping
-    )
+    keeping = _HIGH * height + _EXTREME * abs(height - 0.5)
+    return risk(view, outlook, _PULL) + _PER_GAP_CARD * outlook.gap - keeping
 
 
 def _draft(view: View) -> Array:
     """The free card nearest to a favourite height in the deck, counted from card 1."""
     pool = view.extras["pool"]
-    distance = abs(np.arange(1, pool.shape[1] + 1) - W["draft"] * view.rules.deck)
+    distance = abs(np.arange(1, pool.shape[1] + 1) - _FAVOURITE * view.rules.deck)
     return np.where(pool, distance, np.inf).argmin(axis=1)

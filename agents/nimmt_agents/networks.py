@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from nimmt_env.masks import Array
 from nimmt_env.observations import ENCODERS, Encoder, make_encoder
 
 FORMAT, VERSION = "nimmt-agent", 1
+_ACTIVATIONS: dict[str, Any] = {"tanh": np.tanh, "relu": partial(np.maximum, 0)}
 _AT_ONCE = 4096  # entries encoded at a time, which bounds the memory
 
 
@@ -64,9 +65,7 @@ class Mlp(Stored):
         super().__init__(weights, header)
         self.encoder, self.actions = make_encoder(header["observation"]), header["actions"]
         self.rules = Rules(**header["rules"])
-        self._activation = {"tanh": np.tanh, "relu": lambda x: np.maximum(x, 0)}[
-            header["activation"]
-        ]
+        self._activation = _ACTIVATIONS[header["activation"]]
 
     @classmethod
     def describe(

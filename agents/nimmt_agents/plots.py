@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from nimmt_agents.report import describe, field_name, plain
+from nimmt_agents.report import describe, field_name
 from nimmt_agents.results import Result, Tournament
 from nimmt_env.masks import Array
+from nimmt_env.render.scene import printable
 
 _MARGIN = "Margin per round (lower is better)"
 
@@ -27,7 +28,7 @@ class Picture(Figure):
 
 def _text(name: str) -> str:
     """A user's text, safe from matplotlib's mathematics."""
-    return plain(name).replace("$", r"\$")
+    return printable(name).replace("$", r"\$")
 
 
 def _dots(axes: Any, labels: Sequence[str], results: Sequence[Result], figure: str) -> None:
@@ -50,11 +51,15 @@ def _grid(axes: Any, margins: Array, rows: Sequence[str], columns: Sequence[str]
 def plot_result(result: Result) -> Figure:
     picture = Picture(9, 2)
     panels = {"bullheads": "Bullheads per round", "margin": _MARGIN, "win_share": "Win share"}
-    for axes, (figure, label) in zip(picture.subplots(1, 3, sharey=True), panels.items(), strict=True):
+    for axes, (figure, label) in zip(
+        picture.subplots(1, 3, sharey=True), panels.items(), strict=True
+    ):
         _dots(axes, [result.agent], [result], figure)
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.set_xlabel(label)
-    picture.suptitle(f"Against {_text(field_name(result))}: {describe(result.rules)}; 95% intervals")
+    picture.suptitle(
+        f"Against {_text(field_name(result))}: {describe(result.rules)}; 95% intervals"
+    )
     return picture
 
 
@@ -70,16 +75,16 @@ def plot_tournament(tournament: Tournament) -> Figure:
     return picture
 
 
-def plot_scorecards(cards: Mapping[str, Sequence[Result]], lines: Sequence[str]) -> Figure:
+def plot_scorecards(cards: Sequence[tuple[str, Sequence[Result]]], lines: Sequence[str]) -> Figure:
     """The first card's margins with their intervals, and every card's in a grid."""
     picture = Picture(7 + 0.6 * len(cards), 1.5 + 0.28 * len(lines))
     own, grid = picture.subplots(1, 2)
-    name, results = next(iter(cards.items()))
+    name, results = cards[0]
     _dots(own, lines, results, "margin")
     own.axvline(0, color="grey", linewidth=0.8)
     own.set(title=f"{_text(name)}, with 95% intervals", xlabel=_MARGIN)
-    margins = np.array([[result.margin for result in card] for card in cards.values()])
-    _grid(grid, margins.T, [""] * len(lines), list(cards))
+    margins = np.array([[result.margin for result in card] for _, card in cards])
+    _grid(grid, margins.T, [""] * len(lines), [label for label, _ in cards])
     grid.set_title("Margin, beside the shipped agents")
     return picture
 
@@ -93,7 +98,9 @@ def plot_curve(
     steps = [row["steps"] for row in evaluations]
     panels = {"bullheads": "Bullheads per round", "margin": _MARGIN}
     for axes, (figure, label) in zip(picture.subplots(1, 2), panels.items(), strict=True):
-        values, widths = (np.array([row[k] for row in evaluations]) for k in (figure, f"{figure}_ci"))
+        values, widths = (
+            np.array([row[k] for row in evaluations]) for k in (figure, f"{figure}_ci")
+        )
         axes.plot(steps, values, marker=".", label="the bot, with 95% intervals")
         axes.fill_between(steps, values - widths, values + widths, alpha=0.25)
         for index, (name, baseline) in enumerate(baselines.items(), 1):

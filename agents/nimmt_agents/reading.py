@@ -92,7 +92,7 @@ def _cards(view: View, last: Array) -> Features:
         "bullheads": (BULLHEADS.take(hand), 7),
         "too_low": (outlook.too_low.T, 1),
         "cost": (outlook.cost.T, 12),
-        **{f"room_{room}": (fits & (outlook.room.T == room), 1) for room in range(4)},
+        **{f"room_{room}": (fits & (room == outlook.room.T), 1) for room in range(4)},
         "at_stake": (outlook.row_bullheads.T, 15),
         "on_cheapest": (fits & (row == view.cheapest_row), 1),
         "gap": (gap, 50),
@@ -118,7 +118,7 @@ def _rows(view: View) -> Features:
     ends, heads, below = view.row_ends.T, view.row_bullheads.T, _below_ends(view)
     higher = ends > ends[:, None]
     outlook, unseen = view.outlook, unseen_count(view).T
-    own = (outlook.row.T == np.arange(ROWS)[:, None, None]) & ~outlook.too_low.T
+    own = (np.arange(ROWS)[:, None, None] == outlook.row.T) & ~outlook.too_low.T
     return {
         "end": (ends, 104),
         "length": (view.row_lengths.T, 5),

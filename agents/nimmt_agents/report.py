@@ -9,11 +9,7 @@ from rich.text import Text
 
 from nimmt_agents.results import Result, Tournament
 from nimmt_env import Rules
-
-
-def plain(name: str) -> str:
-    """A user's text with anything unprintable made visible."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)
+from nimmt_env.render.scene import printable
 
 
 def describe(rules: Rules) -> str:
@@ -24,7 +20,7 @@ def describe(rules: Rules) -> str:
 
 
 def field_name(result: Result) -> str:
-    names = [plain(name) for name in result.opponents]
+    names = [printable(name) for name in result.opponents]
     return f"{len(names)} x {names[0]}" if len(set(names)) == 1 else ", ".join(names) or "nobody"
 
 
@@ -67,15 +63,15 @@ def _method(result: Result) -> Text:
 
 def result_table(result: Result) -> Group:
     field = "With" if result.rules.variant == "buffalo" else "Against"
-    row = [plain(result.agent), field_name(result), *figures(result)]
+    row = [printable(result.agent), field_name(result), *figures(result)]
     table = make_table("", ["Agent", field, *_headings(result.rules)], [row], labels=2)
     return Group(table, _method(result))
 
 
 def tournament_tables(tournament: Tournament) -> Group:
-    best, names = tournament.ranking[0], [plain(result.agent) for result in tournament.ranking]
+    best, names = tournament.ranking[0], [printable(result.agent) for result in tournament.ranking]
     ranking = [
-        [str(place), plain(result.agent), *figures(result)]
+        [str(place), printable(result.agent), *figures(result)]
         for place, result in enumerate(tournament.ranking, 1)
     ]
     grid = [

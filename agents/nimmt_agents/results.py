@@ -13,6 +13,7 @@ from nimmt_env.masks import Array
 VERSION = 1
 # A tally has a column per deal, and these rows, each a mean over the deal's rotations.
 BULLHEADS, MARGIN, WIN_SHARE, ROUNDS = range(4)
+FIGURES = ("bullheads", "bullheads_ci", "margin", "margin_ci", "win_share", "win_share_ci")
 
 
 @dataclass(frozen=True)

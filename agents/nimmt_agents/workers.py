@@ -3,13 +3,14 @@
 A job is a pure function of its arguments, so one whose worker died is simply run again.
 """
 
+import os
 import pickle
 import site
 import socket
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -23,6 +24,7 @@ _KEEPS_DYING = (
     f"A worker died {_RETRIES + 1} times on the same deals. An agent may be crashing its process "
     "or running out of memory: run without workers to see."
 )
+_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -101,6 +103,11 @@ def _on_ray(function: Callable[..., Any], jobs: Sequence[Job], address: str) -> 
     except ImportError as error:
         raise ValueError("Running on Ray needs this project's `ray` extra: install it.") from error
 
+    with redirect_stdout(sys.stderr):  # Ray prints news of dead workers, which would spoil JSON
+        yield from _submit(ray, function, jobs, address)
+
+
+def _submit(ray: Any, function: Callable[..., Any], jobs: Sequence[Job], address: str) -> Outcomes:
     ours = not ray.is_initialized()
     if ours:
         _probe(address)
@@ -132,7 +139,11 @@ def _probe(address: str) -> None:
     if not parts.hostname or not parts.port:
         raise ValueError(f"A Ray address is HOST:PORT or 'auto', but got {address!r}.")
     try:
-        socket.create_connection((parts.hostname, parts.port), timeout=5).close()
+        with socket.create_connection((parts.hostname, parts.port), timeout=5) as link:
+            if not os.environ.get("RAY_USE_TLS"):
+                link.sendall(_HTTP2_GREETING)
+                if link.recv(9, socket.MSG_WAITALL)[3:4] != b"\x04":  # gRPC replies with settings
+                    raise ConnectionError("something else is listening there")
     except OSError as error:
         raise ConnectionError(
             f"No Ray cluster answers at {address} ({error}). Start one with `ray start --head`."

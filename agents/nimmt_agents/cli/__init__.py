@@ -4,9 +4,13 @@ import typer
 
 from nimmt_agents.cli import common
 from nimmt_agents.cli.arena import arena
+from nimmt_agents.cli.benchmark import benchmark
+from nimmt_agents.cli.play import play
+from nimmt_agents.cli.replay import replay
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(arena)
+for command in (arena, benchmark, play, replay):
+    app.command()(command)
 
 
 @app.callback()

@@ -1,5 +1,6 @@
 """What the commands share: the options that set the rules, and errors without tracebacks."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from rich.console import Console
 
 from nimmt_env import Rules
 from nimmt_env.files import atomic, check_writable
+from nimmt_env.render.scene import printable
 from nimmt_env.rules import VARIANTS
 
 
@@ -56,10 +58,13 @@ def console(stderr: bool = False) -> Console:
 def run(app: typer.Typer) -> None:
     """Run a command. Bad input gives one message and status 1; NIMMT_TRACEBACK=1 shows more."""
     sys.path.append(str(Path.cwd()))  # so that module:attribute finds a module in this folder
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow locale must not stop a report
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (ValueError, TypeError, OSError, MemoryError) as error:
         if os.environ.get("NIMMT_TRACEBACK"):
             raise
-        console(stderr=True).print(f"Error: {error}", soft_wrap=True)
+        message = "\n".join(map(printable, str(error).split("\n")))
+        console(stderr=True).print(f"Error: {message}", soft_wrap=True)
         sys.exit(1)
