@@ -1,5 +1,7 @@
 """The `nimmt-train` command."""
 
+import ctypes
+import platform
 import tomllib
 from importlib.util import find_spec
 from itertools import count
@@ -51,7 +53,9 @@ def nimmt_train(
 
     flags = {"opponents": [exploit] if exploit else opponents or None, "seed": seed}
     given = flags | {"steps": steps, "minutes": minutes, "players": players, "variant": variant}
-    changes = dict(map(_setting, settings or [])) | {k: v for k, v in given.items() if v is not None}
+    changes = dict(map(_setting, settings or [])) | {
+        k: v for k, v in given.items() if v is not None
+    }
     written = _alone(read_settings(config) if config else {})
     chosen = folder.load(run)[0].config if resume else Config()
     if exploit and not resume:
@@ -72,7 +76,9 @@ def nimmt_train(
         deals = 10 * chosen.evaluate_deals
         result = evaluate(agent, exploit, deals, rules=chosen.rules, progress=True)
         out.print(report.result_table(result))
-        out.print(f"The best response gains {-result.margin:+.2f} ± {result.margin_ci:.2f} a round.")
+        out.print(
+            f"The best response gains {-result.margin:+.2f} ± {result.margin_ci:.2f} a round."
+        )
 
 
 def _alone(settings: dict[str, Any]) -> dict[str, Any]:
@@ -104,5 +110,14 @@ def _setting(text: str) -> tuple[str, Any]:
         return name.strip(), value
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back at once, and faulting them in again slows every update."""
+    if platform.libc_ver()[0] == "glibc":
+        libc, trim_threshold, mmap_max = ctypes.CDLL(None), -1, -4
+        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(mmap_max, 0)
+
+
 def main() -> None:
+    _keep_freed_memory()
     common.run(app)

@@ -73,7 +73,9 @@ class Config:
         sizes = _typed("table_sizes", self.table_sizes, list | tuple, "a list")
         settle("table_sizes", tuple(whole("A table size", size, 2, 10) for size in sizes))
         league = _typed("league", self.league, Mapping, "a table of weights")
-        settle("league", {name: _real(f"league.{name}", w, 1e-9, 1e9) for name, w in league.items()})
+        settle(
+            "league", {name: _real(f"league.{name}", w, 1e-9, 1e9) for name, w in league.items()}
+        )
         for name, (low, high) in _WHOLE.items():
             settle(name, whole(name, getattr(self, name), low, high))
         for name, limits in _REAL.items():
@@ -92,15 +94,18 @@ class Config:
         for name in _MLP_ONLY if shared else _SHARED_ONLY:
             if getattr(self, name) != getattr(Config, name, {}):
                 other = "mlp" if shared else "shared"
-                raise ValueError(f"{name} applies only to policy='{other}'. Leave it out, or switch.")
+                raise ValueError(
+                    f"{name} applies only to policy='{other}'. Leave it out, or switch."
+                )
 
     def updated(self, changes: Mapping[str, Any]) -> "Config":
         """With these settings changed. A field of the rules may be given directly."""
         own = [each.name for each in fields(self)]
         rules = dict(_typed("rules", changes.get("rules", {}), dict, "a table"))
         rules |= {key: value for key, value in changes.items() if key not in own}
-        changed = {key: value for key, value in changes.items() if key in own}
-        return replace(self, **changed | {"rules": make_rules(self.rules, rules, own)})
+        changed: dict[str, Any] = {key: value for key, value in changes.items() if key in own}
+        changed["rules"] = make_rules(self.rules, rules, own)
+        return replace(self, **changed)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

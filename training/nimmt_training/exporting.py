@@ -41,7 +41,9 @@ def export(
 
 def arrays_of(module: nn.Module) -> dict[str, Array]:
     """Copies, so that further training does not change them."""
-    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+    return {
+        name: tensor.detach().cpu().numpy().copy() for name, tensor in module.state_dict().items()
+    }
 
 
 def freeze_shared(policy: SharedPolicy) -> Shared:

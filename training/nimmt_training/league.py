@@ -1,7 +1,5 @@
 """The league: who sits at the learner's tables."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from nimmt_agents.held_out import HELD_OUT
@@ -28,6 +26,8 @@ class League:
             if isinstance(agent, tuple(HELD_OUT.values())):
                 raise ValueError(f"{name} is held out of training, to measure on. Leave it out.")
         self.pools: dict[str, list[Shared]] = {"snapshots": [], "exploiters": []}
+        networks = [name for name, agent in self._agents.values() if isinstance(agent, Shared)]
+        self._is_network = np.isin(self._names, [*networks, *self.pools])
 
     def admit(self, pool: str, network: Shared) -> None:
         """A full pool loses every other member of its older half."""
@@ -45,18 +45,20 @@ class League:
         mixed = rng.random(tables) < self._mixed
         members = rng.choice(len(self._names), (players, tables), p=self._chances)
         members = np.where(mixed, members, members[0])
+        if (costly := np.flatnonzero(self._is_network)).size:  # one network answers for them all
+            chances = self._chances[costly] / self._chances[costly].sum()
+            members[self._is_network[members]] = rng.choice(costly, p=chances)
         agents: list[Named] = []
         places = np.full(members.shape, LEARNER)
         for index, name in enumerate(self._names):
-            choices: Sequence[Named] = []
             if name in self._agents:
-                choices = [self._agents[name]]
+                agents.append(self._agents[name])
             elif name == "styles":
-                choices = [(name, Styles(~mixed & (rng.random(tables) < 0.75), players, rng))]
-            elif name in self.pools:
-                choices = [(name, network) for network in self.pools[name]]
-            if choices:  # one per batch of tables, so that it answers in large calls; recent first
-                places[members == index] = len(agents)
-                agents.append(choices[int(len(choices) * rng.random() ** 0.5)])
+                agents.append((name, Styles(~mixed & (rng.random(tables) < 0.75), players, rng)))
+            elif pool := self.pools.get(name):
+                agents.append((name, pool[int(len(pool) * rng.random() ** 0.5)]))  # favour the new
+            else:
+                continue
+            places[members == index] = len(agents) - 1
         places[0] = LEARNER
         return Seating(agents, places), places == LEARNER

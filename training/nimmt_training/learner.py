@@ -46,7 +46,10 @@ class Learner:
         self.model: MaskablePPO
         self.league: League | None = None
         if config.policy == "mlp":
-            encodings: dict[str, Any] = {"observation": config.observation, "actions": config.actions}
+            encodings: dict[str, Any] = {
+                "observation": config.observation,
+                "actions": config.actions,
+            }
             env = make_vec_env(
                 config.tables, config.opponents, rules=config.rules,
                 reward=reward, illegal="raise", **encodings,
@@ -62,6 +65,7 @@ class Learner:
             weights = dict(config.league) or dict.fromkeys(config.opponents, 1.0)
             self.league = model.league = League(weights, config.mixed, config.rules)
             model.config, model.reward, model.rng = config, reward, np.random.default_rng(seed)
+            model.policy.mlp_extractor.low_precision = _has_bfloat16()  # type: ignore[assignment]
             if config.start and not steps:
                 self._begin_from(load_agent(config.start))
         self.model.num_timesteps = steps
@@ -138,6 +142,11 @@ class Learner:
         for pool, members in self.league.pools.items() if self.league else ():
             header = self._frozen().header
             members[:] = [Shared(weights, header) for weights in groups.get(pool, {}).values()]
+
+
+def _has_bfloat16() -> bool:
+    """With it, the shared network trains about twice as fast. Weights stay float32."""
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
 def passed(before: int, after: int, every: int) -> bool:

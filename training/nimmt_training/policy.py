@@ -7,10 +7,36 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from nimmt_agents.networks import split
 from nimmt_agents.reading import ROWS, SLOTS, Reading, group_sizes
 from nimmt_env import Rules
+
+
+class _Members:
+    """The cards in hand, or the seated opponents, of a whole batch in one flat list."""
+
+    def __init__(self, group: Tensor) -> None:
+        self._size, self._places = group.shape[:2]
+        owner, place = group[..., 0].nonzero(as_tuple=True)
+        self._counts = group[..., :1].sum(dim=1).clamp(min=1)
+        # Spare members, owned by nobody, round the length up: each new length costs a new kernel.
+        spare = -len(owner) % 256
+        self.values = pad(group[owner, place], (0, 0, 0, spare))
+        self._owner = pad(owner, (0, spare), value=self._size)
+        self._index = self._owner * self._places + pad(place, (0, spare))
+
+    def mean(self, values: Tensor) -> Tensor:
+        sums = values.new_zeros(self._size + 1, values.shape[1]).index_add_(0, self._owner, values)
+        return sums[:-1] / self._counts
+
+    def spread(self, values: Tensor) -> Tensor:
+        return pad(values, (0, 0, 0, 1)).index_select(0, self._owner)
+
+    def unpack(self, values: Tensor) -> Tensor:
+        flat = values.new_zeros(self._size * self._places + 1, 1).index_add_(0, self._index, values)
+        return flat[:-1].view(self._size, self._places, 1)
 
 
 class SharedNetwork(nn.Module):
@@ -19,6 +45,7 @@ class SharedNetwork(nn.Module):
     """
 
     latent_dim_pi, latent_dim_vf = SLOTS + ROWS + 1, 1
+    low_precision = False  # compute in bfloat16; nimmt-train turns it on where that is faster
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -44,27 +71,28 @@ class SharedNetwork(nn.Module):
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """The logits and the value."""
+        with torch.autocast("cpu", enabled=self.low_precision):
+            return self._forward(observations.bfloat16() if self.low_precision else observations)
+
+    def _forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         cards, rows, opponents, table = split(observations)
-        holder, slot = cards[..., 0].nonzero(as_tuple=True)
-        watcher, seat = opponents[..., 0].nonzero(as_tuple=True)
+        held, seated = _Members(cards), _Members(opponents)
+        card, row = self.card(held.values).relu_(), self.row(rows.contiguous()).relu()
+        habits = self.habits(self.opponent(seated.values).relu_()).relu_()
+        summary = [held.mean(card), row.mean(dim=1), seated.mean(habits), table[:, 0]]
+        context = self.context(torch.cat(summary, dim=1)).relu_()
 
-        def mean(values: Tensor, owner: Tensor, group: Tensor) -> Tensor:
-            sums = values.new_zeros(len(group), values.shape[1]).index_add_(0, owner, values)
-            return sums / group[..., :1].sum(dim=1).clamp(min=1)
-
-        card, row = self.card(cards[holder, slot]).relu_(), self.row(rows.contiguous()).relu()
-        habits = self.habits(self.opponent(opponents[watcher, seat]).relu_()).relu_()
-        summary = [mean(card, holder, cards), row.mean(dim=1), mean(habits, watcher, opponents)]
-        context = self.context(torch.cat([*summary, table[:, 0]], dim=1)).relu_()
-
-        card = self.card_in_context(card).add_(self.context_to_card(context).index_select(0, holder))
+        card = self.card_in_context(card).add_(held.spread(self.context_to_card(context)))
         verdict = self.card_verdict(card.relu_()).relu_()
         row = (self.row_in_context(row) + self.context_to_row(context)[:, None]).relu_()
-        logits = observations.new_zeros(len(observations), self.latent_dim_pi)
-        logits[holder, slot] = self.card_score(verdict)[:, 0]
-        logits[:, SLOTS:-1] = self.row_score(row)[..., 0]
-        outlook = self.critic(torch.cat([context, mean(verdict, holder, cards)], dim=1)).relu_()
-        return logits, self.critic_value(outlook)
+        prospects = self.critic(torch.cat([context, held.mean(verdict)], dim=1)).relu_()
+        with torch.autocast("cpu", enabled=False):
+            card_scores = held.unpack(self.card_score(verdict.float()))[..., 0]
+            row_scores = self.row_score(row.float())[..., 0]
+            logits = torch.cat(
+                [card_scores, row_scores, torch.zeros_like(row_scores[:, :1])], dim=1
+            )
+            return logits, self.critic_value(prospects.float())
 
     def forward_actor(self, observations: Tensor) -> Tensor:
         return self(observations)[0]

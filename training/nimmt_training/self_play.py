@@ -9,7 +9,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
 
 from nimmt_agents.reading import Reading
-from nimmt_env import Outcome, Phase, View
+from nimmt_env import Outcome, Phase, Rules, View
 from nimmt_env.engine.backends import make_engine
 from nimmt_env.masks import Array
 from nimmt_env.rewards import Reward
@@ -17,6 +17,18 @@ from nimmt_training.config import Config
 from nimmt_training.league import League
 
 Samples = dict[str, Array]  # by the name of the rollout buffer's field
+
+
+def _scaled(numbers: torch.Tensor) -> torch.Tensor:
+    return numbers.float().mul_(torch.as_tensor(Reading().scales(Rules())[1]))
+
+
+class _ByteBuffer(MaskableRolloutBuffer):
+    """Holds observations as the encoder's unscaled bytes, which is a quarter of the memory."""
+
+    def _get_samples(self, *args: Any, **keywords: Any) -> Any:
+        samples = super()._get_samples(*args, **keywords)
+        return samples._replace(observations=_scaled(samples.observations))
 
 
 class LeaguePPO(MaskablePPO):
@@ -38,9 +50,9 @@ class LeaguePPO(MaskablePPO):
         parts = [part for size in self.rng.choice(sizes, 2).tolist() for part in self._play(size)]
         samples = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
         size = len(samples["actions"])
+        size = size - size % self.config.batch_size or size  # whole batches, if there is one
         self.num_timesteps += size
-        self.batch_size = -(-size // max(round(size / self.config.batch_size), 1))  # equal batches
-        buffer = MaskableRolloutBuffer(1, self.observation_space, self.action_space, self.device)
+        buffer = _ByteBuffer(1, self.observation_space, self.action_space, self.device)
         vars(buffer).update(samples, buffer_size=size, full=True, generator_ready=True)
         self.rollout_buffer = buffer
         return True
@@ -54,14 +66,16 @@ class LeaguePPO(MaskablePPO):
         seating, learning = self.league.seat(engine.size, players, self.rng)
         state, steps = engine.state, []
         while (state.phase != Phase.OVER).any():
-            actions = seating.actions(engine, self.rng)
+            # Tables keep to the same turn, which makes the opponents' history quicker to read.
+            idle = (state.phase == Phase.PLAY) & (state.phase == Phase.ROW).any()
+            actions = seating.actions(engine, self.rng, idle)
             forced = (state.phase == Phase.PLAY) & (state.turn == rules.hand_size - 1)
             actions[(learning & forced).T] = 0
-            seats, tables = np.nonzero(state.deciding & learning & ~forced)
+            seats, tables = np.nonzero(state.deciding & learning & ~forced & ~idle)
             samples = self._choose(View(state, seats, tables)) if len(tables) else {}
             if samples:
                 actions[tables, seats] = samples["actions"][:, 0]
-            scored, finished = engine.step(actions)
+            scored, finished = engine.step(actions, idle)
             rewards = self.reward(Outcome(rules, scored, state.scores.T, finished))
             steps.append(((tables, seats), samples, rewards))
 
@@ -71,20 +85,24 @@ class LeaguePPO(MaskablePPO):
             owed += rewards
             if samples:
                 surprise = owed[who] + self.gamma * next_value[who] - samples["values"]
-                samples["advantages"] = surprise + self.gamma * self.gae_lambda * next_advantage[who]
+                samples["advantages"] = (
+                    surprise + self.gamma * self.gae_lambda * next_advantage[who]
+                )
                 samples["returns"] = samples["advantages"] + samples["values"]
                 owed[who], next_value[who] = 0, samples["values"]
                 next_advantage[who] = samples["advantages"]
         return [samples for _, samples, _ in steps if samples]
 
     def _choose(self, view: View) -> Samples:
-        observations = Reading(self.config.read_opponents).encode(view)
+        observations = Reading(self.config.read_opponents).numbers(view)
         masks = np.ascontiguousarray(view.legal)
-        with torch.no_grad():
-            batch = torch.as_tensor(observations, device=self.device)
-            pieces = [self.policy.mlp_extractor(part) for part in batch.split(512)]  # cache-sized
-            logits, values = (torch.cat(outputs).cpu() for outputs in zip(*pieces, strict=True))
-            log_chances = logits.masked_fill(~torch.as_tensor(masks), -1e8).log_softmax(dim=1).numpy()
+        with torch.no_grad():  # in cache-sized parts of few lengths, since each has its own kernel
+            batch = torch.as_tensor(np.pad(observations, ((0, -len(view) % 128), (0, 0))))
+            pieces = [self.policy.mlp_extractor(_scaled(part)) for part in batch.split(1024)]
+            logits, values = (torch.cat(each)[: len(view)] for each in zip(*pieces, strict=True))
+            log_chances = (
+                logits.masked_fill(~torch.as_tensor(masks), -1e8).log_softmax(dim=1).numpy()
+            )
         actions = (log_chances + self.rng.gumbel(size=masks.shape)).argmax(axis=1)
         return {
             "observations": observations,

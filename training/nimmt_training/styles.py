@@ -68,7 +68,7 @@ class Styles:
             (risk(view, outlook, 1.5).T, 2),
         )
         weights = self._weights[(view.turn >= self._switch[style]).astype(int), style].T
-        cost = outlook.cost.T * (fits | (outlook.cost.T > self._dumps[style]))
+        cost = outlook.cost.T * (fits | (self._dumps[style] < outlook.cost.T))
         keys = self._caution[style] * np.where(self._counts_cost[style], cost, 3 * (cost > 0))
         for (values, scale), weight in zip(traits, weights, strict=True):
             keys += values.astype(np.float32) * (weight / scale)

@@ -19,6 +19,7 @@ from torch.utils.tensorboard import SummaryWriter
 from nimmt_agents import evaluate
 from nimmt_agents.cli.common import console
 from nimmt_agents.plots import plot_curve
+from nimmt_agents.results import FIGURES
 from nimmt_env.files import atomic
 from nimmt_env.seating import load_opponents
 from nimmt_training import folder as files
@@ -29,7 +30,6 @@ from nimmt_training.learner import Learner, passed
 # What a resumed run may change: none of these alters the meaning of what it has learnt.
 _ADJUSTABLE = ("steps", "minutes", "threads", "evaluate_every", "checkpoint_every")
 _EVALUATION_SEED = 1_000_003  # apart from the arena's default, which stays fresh for final figures
-_FIGURES = ("bullheads", "bullheads_ci", "margin", "margin_ci", "win_share", "win_share_ci")
 
 
 def train(
@@ -91,7 +91,7 @@ def _loop(
     bar = Progress(*columns, console=out, transient=True, disable=not (shown and out.is_terminal))
     files.save(folder, run, learner.state())
     with bar, SummaryWriter(folder / "tensorboard", purge_step=run.steps + 1) as board:
-        task = bar.add_task("Training", total=1, completed=run.progress, steps=run.steps)
+        task = bar.add_task("Training", total=1, steps=run.steps)
         while run.progress < 1 and not interrupted.is_set():
             before = run.steps
             learner.update(pace=min(1, 2 * (1 - run.progress)))
@@ -129,7 +129,7 @@ def _evaluate(run: Run, learner: Learner, board: SummaryWriter) -> dict[str, flo
 def _measure(agent: Any, config: Config) -> dict[str, float]:
     deals = config.evaluate_deals
     result = evaluate(agent, config.opponents, deals, _EVALUATION_SEED, rules=config.rules)
-    return {name: getattr(result, name) for name in _FIGURES}
+    return {name: getattr(result, name) for name in FIGURES}
 
 
 def _draw_curve(folder: Path, run: Run) -> None:

@@ -38,7 +38,7 @@ class NimmtVecEnv(VecEnv):
         self._seed: int | None = None
         self._start: dict[str, Any] | None = None
         super().__init__(host.size, host.observation_space, Discrete(host.actions.size))
-        self.metadata = {"render_modes": RENDER_MODES, "render_fps": 1}
+        self.metadata = {"render_modes": RENDER_MODES}
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Takes effect at the next reset. One seed keys every table."""
