@@ -10,7 +10,8 @@ PACKAGES_oldest := -e .
 test-integration: .venv-oldest/.installed .venv-libraries/.installed
 	.venv-oldest/bin/python -m pytest integration/test_oldest.py
 	OMP_NUM_THREADS=1 integration/loopback-only.sh \
-		.venv-libraries/bin/python -m pytest integration --ignore integration/test_oldest.py
+		.venv-libraries/bin/python -m pytest integration \
+		--ignore integration/test_oldest.py --ignore integration/test_install.py
 
 .venv-oldest/.installed .venv-libraries/.installed: \
 		.venv-%/.installed: integration/constraints-%.txt pyproject.toml

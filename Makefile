@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: quickstart test setup test-install benchmarks notebooks
+
+# Each quickstart trains in a folder of its own, so no run is ever overwritten.
+quickstart: RUN := runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
+quickstart: $(READY)
+	$(BIN)/nimmt-train --run $(RUN)
+	$(BIN)/nimmt arena $(RUN)/agent.npz heuristic greedy random highest lowest --deals 2000
+	$(BIN)/nimmt arena $(RUN)/agent.npz --against greedy
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Builds the wheel and runs the main job from it, outside the checkout.
+test-install: $(READY)
+	$(BIN)/pytest -q integration/test_install.py
+
+benchmarks: $(READY)
+	$(BIN)/python benchmarks/speed.py
+
+notebooks: $(READY)
+	$(BIN)/jupyter-execute --inplace notebooks/*.ipynb
+
+include integration/integration.mk
