@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nimmt_env.checks import whole
-from nimmt_env.engine.fan import FLIPPED
+from nimmt_env.engine.fan import flip
 from nimmt_env.engine.games import game_of
 from nimmt_env.engine.specials import PARTS
 from nimmt_env.masks import Array
@@ -133,7 +133,8 @@ def _player(state: State, seat: int, name: str, shown: Array) -> Player:
     waiting = bool(placing) and place >= 0
     notes = []
     if rules.variant == "flip" and (flip_turn := state.flipped[seat].item()):
-        notes.append(f"flipped to {FLIPPED[card]}" if flip_turn == turn + 1 else "flip used")
+        value = flip(state.played[turn, seat]).item()
+        notes.append(f"flipped to {value}" if flip_turn == turn + 1 else "flip used")
     if took := state.took[turn, seat].item():
         notes.append(f"took {row_names(took)}: {plural(state.paid[turn, seat].item(), 'bullhead')}")
     active = state.phase.item() != Phase.PLAY and state.deciding[seat : seat + 1].any()
