@@ -166,7 +166,8 @@ def _opponents(view: View, played: Array, last: Array) -> Features:
     then, later = np.triu_indices(turns)
     cards, chosen = played[later], np.flatnonzero(then == later)
     cost, gap, room, too_low = _against_past_rows(view, then, cards)
-    was_played, passed_over = played > 0, (cards > 0) & (then < later)[:, None, None]
+    was_played = played > 0
+    passed_over = was_played[then] & (cards > 0) & (then < later)[:, None, None]
     moves = np.maximum(was_played.sum(axis=0, dtype=np.uint8), 1).astype(np.float32)
 
     def mean(values: Array, scale: float) -> Array:

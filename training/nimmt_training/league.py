@@ -1,10 +1,13 @@
 """The league: who sits at the learner's tables."""
 
+from difflib import get_close_matches
+
 import numpy as np
 
 from nimmt_agents.held_out import HELD_OUT
 from nimmt_agents.networks import Shared
 from nimmt_env import Rules
+from nimmt_env.checks import unknown
 from nimmt_env.masks import Array
 from nimmt_env.seating import Named, Seating, named
 from nimmt_training.styles import Styles
@@ -21,6 +24,9 @@ class League:
         self._names = list(weights)
         self._chances = np.array(list(weights.values())) / sum(weights.values())
         self._mixed = mixed
+        for name in weights.keys() - set(ROLES):
+            if get_close_matches(name, ROLES, cutoff=0.8):
+                raise ValueError(unknown("league member", name, ROLES) + " Or name an agent.")
         self._agents = {name: named(name, rules) for name in weights if name not in ROLES}
         for name, agent in self._agents.values():
             if isinstance(agent, tuple(HELD_OUT.values())):

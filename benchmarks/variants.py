@@ -1,0 +1,88 @@
+"""The variants' speed and results: `python benchmarks/variants.py [SECTION ...]`."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+
+import numpy as np
+from timing import print_table, random_play, rates
+
+from nimmt_agents import evaluate
+from nimmt_agents.heuristic import Heuristic
+from nimmt_agents.report import figures
+from nimmt_env import Phase, Rules, View
+from nimmt_env.engine.buffalo import GO_ON
+from nimmt_env.masks import Array
+from nimmt_env.rules import VARIANTS
+
+SEED = 20_261_225  # used for no tuning
+
+
+def speed() -> None:
+    def ratio(variant: str, observation: str | None) -> str:
+        options = {"backend": "numpy", "row_choice": "cheapest", "observation": observation}
+        tables = 4000 if observation else 16_000
+        works = random_play(tables, variant=variant, **options), random_play(tables, **options)
+        own, base = rates(*works, seconds=2 if variant in ("pro", "buffalo") else 0.4)
+        return f"{own / base:.2f}"
+
+    rows = (
+        [f"`{name}`", ratio(name, None), ratio(name, "features")] for name in list(VARIANTS)[1:]
+    )
+    print_table("Turns a second, relative to classic", ["Variant", "Bare", "Observed"], rows)
+
+
+def baselines() -> None:
+    names = "random", "lowest", "highest", "greedy", "heuristic"
+    rows = (
+        [f"`{variant}`", *(_against_random(name, variant) for name in names)]
+        for variant in VARIANTS
+    )
+    print_table("Bullheads beside three random", ["Variant", *(f"`{n}`" for n in names)], rows)
+
+
+def _against_random(agent: object, variant: str) -> str:
+    return figures(evaluate(agent, "random", 2000, SEED, variant=variant))[0]  # type: ignore[arg-type]
+
+
+def training() -> None:
+    from nimmt_training import Config, train
+
+    def rows() -> Iterator[list[str]]:
+        for variant in VARIANTS:
+            with tempfile.TemporaryDirectory() as folder:
+                agent = train(folder, Config(rules=Rules(variant=variant), opponents=("random",)))
+                yield [
+                    f"`{variant}`",
+                    *figures(evaluate(agent, "random", 2000, SEED, variant=variant)),
+                ]
+
+    print_table(
+        "nimmt-train beside three random", ["Variant", "Bullheads", "Margin", "Wins"], rows()
+    )
+
+
+class WithoutSpecials(Heuristic):
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        actions, asked = np.full(len(view), GO_ON), view.phase != Phase.CONFER
+        if asked.any():
+            actions[asked] = super().act(view[asked], rng)
+        return actions
+
+
+def buffalo() -> None:
+    teams = "random", "greedy", WithoutSpecials(), "heuristic"
+
+    def rows() -> Iterator[list[object]]:
+        for n in range(1, 7):
+            results = (evaluate(t, t, 1000, SEED, variant="buffalo", players=n) for t in teams)
+            yield [n, *(figures(result)[2] for result in results)]
+
+    columns = ["Players", "`random`", "`greedy`", "`heuristic`, no specials", "`heuristic`"]
+    print_table("The team's win rate", columns, rows())
+
+
+if __name__ == "__main__":
+    sections = {f.__name__: f for f in (speed, baselines, training, buffalo)}
+    for section in sys.argv[1:] or sections:
+        sections[section]()

@@ -1,0 +1,32 @@
+"""The main job from a built wheel, in a new environment outside the checkout."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_wheel_runs_the_main_job(tmp_path):
+    def run(*command, check=True):
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert not (check and done.returncode), done.stdout + done.stderr
+        return done
+
+    run(sys.executable, "-m", "build", "--outdir", "dist", ROOT)  # by way of the source archive
+    run(sys.executable, "-m", "venv", "venv")
+    (wheel,), tools = tmp_path.glob("dist/*.whl"), tmp_path / "venv" / "bin"
+    install = tools / "pip", "install", "--constraint", ROOT / "constraints.txt"
+
+    run(*install, wheel)
+    assert "torch" not in run(tools / "pip", "list").stdout
+    ranked = run(tools / "nimmt", "arena", "random", "champion", "--deals", "200", "--json")
+    assert json.loads(ranked.stdout)["ranking"][0]["agent"] == "champion"
+    assert "`train` extra" in run(tools / "nimmt-train", check=False).stderr
+
+    run(*install, f"{wheel}[train,fast]")
+    run(tools / "nimmt-train", "--run", "run", "--steps", "400000")
+    result = run(tools / "nimmt", "arena", "run/agent.npz", "--deals", "1000", "--json")
+    assert json.loads(result.stdout)["margin"] < -1
+    assert "champion" in run(tools / "nimmt", "benchmark", "run/agent.npz", "--quick").stdout
