@@ -11,6 +11,7 @@ from nimmt_env.engine.games import game_of
 from nimmt_env.engine.specials import PARTS
 from nimmt_env.masks import Array
 from nimmt_env.rules import Rules
+from nimmt_env.tables import action_number
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class SlotActions:
 
     def decode(self, action: int, hand: Array) -> Move:
         """What `action` means to the holder of `hand`."""
-        number = whole("action", np.asarray(action).item(), 0, self.size - 1)
+        number = whole("action", action_number(action, "the player"), 0, self.size - 1)
         rules, wait = self.rules, game_of(self.rules).wait
         slot = int(self.to_slots(np.array(number), hand))
         in_hand = slot - wait - 1 if rules.variant == "flip" and slot > wait else slot
@@ -115,7 +116,8 @@ class CardActions(SlotActions):
         return self._first[slots] + self._in_hand[slots] * (card.astype(np.int16) - 1)
 
 
-@cache
+_ENCODINGS = {"slot": cache(SlotActions), "card": cache(CardActions)}
+
+
 def make_actions(name: str, rules: Rules) -> SlotActions:
-    slot = one_of("action encoding", name, ("slot", "card")) == "slot"
-    return SlotActions(rules) if slot else CardActions(rules)
+    return _ENCODINGS[one_of("action encoding", name, _ENCODINGS)](rules)

@@ -15,7 +15,10 @@ from nimmt_env.view import View
 
 def action_array(actions: Any, shape: tuple[int, ...]) -> Array:
     """`actions` as an integer array of this shape."""
-    array = np.asarray(actions)
+    try:
+        array = np.asarray(actions)
+    except ValueError:
+        raise ValueError(f"Actions must have shape {shape}, but got uneven lists.") from None
     if array.shape != shape:
         raise ValueError(f"Actions must have shape {shape}, but got {array.shape}.")
     if array.dtype.kind not in "iu":
@@ -60,6 +63,13 @@ def view_of(engine: Engine, seat: Any) -> View:
     return View(engine.state, seats)
 
 
+def random_slots(engine: Engine, rng: np.random.Generator) -> Array:
+    """A uniformly random legal slot action for every seat."""
+    if not isinstance(rng, np.random.Generator):
+        raise TypeError(f"rng must come from numpy.random.default_rng(seed), but got {rng!r}.")
+    return engine.random_actions(chance.random_bits(rng, (engine.rules.players, engine.size)))
+
+
 class Tables:
     """Tables with no observations or rewards, for search. A finished game stays finished."""
 
@@ -93,8 +103,7 @@ class Tables:
         return view_of(self._engine, seat)
 
     def random_actions(self, rng: np.random.Generator) -> Array:
-        bits = chance.random_bits(rng, (self.rules.players, len(self)))
-        return self._engine.random_actions(bits)
+        return random_slots(self._engine, rng)
 
     def step(self, actions: Any, idle: Array | None = None) -> Array:
         """Apply (tables, players) slot actions, and return the (tables, seats) bullheads scored.

@@ -1,5 +1,6 @@
 """The PettingZoo AEC form: players commit in seat order, and the table moves after the last."""
 
+from copy import deepcopy
 from typing import Any
 
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
@@ -35,7 +36,7 @@ class NimmtAECEnv(parallel_to_aec_wrapper):
 
     def observe(self, agent: str) -> Any:
         self.env._host.require_reset()
-        return super().observe(agent)
+        return deepcopy(super().observe(self.env._known(agent)))
 
     def last(self, observe: bool = True) -> Any:
         self.env._host.require_reset()

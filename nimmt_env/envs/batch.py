@@ -11,6 +11,7 @@ from nimmt_env.actions import Move
 from nimmt_env.envs.host import Host, Seed
 from nimmt_env.masks import Array
 from nimmt_env.observations import Encoder
+from nimmt_env.rewards import penalty
 from nimmt_env.state import Phase
 from nimmt_env.tables import action_array
 from nimmt_env.view import View
@@ -63,7 +64,9 @@ class BatchEnv:
         actions = action_array(actions, (self.tables, self.rules.players))
         reward, done, illegal = self._host.play(actions)
         if not self._autoreset:
-            done = self._engine.state.phase == Phase.OVER
+            finished, done = done, self._engine.state.phase == Phase.OVER
+            if self._host.reward is not penalty:  # a callable may pay for nothing having happened
+                reward[done & ~finished] = 0
         return self._output(reward, done, illegal)
 
     def _output(self, reward: Array, done: Array, illegal: Array) -> BatchStep:
@@ -72,7 +75,7 @@ class BatchEnv:
             for seat, scores in enumerate(self._engine.state.scores):
                 np.multiply(scores, done, out=final_scores[:, seat])
             if self._autoreset:
-                self._engine.new_game(done)
+                self._host.restart(done)
         obs = self._host.observe(self.rules.players) if self._observed else None
         return BatchStep(obs, self._host.masks(), reward, done, illegal, final_scores)
 

@@ -7,9 +7,10 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from nimmt_env.actions import Move, make_actions
-from nimmt_env.checks import one_of, unknown
+from nimmt_env.checks import one_of, unknown, whole
 from nimmt_env.engine import chance
 from nimmt_env.engine.backends import make_engine
 from nimmt_env.engine.core import IllegalActionError
@@ -21,12 +22,16 @@ from nimmt_env.render import png, render
 from nimmt_env.rewards import Outcome, Reward, make_reward, penalty
 from nimmt_env.rules import Rules, make_rules
 from nimmt_env.state import State
-from nimmt_env.tables import view_of
+from nimmt_env.tables import random_slots, view_of
 from nimmt_env.view import View
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 _ENCODED_AT_ONCE, _FEW = 16_384, 256  # observations
 Seed = int | Sequence[int] | None
+
+
+def listed(seed: Seed) -> Sequence[int | None]:
+    return seed if isinstance(seed, Sequence) else [seed]
 
 
 class Host:
@@ -62,6 +67,8 @@ class Host:
         self.engine = make_engine(self.rules, tables, backend, threads)
         self.size = self.engine.size
         self.observation_space = self.encoder.space(self.rules)
+        if not isinstance(self.observation_space, Box):
+            raise TypeError(f"space(rules) must return a Box, but got {self.observation_space!r}.")
         if record is not None:
             self.engine.observer = recording_to(record)
         self._by_card = actions == "card"
@@ -76,18 +83,34 @@ class Host:
     def reset(
         self, seed: Seed, options: Mapping[str, Any] | None, tables: Array | None = None
     ) -> None:
-        """Begin new games. An env that was never seeded draws fresh entropy each time."""
+        """Begin new games at the masked `tables`, or at all. The others are left as they are."""
         start = self._start(options)
         if tables is not None:
             self.require_reset()
-            if seed is not None:
-                raise ValueError("A seed restarts every table: leave out the seed or the mask.")
-        elif seed is not None or not self.seeded:
-            self.engine.seed(seed)
-            self._substitutions[...] = 0
-            self.seeded = seed is not None
+        if seed is not None or not self.seeded:
+            self._seed(seed, tables)
         self.engine.new_game(tables, start)
         self._started = True
+
+    def _seed(self, seed: Seed, tables: Array | None) -> None:
+        """In a list of seeds, None lets a seeded table go on to its next game."""
+        engine = self.engine
+        keys, games = engine.keys, engine.state.game.copy()
+        engine.seed(seed)
+        given = [each is not None for each in listed(seed)]
+        kept: Any = False if tables is None else ~tables
+        if self.seeded:
+            kept = kept | ~np.array(given)
+        np.copyto(engine.keys, keys, where=kept)
+        np.copyto(engine.state.game, games, where=kept)
+        self._substitutions *= kept
+        self.seeded |= any(given)
+
+    def restart(self, tables: Array) -> None:
+        """Autoreset. As in `reset`, an unseeded env draws entropy, so that its copies part ways."""
+        if not self.seeded:
+            self.engine.keys ^= tables * np.uint64(chance.seed_key(None, "deals"))
+        self.engine.new_game(tables)
 
     def _start(self, options: Mapping[str, Any] | None) -> State | None:
         if options is None:
@@ -121,7 +144,7 @@ class Host:
         if self.reward is penalty:  # the default needs no more than this
             return 0 - scored[:, : self.rules.players], finished
         outcome = Outcome(self.rules, scored, self.engine.state.scores.T.copy("K"), finished)
-        rewards = np.asarray(self.reward(outcome), np.float32, order="C")
+        rewards = np.array(self.reward(outcome), np.float32, order="C")
         if rewards.shape != slots.shape:
             raise ValueError(
                 f"The reward function must return shape {slots.shape}, one value per table and "
@@ -179,7 +202,7 @@ class Host:
 
     def random_actions(self, rng: np.random.Generator) -> Array:
         self.require_reset()
-        slots = self.engine.random_actions(chance.random_bits(rng, (self.rules.players, self.size)))
+        slots = random_slots(self.engine, rng)
         return self.actions.from_slots(slots, self._hands()) if self._by_card else slots
 
     def observe(self, seats: int) -> Array:
@@ -218,7 +241,10 @@ class Host:
         return self.encoder.decode(observation, self.rules)
 
     def decode_action(self, action: int, seat: int, table: int) -> Move:
-        return self.actions.decode(action, self.view(seat)[table].hand[0])
+        self.require_reset()
+        seat = whole("seat", seat, 0, self.rules.players - 1)
+        table = whole("table", table, 0, self.size - 1)
+        return self.actions.decode(action, self._hands()[table, seat])
 
     def render(self, seat: int | None = None, table: int = 0) -> Any:
         """One table, with the hand of `seat`, or with every hand."""

@@ -47,10 +47,10 @@ class NimmtParallelEnv(ParallelEnv):
         self.state_space = Box(low, high, dtype=low.dtype.type)
 
     def observation_space(self, agent: str) -> Space[Any]:
-        return self.observation_spaces[agent]
+        return self.observation_spaces[self._known(agent)]
 
     def action_space(self, agent: str) -> Discrete:
-        return self.action_spaces[agent]
+        return self.action_spaces[self._known(agent)]
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -101,8 +101,13 @@ class NimmtParallelEnv(ParallelEnv):
             self.render()
         return observations, infos
 
+    def _known(self, agent: str) -> str:
+        if agent not in self.possible_agents:
+            raise ValueError(unknown("agent", agent, self.possible_agents))
+        return agent
+
     def _seat(self, agent: str) -> int:
-        return self.possible_agents.index(one_of("agent", agent, self.possible_agents))
+        return self.possible_agents.index(self._known(agent))
 
     def _check(self, agent: str, action: Any) -> None:
         """Raise now whatever `step` would raise about this action."""

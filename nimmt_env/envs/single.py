@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from nimmt_env.actions import Move
+from nimmt_env.checks import whole
 from nimmt_env.envs.host import RENDER_MODES
 from nimmt_env.envs.solo import Opponents, Solo
 from nimmt_env.masks import Array
@@ -26,8 +27,9 @@ class NimmtEnv(gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        seed = None if seed is None else whole("seed", seed, 0)
         self._solo.reset(seed, options)
-        super().reset(seed=None if seed is None else int(seed))
+        super().reset(seed=seed)
         return self._report(illegal=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:

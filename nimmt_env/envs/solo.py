@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.engine import chance
-from nimmt_env.envs.host import Host, Seed
+from nimmt_env.envs.host import Host, Seed, listed
 from nimmt_env.loading import AgentSpec
 from nimmt_env.masks import Array
 from nimmt_env.seating import Seating, load_opponents
@@ -31,13 +31,13 @@ class Solo:
         self, seed: Seed, options: Mapping[str, Any] | None = None, tables: Array | None = None
     ) -> None:
         self.host.reset(seed, options, tables)
-        if seed is not None or not self.host.seeded:
-            seeds: Sequence[int | None] = seed if isinstance(seed, Sequence) else [seed]
-            self._rng = np.random.default_rng([chance.seed_key(s, "opponents") for s in seeds])
+        keys = [chance.seed_key(each, "opponents") for each in listed(seed) if each is not None]
+        if keys or not self.host.seeded:
+            self._rng = np.random.default_rng(keys or None)
         self._run_on()
 
     def restart(self, tables: Array) -> None:
-        self.engine.new_game(tables)
+        self.host.restart(tables)
         self._run_on()
 
     def step(self, actions: Array, idle: Array | None = None) -> tuple[Array, Array, Array]:

@@ -1,5 +1,7 @@
 """The Gymnasium VectorEnv: one engine for all tables, behaving as SyncVectorEnv does."""
 
+from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -45,12 +47,12 @@ class NimmtVectorEnv(VectorEnv):
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, Infos]:
         """`options["reset_mask"]` restarts only the tables that it marks."""
-        options = dict(options or {})
-        tables = options.pop("reset_mask", None)
-        if tables is not None:
-            tables = table_mask("reset_mask", tables, self.num_envs)
+        tables = None
+        if isinstance(options, Mapping) and "reset_mask" in options:
+            options = dict(options)
+            tables = table_mask("reset_mask", options.pop("reset_mask"), self.num_envs)
         self._solo.reset(seed, options, tables)
-        super().reset(seed=seed if isinstance(seed, int) else None)
+        super().reset(seed=int(seed) if isinstance(seed, Integral) else None)
         return self._observe(), self._infos(np.zeros(self.num_envs, bool), tables)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from gymnasium.spaces import Discrete
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from nimmt_env import View
+from nimmt_env import Move, View
 from nimmt_env.checks import whole
 from nimmt_env.envs.host import RENDER_MODES
 from nimmt_env.envs.solo import Opponents, Solo
@@ -38,7 +39,7 @@ class NimmtVecEnv(VecEnv):
         self._seed: int | None = None
         self._start: dict[str, Any] | None = None
         super().__init__(host.size, host.observation_space, Discrete(host.actions.size))
-        self.metadata = {"render_modes": RENDER_MODES}
+        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 1}
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Takes effect at the next reset. One seed keys every table."""
@@ -49,7 +50,7 @@ class NimmtVecEnv(VecEnv):
         """A position for every table to start from at the next reset."""
         if isinstance(options, list):
             raise TypeError("All tables share one position: give one dict, not a list.")
-        self._start = options
+        self._start = deepcopy(options)
 
     def reset(self) -> Array:
         self._solo.reset(self._seed, self._start)
@@ -93,6 +94,14 @@ class NimmtVecEnv(VecEnv):
     def view(self) -> View:
         """All that the learner may know at every table."""
         return self._solo.host.view(0)
+
+    def decode_observation(self, observation: Array) -> dict[str, Array]:
+        """The named pieces of any array of observations, in cards and counts."""
+        return self._solo.host.decode_observation(observation)
+
+    def decode_action(self, action: int, table: int = 0) -> Move:
+        """What `action` would mean now."""
+        return self._solo.host.decode_action(action, 0, table)
 
     def get_images(self) -> Sequence[Array | None]:
         return [self._solo.host.render(0, table) for table in range(self.num_envs)]
