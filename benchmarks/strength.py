@@ -2,13 +2,12 @@
 
 import sys
 
-from timing import print_table
+from timing import SEED, print_table
 
 from nimmt_agents import Result, evaluate
 from nimmt_agents.held_out import HELD_OUT
 from nimmt_agents.report import figures
 
-SEED = 20_261_225  # used for no tuning
 BASELINES = ("random", "lowest", "highest", "greedy", "heuristic", "search")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 import nimmt_env
 
+SEED = 20_261_225  # of the deals behind published figures; used for no tuning
 Work = Callable[[], float]  # does some work, and returns how many units it was
 
 

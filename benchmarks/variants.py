@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 
 import numpy as np
-from timing import print_table, random_play, rates
+from timing import SEED, print_table, random_play, rates
 
 from nimmt_agents import evaluate
 from nimmt_agents.heuristic import Heuristic
@@ -14,8 +14,6 @@ from nimmt_env import Phase, Rules, View
 from nimmt_env.engine.buffalo import GO_ON
 from nimmt_env.masks import Array
 from nimmt_env.rules import VARIANTS
-
-SEED = 20_261_225  # used for no tuning
 
 
 def speed() -> None:

@@ -90,7 +90,13 @@ def _build(factory: Callable[..., Any], name: str, options: dict[str, Any], *giv
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         for option in options.keys() - set(known):
             raise TypeError(unknown(f"option of {name}", option, known or ["(it has none)"]))
-    return _adapt(factory(*given, **options), name, {})
+    try:
+        built = factory(*given, **options)
+    except (ValueError, TypeError):
+        raise
+    except Exception as error:
+        raise ValueError(f"Cannot make {name!r}: {type(error).__name__}: {error}") from error
+    return _adapt(built, name, {})
 
 
 def _load_model(path: Path, options: dict[str, Any]) -> Agent:

@@ -43,7 +43,7 @@ class _Field:
     def __get__(self, state: "State", owner: type | None = None) -> Array:
         rows = state.layout[self.name]
         part = state.data[rows.start : rows.stop, : state.size]
-        part = part.reshape(*self.shape(state.rules), state.size)
+        part = part.reshape(*state.shapes[self.name], state.size)
         state.__dict__[self.name] = part = part.view(bool) if self.flag else part
         return part
 
@@ -100,7 +100,7 @@ class State:
     def __init__(self, rules: Rules, data: Array, counters: Array) -> None:
         """`data` may have spare columns; `counters` has exactly one per table."""
         self.rules, self.data, self.counters = rules, data, counters
-        self.layout = layout(rules)
+        self.layout, self.shapes = layout(rules), _shapes(rules)
         self.size: int = counters.shape[1]
         self.scores = counters[:-3]  # seats, tables
         self.table, self.game, self.round = counters[-3:]
@@ -147,11 +147,16 @@ _FIELDS = [field for field in vars(State).values() if isinstance(field, _Field)]
 
 
 @cache
+def _shapes(rules: Rules) -> dict[str, tuple[int, ...]]:
+    return {field.name: field.shape(rules) for field in _FIELDS}
+
+
+@cache
 def layout(rules: Rules) -> dict[str, range]:
     """The rows of the matrix that each field takes."""
     spans, start = {}, 0
-    for field in _FIELDS:
-        spans[field.name] = range(start, start := start + prod(field.shape(rules)))
+    for name, shape in _shapes(rules).items():
+        spans[name] = range(start, start := start + prod(shape))
     return spans
 
 

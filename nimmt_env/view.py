@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +23,11 @@ def _public(values: Array) -> Array:
     """Batch axis first, and signed, so that users' arithmetic does not wrap round."""
     values = values.astype(bool if values.dtype == bool else np.int32)
     return values.transpose(-1, *range(values.ndim - 1))
+
+
+def _flat(values: Array) -> Array:
+    """(everything else, tables), even when there are no tables."""
+    return values.reshape(prod(values.shape[:-1]), values.shape[-1])
 
 
 @dataclass(frozen=True)
@@ -221,7 +227,7 @@ class View:
         """The seen cards, each once, among zeros: (any, N)."""
         state = self._state
         parts = state.opening, state.played, state.returned
-        return np.concatenate([part.reshape(-1, len(self)) for part in parts])
+        return np.concatenate([_flat(part) for part in parts])
 
     @cached_property
     def _accounted(self) -> Array:
@@ -256,7 +262,7 @@ class View:
     @cached_property
     def _pool(self) -> tuple[Array, Array]:
         """The cards that may be in hidden places, ascending with zeros last, and their number."""
-        free = self.unseen.T & ~self._flags(self._state.hands.reshape(-1, len(self)))
+        free = self.unseen.T & ~self._flags(_flat(self._state.hands))
         cards = only(free, ladder(len(free))) - 1
         return np.sort(cards, axis=0) + 1, free.sum(axis=0)
 
@@ -265,8 +271,8 @@ class View:
         state, (pool, sizes) = self._state.take(entries), self._pool
         held = only(state.phase != Phase.DRAFT, count(state.hands[0] > 0))
         hidden = (state.hands == 0) & (ladder(self.rules.hand_size) < held)
-        hidden = hidden.reshape(-1, state.size)
-        draws = int(hidden.sum(axis=0).max())
+        hidden = _flat(hidden)
+        draws = int(hidden.sum(axis=0).max(initial=0))
         if draws:
             drawn = chance.shuffle(pool.take(entries, 1), sizes.take(entries), draws, keys)
             place = np.maximum(hidden.cumsum(axis=0, dtype=np.int16) - 1, 0)

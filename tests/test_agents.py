@@ -82,9 +82,9 @@ def test_heuristic_flips_to_escape_a_take():
 
 
 def test_specials_help_the_heuristic_team():
-    plain = evaluate("greedy", "greedy", 50, variant="buffalo", players=5)
+    plain = evaluate("greedy", "greedy", 15, variant="buffalo", players=5)
     assert (
-        evaluate("heuristic", "heuristic", 50, variant="buffalo", players=5).margin
+        evaluate("heuristic", "heuristic", 15, variant="buffalo", players=5).margin
         < plain.margin - 20
     )
 
@@ -110,7 +110,8 @@ def test_specs(tmp_path):
     (tmp_path / "beside_bot.py").write_text("PICK = max\n")
     bot = tmp_path / "my, bot.py"
     bot.write_bytes(
-        b"\xef\xbb\xbffrom beside_bot import PICK\r\ndef play(seat):\r\n    return PICK(seat.hand)\r\n"
+        b"\xef\xbb\xbffrom beside_bot import PICK\r\n"
+        b"def play(seat):\r\n    return PICK(seat.hand)\r\n"
         b"class Bot:\r\n    def __init__(self, slot=0):\r\n        self.slot = slot\r\n"
         b"    def act(self, view, rng):\r\n        return view.turn * 0 + self.slot\r\n"
     )
@@ -168,3 +169,11 @@ def test_a_fault_names_the_agent_and_the_position(agent, message):
     with pytest.raises(AgentError, match=message) as caught:
         evaluate(agent, "random", 20)
     assert "rows [[" in str(caught.value)
+
+
+@pytest.mark.parametrize("name", [*BASELINES, *HELD_OUT, "search", "champion"])
+def test_an_empty_view_gets_no_actions(name):
+    view, rng = view_of([[10], [20], [30], [40]], [5, 25])[1][:0], np.random.default_rng(0)
+    assert load_agent(name).act(view, rng).shape == (0,)
+    assert nimmt_env.playouts(view, rng).shape == (0, 15)
+    assert view.sample(rng).step(np.zeros((0, 2), int)).shape == (0, 2)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import nimmt_env
-from nimmt_agents import benchmark, evaluate, suite, tournament
+from nimmt_agents import benchmark, evaluate, load_results, suite, tournament
 
 
 def nimmt(*arguments, cwd=None):
@@ -85,7 +85,7 @@ def test_workers_change_nothing_and_a_killed_one_is_redone(tmp_path):
 
 
 def test_the_command_prints_json_a_table_and_a_plot(tmp_path):
-    (tmp_path / "[red]$b_{.py").write_text("def play(seat):\n    return min(seat.hand)\n")
+    (tmp_path / "[red]$b_{.py").write_text("def play(s):\n    return print(1) or min(s.hand)\n")
     bot = "[red]$b_{.py:play"
     printed = json.loads(
         nimmt("arena", bot, "--deals", 20, "--players", 3, "--json", cwd=tmp_path).stdout
@@ -137,3 +137,30 @@ def test_the_benchmark_prints_markdown_with_names_as_text(tmp_path):
         line.strip("| ").split(" | ") for line in text.split("\n\n")[3].splitlines()
     )
     assert overall[header.index("yours")] == overall[header.index("greedy")]
+
+
+def test_version_1_results_open_whole():
+    loaded = {}
+    for kind in ("result", "tournament", "scorecard"):
+        path = Path(__file__).parent / "samples" / f"{kind}-v1.json"
+        loaded[kind] = load_results(path)
+        stored = json.loads(path.read_text())
+        assert loaded[kind].to_dict() | {"versions": stored["versions"]} == stored
+    assert loaded["result"] == evaluate("greedy", ["random", "lowest"], 20, 3, players=3, target=30)
+    assert loaded["tournament"] == tournament(["random", "greedy"], 20)
+    assert loaded["scorecard"].results[3].opponents == ("selfplay",)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_saved_results_in_other_encodings_and_damaged(tmp_path, encoding):
+    result, path = evaluate("greedy", deals=2), tmp_path / "saved.json"
+    path.write_text(json.dumps(result.to_dict()), encoding)
+    assert load_results(path) == result
+    for change, message in [
+        ({"version": 2}, "Upgrade"),
+        ({"format": "other"}, "not results"),
+        ({"margin": "1,5"}, "margin must be a number"),
+    ]:
+        path.write_text(json.dumps(result.to_dict() | change), encoding)
+        with pytest.raises(ValueError, match=message):
+            load_results(path)

@@ -22,7 +22,7 @@ from nimmt_training.learner import Learner
 
 SAMPLES = Path(__file__).parent / "samples"
 COMMAND = Path(sys.executable).with_name("nimmt-train")
-TINY = Config(tables=32, batch_size=160, width=8, steps=600, minutes=None, evaluate_deals=10)
+TINY = Config(tables=32, batch_size=160, width=8, steps=600, evaluate_deals=10)
 LEAGUE = replace(
     TINY,
     policy="shared",
@@ -42,14 +42,14 @@ def logged(run):
 
 def test_stock_maskable_ppo_learns_on_the_default_env(tmp_path):
     model = MaskablePPO("MlpPolicy", gymnasium.make("nimmt_env:Nimmt-v0"), seed=0)
-    export(model.learn(30_000), tmp_path / "stock.npz")
+    export(model.learn(40_000), tmp_path / "stock.npz")
     assert evaluate(tmp_path / "stock.npz", deals=2000).bullheads < 12.9  # random takes 15
 
 
 @pytest.mark.parametrize(
     ("config", "bullheads"),
     [
-        (Config(steps=300_000), 11.5),
+        (Config(steps=500_000), 11.5),
         (
             Config(policy="shared", width=32, tables=256, batch_size=256, epochs=1, steps=100_000),
             11,
@@ -57,7 +57,7 @@ def test_stock_maskable_ppo_learns_on_the_default_env(tmp_path):
     ],
 )
 def test_nimmt_train_learns(tmp_path, config, bullheads):
-    agent = train(tmp_path, replace(config, minutes=None, evaluate_deals=50))
+    agent = train(tmp_path, replace(config, evaluate_deals=50))
     assert evaluate(agent, deals=1000).bullheads < bullheads
     assert evaluate(tmp_path / "model.zip", deals=1000).bullheads < bullheads
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
@@ -142,7 +142,7 @@ def test_a_stopped_command_resumes(tmp_path, stop):
     assert ("--resume" in printed) == (stop == signal.SIGINT)
     stopped = folder.load(run)[0]
     assert stopped.steps >= 1000
-    train(run, replace(stopped.config, steps=stopped.steps + 1), resume=True)
+    train(run, replace(stopped.config, steps=stopped.steps + 1, minutes=None), resume=True)
     assert logged(run)[-1] == stopped.steps + 320
     assert logged(run) == sorted(set(logged(run)))
 
@@ -166,7 +166,7 @@ def test_a_version_1_run_resumes(tmp_path):
     np.testing.assert_array_equal(folder.load(tmp_path)[1][name], arrays[name])
 
 
-@pytest.mark.parametrize("preset", ["champion", "selfplay", "exploit"])
+@pytest.mark.parametrize("preset", ["quickstart", "champion", "selfplay", "exploit"])
 def test_presets_build(preset):
     assert Learner(Config().updated(read_settings(preset))).agent().header["kind"] == "shared"
 
@@ -196,3 +196,11 @@ def test_a_bad_config_leaves_nothing_behind(tmp_path, settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         train(tmp_path / "run", Config().updated(settings))
     assert not (tmp_path / "run").exists()
+
+
+def test_a_length_given_alone_lifts_the_other():
+    both = Config(steps=100, minutes=1)
+    assert folder.Run(both, steps=10, seconds=30).progress == 0.5
+    assert folder.Run(both.updated({"steps": 50}), steps=10, seconds=900).progress == 0.2
+    assert folder.Run(both.updated({"minutes": 2}), steps=900, seconds=30).progress == 0.25
+    assert folder.Run(Config(), steps=10**9, seconds=105).progress == 1

@@ -5,6 +5,15 @@ The names in `__all__` are the public interface. Agents are loaded by `nimmt_env
 
 from nimmt_agents.arena import evaluate, tournament
 from nimmt_agents.results import Result, Tournament
+from nimmt_agents.saved import load_results
 from nimmt_agents.suite import Scorecard, benchmark
 
-__all__ = ["Result", "Scorecard", "Tournament", "benchmark", "evaluate", "tournament"]
+__all__ = [
+    "Result",
+    "Scorecard",
+    "Tournament",
+    "benchmark",
+    "evaluate",
+    "load_results",
+    "tournament",
+]

@@ -28,9 +28,13 @@ class Reading(Pieces):
         self.opponents = opponents
 
 
-def check_rules(rules: Rules) -> None:
+def fits(rules: Rules) -> bool:
     board = rules.cards, rules.rows, rules.row_size, rules.hand_size
-    if rules.variant != "classic" or board != (104, ROWS, 5, SLOTS):
+    return rules.variant == "classic" and board == (104, ROWS, 5, SLOTS)
+
+
+def check_rules(rules: Rules) -> None:
+    if not fits(rules):
         raise ValueError(
             "The shared policy, which champion and selfplay use, plays only the classic game on "
             "the standard board. For these rules use heuristic, search, or train policy='mlp'."
@@ -76,9 +80,9 @@ Features = dict[str, tuple[Array, int]]  # by name: values with the table axis l
 
 def _cards(view: View, last: Array) -> Features:
     outlook, hand, others = view.outlook, view.hand.T, view.rules.players - 1
-    held, fits = hand > 0, (hand > 0) & ~outlook.too_low.T
+    held, lands = hand > 0, (hand > 0) & ~outlook.too_low.T
     row, gap, below, unseen = outlook.row.T, outlook.gap.T, outlook.below.T, unseen_count(view).T
-    lane = ((row + 1) * fits).astype(np.uint8)
+    lane = ((row + 1) * lands).astype(np.uint8)
     earlier = (lane[:, None] == lane) & np.tri(SLOTS, k=-1, dtype=bool)[..., None]
     ends, below_ends = view.row_ends.T, _below_ends(view)
     next_end = np.where(ends > hand[:, None], below_ends, unseen).min(axis=1)
@@ -92,9 +96,9 @@ def _cards(view: View, last: Array) -> Features:
         "bullheads": (BULLHEADS.take(hand), 7),
         "too_low": (outlook.too_low.T, 1),
         "cost": (outlook.cost.T, 12),
-        **{f"room_{room}": (fits & (room == outlook.room.T), 1) for room in range(4)},
+        **{f"room_{room}": (lands & (room == outlook.room.T), 1) for room in range(4)},
         "at_stake": (outlook.row_bullheads.T, 15),
-        "on_cheapest": (fits & (row == view.cheapest_row), 1),
+        "on_cheapest": (lands & (row == view.cheapest_row), 1),
         "gap": (gap, 50),
         "small_gap": (gap, 6),
         "crowd": (gap * (20 * others / unseen), 100),  # twentieths of a card expected in the gap

@@ -14,7 +14,7 @@ from nimmt_env.seating import load_opponents, named
 
 SUITE = "nimmt-v1"
 _SEED = 6_104_171  # kept out of all tuning
-_MIXED = ("heuristic", "random", "greedy", "highest", "heuristic", "lowest")
+_MIXED = ("zigzag", "random", "heuristic", "greedy", "highest", "runs", "lowest")
 
 
 class Line(NamedTuple):
@@ -34,6 +34,9 @@ class Line(NamedTuple):
     def opponents(self) -> tuple[str, ...]:
         seated = cycle(_MIXED if self.field == "mixed" else [self.field])
         return tuple(islice(seated, self.players - 1))
+
+    def result(self, agent: str, deals: int, seed: int, **figures: float) -> Result:
+        return Result(agent, self.opponents, deals=deals, seed=seed, rules=self.rules, **figures)
 
     def deals(self, quick: bool) -> int:
         """Each is played from every seat, so every line of a kind has as many games."""
@@ -122,7 +125,7 @@ def _shipped(suite: str, matches: list[Match]) -> dict[str, tuple[Result, ...]]:
     stored = json.loads((files("nimmt_agents") / "scorecards.json").read_text())
     return {
         name: tuple(
-            Result(name, line.opponents, *figures, match.deals, match.seed, match.rules)  # type: ignore[call-arg]
+            line.result(name, match.deals, match.seed, **dict(zip(FIGURES, figures, strict=True)))
             for line, match, figures in zip(LINES, matches, card, strict=True)
         )
         for name, card in stored.get(suite, {}).items()

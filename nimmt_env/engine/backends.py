@@ -1,7 +1,5 @@
 """Choosing between the numpy engine and the compiled one."""
 
-from importlib.util import find_spec
-
 import numpy as np
 
 from nimmt_env.checks import one_of, whole
@@ -11,6 +9,14 @@ from nimmt_env.state import State
 
 MAX_TABLES = 10_000_000
 _COMPILED_VARIANTS = ("classic", "tactics")
+
+
+def _numba_trouble() -> str:
+    try:
+        import numba
+    except ImportError as error:  # also raised when numba does not support this numpy
+        return str(error)
+    return "NUMBA_DISABLE_JIT is set" if numba.config.DISABLE_JIT else ""
 
 
 def use_numba(rules: Rules, backend: str, threads: int) -> bool:
@@ -23,8 +29,8 @@ def use_numba(rules: Rules, backend: str, threads: int) -> bool:
         return False
     if rules.variant not in _COMPILED_VARIANTS:
         obstacle = f"serves only classic and tactics, not {rules.variant}. Use backend='auto'"
-    elif find_spec("numba") is None:
-        obstacle = "needs numba. Install this project's `fast` extra, or use backend='auto'"
+    elif trouble := _numba_trouble():
+        obstacle = f"needs numba ({trouble}). Install this project's `fast` extra, or use 'auto'"
     else:
         return True
     if backend == "numba":

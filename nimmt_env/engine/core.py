@@ -108,7 +108,7 @@ class Engine:
 
     def _admit(self, actions: Array, idle: Array | None) -> Array | None:
         """The actions as (players, tables) bytes, waits filled in; None if one is illegal."""
-        if actions.min() < 0 or actions.max() > 255:
+        if actions.min(initial=0) < 0 or actions.max(initial=0) > 255:
             actions = np.where((actions < 0) | (actions > 255), self.game.wait, actions)
         moves = np.ascontiguousarray(actions.astype(np.uint8).T)
         asked = self.state.deciding if idle is None else self.state.deciding & ~idle

@@ -12,6 +12,8 @@ import typer
 
 from nimmt_agents import evaluate, report
 from nimmt_agents.cli import common
+from nimmt_agents.reading import fits
+from nimmt_env import Rules
 from nimmt_training import folder
 from nimmt_training.config import Config, read_settings
 
@@ -21,7 +23,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 @app.command()
 def nimmt_train(
     config: Annotated[
-        str | None, typer.Argument(help="A TOML file, or a preset: champion, selfplay.")
+        str | None, typer.Argument(help="A TOML file, or a preset: quickstart, champion, selfplay.")
     ] = None,
     run: Annotated[
         Path | None, typer.Option(help="The run's folder. Default: the next free runs/N.")
@@ -56,11 +58,12 @@ def nimmt_train(
     changes = dict(map(_setting, settings or [])) | {
         k: v for k, v in given.items() if v is not None
     }
-    written = _alone(read_settings(config) if config else {})
-    chosen = folder.load(run)[0].config if resume else Config()
-    if exploit and not resume:
-        written = _best_response(written, changes)
-    chosen = chosen.updated(written | _alone(changes))
+    written = read_settings(config) if config else {}
+    if resume:
+        chosen = folder.load(run)[0].config
+    else:
+        chosen = _best_response(written | changes) if exploit else Config()
+    chosen = chosen.updated(written).updated(changes)
 
     from nimmt_training.trainer import train
 
@@ -81,23 +84,13 @@ def nimmt_train(
         )
 
 
-def _alone(settings: dict[str, Any]) -> dict[str, Any]:
-    """A length given in steps alone, or in minutes alone, lifts the other limit."""
-    if ("steps" in settings) == ("minutes" in settings):
-        return settings
-    return {"steps": 10**15, "minutes": None} | settings
-
-
-def _best_response(written: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def _best_response(given: dict[str, Any]) -> Config:
     """Begin from the champion where it can play, since a weak attack would prove little."""
-    given = written | changes
-    rules = {k: v for k, v in given.items() if k == "rules" or k in vars(Config().rules)}
-    preset = _alone(read_settings("exploit"))
-    try:
-        Config().updated(rules | {"policy": "shared"})
-    except ValueError:
-        preset = {key: preset[key] for key in ("steps", "minutes", "reward")}
-    return preset | written
+    preset = read_settings("exploit")
+    rules = {key: value for key, value in given.items() if key == "rules" or key in vars(Rules())}
+    if given.get("policy") == "mlp" or not fits(Config().updated(rules).rules):
+        preset = {key: preset[key] for key in ("minutes", "reward")}
+    return Config().updated(preset)
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -16,6 +16,7 @@ from nimmt_env.rewards import REWARDS
 from nimmt_env.rules import make_rules
 
 _PRESETS = Path(str(files("nimmt_training") / "configs"))
+DEFAULT_MINUTES = 1.75
 _MAX_BYTES = 100_000
 
 
@@ -26,8 +27,8 @@ class Config:
     rules: Rules = field(default_factory=Rules)
     opponents: tuple[str, ...] = ("greedy",)  # one for all the other seats, or one for each
     seed: int = 0
-    steps: int = 6_000_000  # the learner's decisions
-    minutes: float | None = 1.75  # the run ends at `steps` or `minutes`, whichever comes first
+    steps: int | None = None  # the run ends after so many of the learner's decisions,
+    minutes: float | None = None  # or so long; with neither, after DEFAULT_MINUTES
     threads: int = 1
 
     policy: str = "mlp"  # or "shared", which plays in a league
@@ -81,7 +82,9 @@ class Config:
         for name, limits in _REAL.items():
             settle(name, _real(name, getattr(self, name), *limits))
         if self.minutes is not None:
-            settle("minutes", _real("minutes", self.minutes, 0, 1e7) or None)
+            settle("minutes", _real("minutes", self.minutes, 1e-6, 1e7))
+        if self.steps is not None:
+            settle("steps", whole("steps", self.steps, 1))
         _typed("read_opponents", self.read_opponents, bool, "true or false")
         _typed("start", self.start, str | None, "the name of an agent")
         one_of("observation", self.observation, ENCODERS)
@@ -99,7 +102,12 @@ class Config:
                 )
 
     def updated(self, changes: Mapping[str, Any]) -> "Config":
-        """With these settings changed. A field of the rules may be given directly."""
+        """With these settings changed. A field of the rules may be given directly.
+
+        A length in steps alone, or in minutes alone, lifts the other limit.
+        """
+        if "steps" in changes or "minutes" in changes:
+            changes = {"steps": None, "minutes": None, **changes}
         own = [each.name for each in fields(self)]
         rules = dict(_typed("rules", changes.get("rules", {}), dict, "a table"))
         rules |= {key: value for key, value in changes.items() if key not in own}
@@ -122,7 +130,7 @@ _WHOLE: dict[str, tuple[int, int | None]] = {
     "batch_size": (2, None),
     "epochs": (1, 100),
     "evaluate_deals": (2, 1_000_000),
-    **dict.fromkeys(("steps", "evaluate_every", "checkpoint_every"), (1, None)),
+    **dict.fromkeys(("evaluate_every", "checkpoint_every"), (1, None)),
     **dict.fromkeys(("snapshot_every", "exploiter_every", "exploiter_steps"), (1, None)),
 }
 _REAL = {

@@ -3,13 +3,14 @@
 import csv
 import io
 import json
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from nimmt_agents.storage import read_arrays, write_arrays
 from nimmt_env.files import atomic
 from nimmt_env.masks import Array
-from nimmt_training.config import Config
+from nimmt_training.config import DEFAULT_MINUTES, Config
 
 FORMAT, VERSION = "nimmt-run", 1
 CHECKPOINT, AGENT, MODEL, CURVE = "checkpoint.npz", "agent.npz", "model.zip", "curve.png"
@@ -25,8 +26,9 @@ class Run:
     @property
     def progress(self) -> float:
         """From 0 to 1, by steps or by time, whichever is further on."""
-        by_time = self.seconds / 60 / self.config.minutes if self.config.minutes else 0
-        return min(max(self.steps / self.config.steps, by_time), 1)
+        steps, minutes = self.config.steps, self.config.minutes
+        by_time = self.seconds / 60 / (minutes or (math.inf if steps else DEFAULT_MINUTES))
+        return min(max(self.steps / (steps or math.inf), by_time), 1)
 
 
 def save(folder: Path, run: Run, arrays: dict[str, Array]) -> None:

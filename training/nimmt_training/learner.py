@@ -54,7 +54,7 @@ class Learner:
                 config.tables, config.opponents, rules=config.rules,
                 reward=reward, illegal="raise", **encodings,
             )  # fmt: skip
-            network["net_arch"] = [config.width] * 2
+            network |= {"net_arch": [config.width] * 2, "activation_fn": torch.nn.ReLU}
             self.model = MaskablePPO(
                 "MlpPolicy", env, n_steps=config.rollout, policy_kwargs=network, **settings
             )

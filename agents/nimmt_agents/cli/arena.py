@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -40,19 +40,16 @@ def arena(
     if len(agents) > 1 and against:
         raise ValueError("A tournament has no --against: list every agent, or measure just one.")
     common.check_plot(plot)
-    rules = common.rules_of(context)
+    options: dict[str, Any] = {"rules": common.rules_of(context), "record": record}
+    options |= {"workers": workers, "ray": ray, "progress": True}
     outcome: Result | Tournament
-    if len(agents) == 1:
-        outcome = evaluate(
-            agents[0], against or "greedy", deals, seed,
-            rules=rules, workers=workers, ray=ray, record=record, progress=True,
-        )  # fmt: skip
-        table = report.result_table(outcome)
-    else:
-        outcome = tournament(
-            agents, deals, seed, rules=rules, workers=workers, ray=ray, record=record, progress=True
-        )
-        table = report.tournament_tables(outcome)
+    with common.keep_output_clean():
+        if len(agents) == 1:
+            outcome = evaluate(agents[0], against or "greedy", deals, seed, **options)
+            table = report.result_table(outcome)
+        else:
+            outcome = tournament(agents, deals, seed, **options)
+            table = report.tournament_tables(outcome)
     if as_json:
         print(json.dumps(outcome.to_dict(), indent=2))
     else:

@@ -26,7 +26,8 @@ def benchmark(
     if as_json and markdown:
         raise ValueError("Choose one of --json and --markdown.")
     common.check_plot(plot)
-    card = suite.benchmark(agent, quick=quick, workers=workers, ray=ray, progress=True)
+    with common.keep_output_clean():
+        card = suite.benchmark(agent, quick=quick, workers=workers, ray=ray, progress=True)
     if as_json:
         print(json.dumps(card.to_dict(), indent=2))
     elif markdown:

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,6 +39,11 @@ Ray = Annotated[str | None, typer.Option(help="The address of a Ray cluster to s
 def rules_of(context: typer.Context) -> Rules:
     """The Rules from those of a command's parameters that are named after its fields."""
     return Rules(**{key: value for key, value in context.params.items() if key in vars(Rules())})
+
+
+def keep_output_clean() -> AbstractContextManager[Any]:
+    """While agents play, what they print goes to standard error, and so spoils no JSON."""
+    return redirect_stdout(sys.stderr)
 
 
 def check_plot(path: Path | None) -> None:

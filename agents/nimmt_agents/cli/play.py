@@ -13,6 +13,7 @@ from rich.text import Text
 from nimmt_agents.cli import common
 from nimmt_agents.cli.commentary import step_aloud
 from nimmt_agents.cli.prompt import ask_person
+from nimmt_agents.reading import fits
 from nimmt_env import Rules, View
 from nimmt_env.engine import chance
 from nimmt_env.engine.backends import make_engine
@@ -77,10 +78,7 @@ def play(
 
 
 def _strongest(rules: Rules) -> str:
-    """The champion knows only the classic game on the standard board."""
-    board = rules.variant, rules.cards, rules.rows, rules.row_size, rules.hand_size
-    standard = Rules.variant, Rules.cards, Rules.rows, Rules.row_size, Rules.hand_size
-    return "champion" if board == standard else "heuristic"
+    return "champion" if fits(rules) else "heuristic"
 
 
 def _run(engine: Engine, seating: Seating, names: list[str], seed: int, pace: float) -> None:
