@@ -33,6 +33,6 @@ benchmarks: $(READY)
 	$(BIN)/python benchmarks/speed.py
 
 notebooks: $(READY)
-	$(BIN)/jupyter-execute --inplace notebooks/*.ipynb
+	$(BIN)/python tests/test_notebooks.py
 
 include integration/integration.mk

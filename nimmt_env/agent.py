@@ -49,7 +49,12 @@ def routine_actions(view: View, rng: np.random.Generator, slots: Array) -> Array
     other = (phase == Phase.DRAFT) | (phase == Phase.SPECIAL)
     if other.any():
         actions[other] = random_legal(view, rng)[other]
-    return actions
+    return np.where(waiting(view), view._game.wait, actions)
+
+
+def waiting(view: View) -> Array:
+    """The entries that have no decision. Users do pass these to `act`, from `batch.view`."""
+    return ~view._state.deciding[0]
 
 
 def random_legal(view: View, rng: np.random.Generator) -> Array:

@@ -177,3 +177,15 @@ def test_an_empty_view_gets_no_actions(name):
     assert load_agent(name).act(view, rng).shape == (0,)
     assert nimmt_env.playouts(view, rng).shape == (0, 15)
     assert view.sample(rng).step(np.zeros((0, 2), int)).shape == (0, 2)
+
+
+@pytest.mark.parametrize("name", [*BASELINES, *HELD_OUT, "search,samples=1", "champion"])
+def test_agents_wait_where_they_have_no_decision(name):
+    agent, rng = load_agent(name), np.random.default_rng(0)
+    for variant in ["classic"] if name == "champion" else ["classic", "pro", "buffalo"]:
+        batch = nimmt_env.BatchEnv(3, players=2, variant=variant, autoreset=False, observation=None)
+        out = batch.reset(seed=0)
+        while not out.done.all():
+            actions = np.stack([agent.act(batch.view(seat), rng) for seat in range(2)], axis=1)
+            assert np.take_along_axis(out.mask, actions[..., None], axis=2).all()
+            out = batch.step(actions)

@@ -1,4 +1,7 @@
+"""Run this file as a script to refresh the notebooks' output at full size."""
+
 import re
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -25,6 +28,11 @@ def has_picture(notebook):
     return any("image/png" in output.get("data", {}) for output in outputs(notebook))
 
 
+def execute(path, folder):
+    notebook, resources = nbformat.read(path, as_version=4), {"metadata": {"path": folder}}
+    return NotebookClient(notebook, timeout=300, record_timing=False, resources=resources).execute()
+
+
 def test_every_notebook_is_listed():
     assert sorted(path.stem for path in FOLDER.glob("*.ipynb")) == NAMES
 
@@ -33,9 +41,7 @@ def test_every_notebook_is_listed():
 def test_a_notebook_runs_and_leaves_no_files(path, tmp_path, monkeypatch):
     monkeypatch.setenv("NIMMT_SMALL", "1")
     monkeypatch.delenv("MPLBACKEND", raising=False)  # the kernel then draws inline
-    notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
-    assert has_picture(notebook)
+    assert has_picture(execute(path, tmp_path))
     assert not list(tmp_path.iterdir())
 
 
@@ -52,3 +58,9 @@ def test_a_committed_notebook_holds_clean_output(path):
         assert output.get("name") != "stderr", output.text
         text = output.get("text") or output.get("data", {}).get("text/plain", "")
         assert not LOCAL_PATH.search(text)
+
+
+if __name__ == "__main__":
+    for committed in sorted(FOLDER.glob("*.ipynb")):
+        with tempfile.TemporaryDirectory() as scratch:
+            nbformat.write(execute(committed, scratch), committed)

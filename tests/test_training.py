@@ -204,3 +204,10 @@ def test_a_length_given_alone_lifts_the_other():
     assert folder.Run(both.updated({"steps": 50}), steps=10, seconds=900).progress == 0.2
     assert folder.Run(both.updated({"minutes": 2}), steps=900, seconds=30).progress == 0.25
     assert folder.Run(Config(), steps=10**9, seconds=105).progress == 1
+
+
+@pytest.mark.parametrize(("text", "message"), [("", "no settings"), ("steps = 1,000", "line 1")])
+def test_a_bad_config_file(tmp_path, text, message):
+    (tmp_path / "c.toml").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_settings(str(tmp_path / "c.toml"))

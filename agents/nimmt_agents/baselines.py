@@ -3,7 +3,7 @@
 import numpy as np
 
 from nimmt_env import Phase, View
-from nimmt_env.agent import random_legal, routine_actions
+from nimmt_env.agent import random_legal, routine_actions, waiting
 from nimmt_env.masks import Array
 from nimmt_env.playout.general import greedy_slots
 
@@ -13,7 +13,8 @@ class Random:
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         cheapest = view.rules.hand_size + view.cheapest_row
-        return np.where(view.phase == Phase.ROW, cheapest, random_legal(view, rng))
+        choosing = (view.phase == Phase.ROW) & ~waiting(view)
+        return np.where(choosing, cheapest, random_legal(view, rng))
 
 
 class Lowest:

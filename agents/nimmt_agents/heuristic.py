@@ -5,7 +5,7 @@ import numpy as np
 from nimmt_agents.conferring import confer
 from nimmt_agents.odds import risk, unseen_count
 from nimmt_env import Phase, View
-from nimmt_env.agent import routine_actions
+from nimmt_env.agent import routine_actions, waiting
 from nimmt_env.masks import Array
 from nimmt_env.view import Outlook
 
@@ -30,9 +30,10 @@ class Heuristic:
             better = flipped.min(axis=1) < costs.min(axis=1)
             slots = np.where(better, first_extra + flipped.argmin(axis=1), slots)
         actions = routine_actions(view, rng, slots)
-        if (drafting := view.phase == Phase.DRAFT).any():
+        phase = np.where(waiting(view), Phase.OVER, view.phase)
+        if (drafting := phase == Phase.DRAFT).any():
             actions[drafting] = first_extra + _draft(view[drafting])
-        if (conferring := (view.phase == Phase.CONFER) | (view.phase == Phase.SPECIAL)).any():
+        if (conferring := (phase == Phase.CONFER) | (phase == Phase.SPECIAL)).any():
             actions[conferring] = confer(view[conferring], rng)
         return actions
 

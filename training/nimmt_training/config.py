@@ -166,6 +166,9 @@ def read_settings(source: str) -> dict[str, Any]:
     raw = path.read_bytes()
     try:
         text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        return tomllib.loads(text)
+        settings = tomllib.loads(text)
     except (UnicodeError, tomllib.TOMLDecodeError) as error:
         raise ValueError(f"{path} is not valid TOML in UTF-8: {error}. Mend it there.") from error
+    if not settings:
+        raise ValueError(f"{path} holds no settings. For the defaults, give no config at all.")
+    return settings

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -133,7 +133,8 @@ def _measure(agent: Any, config: Config) -> dict[str, float]:
 
 
 def _draw_curve(folder: Path, run: Run) -> None:
-    baselines = {name: _measure(name, run.config) for name in ("random", "greedy", "heuristic")}
+    config = replace(run.config, evaluate_deals=min(run.config.evaluate_deals, 400))
+    baselines = {name: _measure(name, config) for name in ("random", "greedy", "heuristic")}
     with atomic(folder / files.CURVE) as file:
         plot_curve(run.evaluations, baselines, run.config.opponents).savefig(file, format="png")
 
