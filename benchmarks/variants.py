@@ -5,15 +5,18 @@ import tempfile
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.random import default_rng
 from timing import SEED, print_table, random_play, rates
 
 from nimmt_agents import evaluate
 from nimmt_agents.heuristic import Heuristic
 from nimmt_agents.report import figures
-from nimmt_env import Phase, Rules, View
+from nimmt_env import Agent, Phase, Rules, View, load_agent
+from nimmt_env.engine.backends import make_engine
 from nimmt_env.engine.buffalo import GO_ON
 from nimmt_env.masks import Array
 from nimmt_env.rules import VARIANTS
+from nimmt_env.seating import Seating
 
 
 def speed() -> None:
@@ -39,8 +42,8 @@ def baselines() -> None:
     print_table("Bullheads beside three random", ["Variant", *(f"`{n}`" for n in names)], rows)
 
 
-def _against_random(agent: object, variant: str) -> str:
-    return figures(evaluate(agent, "random", 2000, SEED, variant=variant))[0]  # type: ignore[arg-type]
+def _against_random(agent: str, variant: str) -> str:
+    return figures(evaluate(agent, "random", 2000, SEED, variant=variant))[0]
 
 
 def training() -> None:
@@ -68,16 +71,23 @@ class WithoutSpecials(Heuristic):
         return actions
 
 
+def _win_rate(team: Agent, players: int, deals: int = 2000) -> str:
+    """A team of like agents needs no rotations, so each deal is played once."""
+    engine, rng = make_engine(Rules(variant="buffalo", players=players), deals), default_rng(SEED)
+    engine.seed(SEED)
+    engine.new_game()
+    seating = Seating([("team", team)], np.zeros((players, 1), int))
+    while (engine.state.phase != Phase.OVER).any():
+        engine.step(seating.actions(engine, rng))
+    rate = engine.game.win_shares(engine.state.scores)[0].mean()
+    return f"{rate:.1%} ± {1.96 * (rate * (1 - rate) / deals) ** 0.5:.1%}"
+
+
 def buffalo() -> None:
-    teams = "random", "greedy", WithoutSpecials(), "heuristic"
-
-    def rows() -> Iterator[list[object]]:
-        for n in range(1, 7):
-            results = (evaluate(t, t, 1000, SEED, variant="buffalo", players=n) for t in teams)
-            yield [n, *(figures(result)[2] for result in results)]
-
+    teams = load_agent("random"), load_agent("greedy"), WithoutSpecials(), Heuristic()
+    rows = ([n, *(_win_rate(team, n) for team in teams)] for n in range(1, 7))
     columns = ["Players", "`random`", "`greedy`", "`heuristic`, no specials", "`heuristic`"]
-    print_table("The team's win rate", columns, rows())
+    print_table("The team's win rate", columns, rows)
 
 
 if __name__ == "__main__":

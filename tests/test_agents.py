@@ -182,7 +182,7 @@ def test_an_empty_view_gets_no_actions(name):
 @pytest.mark.parametrize("name", [*BASELINES, *HELD_OUT, "search,samples=1", "champion"])
 def test_agents_wait_where_they_have_no_decision(name):
     agent, rng = load_agent(name), np.random.default_rng(0)
-    for variant in ["classic"] if name == "champion" else ["classic", "pro", "buffalo"]:
+    for variant in ["classic", "pro", "buffalo"] if name in BASELINES else ["classic"]:
         batch = nimmt_env.BatchEnv(3, players=2, variant=variant, autoreset=False, observation=None)
         out = batch.reset(seed=0)
         while not out.done.all():

@@ -160,6 +160,7 @@ def test_saved_results_in_other_encodings_and_damaged(tmp_path, encoding):
         ({"version": 2}, "Upgrade"),
         ({"format": "other"}, "not results"),
         ({"margin": "1,5"}, "margin must be a number"),
+        ({"margin": float("nan")}, "margin must be a number"),
     ]:
         path.write_text(json.dumps(result.to_dict() | change), encoding)
         with pytest.raises(ValueError, match=message):

@@ -1,6 +1,7 @@
 """Reading back the JSON that `nimmt arena` and `nimmt benchmark` print."""
 
 import json
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ def load_results(path: str | os.PathLike[str]) -> Result | Tournament | Scorecar
         raise ValueError(f"{path} is over 100 MB, which no results are. Check the path.")
     try:
         data = json.loads(Path(path).read_bytes())
-        if data["version"] <= VERSION:
+        if whole("version", data["version"], 1) <= VERSION:
             return _READERS[data["format"]](data)
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise ValueError(
@@ -31,7 +32,7 @@ def load_results(path: str | os.PathLike[str]) -> Result | Tournament | Scorecar
 
 def _measured(data: dict[str, Any]) -> dict[str, Any]:
     for name in FIGURES:
-        if type(data[name]) not in (int, float):
+        if type(data[name]) not in (int, float) or not math.isfinite(data[name]):
             raise TypeError(f"{name} must be a number, but is {data[name]!r}")
     counts = {name: whole(name, data[name], 0) for name in ("deals", "seed")}
     return {name: data[name] for name in FIGURES} | counts
