@@ -107,6 +107,8 @@ def _load_model(path: Path, options: dict[str, Any]) -> Agent:
         raise ValueError(f"There is no model file {path}. Check the path.")
     if path.suffix == ".py":
         raise ValueError(f"Name the function or class in the file too, as in {path}:play.")
+    if path.is_dir() and (models := sorted(path.glob("*.npz"))):
+        raise ValueError(f"{path} is a folder. Name the model in it, as in {models[0]}.")
     raise ValueError(
         unknown("agent", str(path), _registered("agents"))
         + " Or give file.py:function, module:attribute, or a saved .npz or .zip model."

@@ -18,7 +18,15 @@ def named(spec: AgentSpec, rules: Rules) -> Named:
     """Load an agent. One that cannot play every game may say so early, in `check(rules)`."""
     agent = load_agent(spec)
     if check := getattr(agent, "check", None):
-        check(rules)
+        try:
+            check(rules)
+        except (ValueError, TypeError):
+            raise
+        except Exception as error:
+            raise AgentError(
+                f"Agent {name_of(spec)!r} raised {error!r} in check(rules). "
+                "Play it under rules that it accepts."
+            ) from error
     return name_of(spec), agent
 
 

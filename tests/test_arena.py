@@ -165,3 +165,33 @@ def test_saved_results_in_other_encodings_and_damaged(tmp_path, encoding):
         path.write_text(json.dumps(result.to_dict() | change), encoding)
         with pytest.raises(ValueError, match=message):
             load_results(path)
+
+
+def test_a_bot_that_raises_is_told_how_to_see_where(tmp_path):
+    (tmp_path / "bot.py").write_text("play = lambda seat: 1 / 0\nwrong = lambda seat: 0\n")
+    assert "NIMMT_TRACEBACK=1" in nimmt("arena", "bot.py:play", cwd=tmp_path).stderr
+    assert "NIMMT_TRACEBACK" not in nimmt("arena", "bot.py:wrong", cwd=tmp_path).stderr
+
+
+def test_any_exception_in_check_names_the_agent():
+    class Duellist:
+        def check(self, rules):
+            raise AssertionError
+
+        def act(self, view, rng):
+            raise NotImplementedError
+
+    with pytest.raises(nimmt_env.AgentError, match=r"'Duellist' raised AssertionError.* in check"):
+        evaluate(Duellist(), deals=2)
+
+
+def test_a_run_folder_as_an_agent_points_to_its_model(tmp_path):
+    for name in ("checkpoint.npz", "agent.npz"):
+        (tmp_path / name).touch()
+    with pytest.raises(ValueError, match=r"is a folder.*agent\.npz"):
+        evaluate(tmp_path)
+
+
+def test_the_title_of_a_buffalo_plot():
+    figure = evaluate("greedy", deals=2, variant="buffalo", players=1, rounds=1).plot()
+    assert figure.get_suptitle().startswith("With nobody: buffalo, 1 player, 1 round;")

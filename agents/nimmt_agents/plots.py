@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from nimmt_agents.report import describe, field_name
+from nimmt_agents.report import describe, field_name, relation
 from nimmt_agents.results import Result, Tournament
 from nimmt_env.masks import Array
 from nimmt_env.render.scene import printable
@@ -57,9 +57,8 @@ def plot_result(result: Result) -> Figure:
         _dots(axes, [result.agent], [result], figure)
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.set_xlabel(label)
-    picture.suptitle(
-        f"Against {_text(field_name(result))}: {describe(result.rules)}; 95% intervals"
-    )
+    field = f"{relation(result.rules)} {_text(field_name(result))}"
+    picture.suptitle(f"{field}: {describe(result.rules)}; 95% intervals")
     return picture
 
 

@@ -9,14 +9,19 @@ from rich.text import Text
 
 from nimmt_agents.results import Result, Tournament
 from nimmt_env import Rules
-from nimmt_env.render.scene import printable
+from nimmt_env.render.scene import plural, printable
 
 
 def describe(rules: Rules) -> str:
-    limits = [f"{rules.rounds} rounds"] * bool(rules.rounds) + [f"to {rules.target}"] * bool(
-        rules.target
-    )
-    return f"{rules.variant}, {rules.players} players, {' or '.join(limits) or 'one round'}"
+    limits = [plural(rules.rounds, "round")] if rules.rounds else []
+    limits += [f"to {rules.target}"] if rules.target else []
+    length = " or ".join(limits) or "one round"
+    return f"{rules.variant}, {plural(rules.players, 'player')}, {length}"
+
+
+def relation(rules: Rules) -> str:
+    """In `buffalo` the other seats are team-mates."""
+    return "With" if rules.variant == "buffalo" else "Against"
 
 
 def field_name(result: Result) -> str:
@@ -62,7 +67,7 @@ def _method(result: Result) -> Text:
 
 
 def result_table(result: Result) -> Group:
-    field = "With" if result.rules.variant == "buffalo" else "Against"
+    field = relation(result.rules)
     row = [printable(result.agent), field_name(result), *figures(result)]
     table = make_table("", ["Agent", field, *_headings(result.rules)], [row], labels=2)
     return Group(table, _method(result))

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-from nimmt_env import Rules
+from nimmt_env import AgentError, Rules
 from nimmt_env.files import atomic, check_writable
 from nimmt_env.render.scene import printable
 from nimmt_env.rules import VARIANTS
@@ -72,5 +72,7 @@ def run(app: typer.Typer) -> None:
         if os.environ.get("NIMMT_TRACEBACK"):
             raise
         message = "\n".join(map(printable, str(error).split("\n")))
+        if isinstance(error, AgentError) and error.__cause__:
+            message += "\nSet NIMMT_TRACEBACK=1 to see where."
         console(stderr=True).print(f"Error: {message}", soft_wrap=True)
         sys.exit(1)
