@@ -11,11 +11,12 @@ import gymnasium
 import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
+from typer.testing import CliRunner
 
 from nimmt_agents import evaluate
 from nimmt_env import Rules
 from nimmt_env.rules import VARIANTS
-from nimmt_training import Config, export, folder, train
+from nimmt_training import Config, cli, export, folder, train
 from nimmt_training.config import read_settings
 from nimmt_training.league import League
 from nimmt_training.learner import Learner
@@ -145,6 +146,29 @@ def test_a_stopped_command_resumes(tmp_path, stop):
     train(run, replace(stopped.config, steps=stopped.steps + 1, minutes=None), resume=True)
     assert logged(run)[-1] == stopped.steps + 320
     assert logged(run) == sorted(set(logged(run)))
+
+
+def test_the_advice_after_ctrl_c_can_be_pasted(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = Path("my run")
+    assert "--resume" not in cli._stopped(run, None)
+    run.mkdir()
+    (run / folder.CHECKPOINT).touch()
+    assert cli._stopped(run, "echo").endswith("nimmt-train --run 'my run' --resume --exploit echo")
+
+
+def test_resuming_a_finished_run_says_how_to_go_on(tmp_path):
+    train(tmp_path, TINY)
+    command = ["--run", str(tmp_path), "--resume"]
+    assert "give a larger total" in CliRunner().invoke(cli.app, command).output
+    longer = CliRunner().invoke(cli.app, [*command, "--steps=700"])
+    assert longer.exit_code == 0
+    assert "give a larger total" not in longer.output
+
+
+def test_a_missing_config_file_is_not_taken_for_a_preset(tmp_path):
+    with pytest.raises(ValueError, match="no config file"):
+        read_settings(str(tmp_path / "my.toml"))
 
 
 def test_exploit_reports_a_margin(tmp_path):

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import shlex
 import tomllib
 from importlib.util import find_spec
 from itertools import count
@@ -14,8 +15,11 @@ from nimmt_agents import evaluate, report
 from nimmt_agents.cli import common
 from nimmt_agents.reading import fits
 from nimmt_env import Rules
+from nimmt_env.rules import VARIANTS
 from nimmt_training import folder
 from nimmt_training.config import Config, read_settings
+
+_EXTRA = ("torch", "sb3_contrib", "tensorboard", "filelock", "threadpoolctl")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -30,7 +34,7 @@ def nimmt_train(
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --run.")] = False,
     opponents: Annotated[
-        list[str] | None, typer.Option(help="Once, or once for each other seat.")
+        list[str] | None, typer.Option(help="Once, or once for each other seat. Default: greedy.")
     ] = None,
     exploit: Annotated[
         str | None, typer.Option(help="Train a best response to this agent; report its margin.")
@@ -39,13 +43,13 @@ def nimmt_train(
     minutes: Annotated[float | None, typer.Option(help="Stop after this long in all.")] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes the deals and the weights.")] = None,
     players: Annotated[int | None, typer.Option(help="Players at the table.")] = None,
-    variant: Annotated[str | None, typer.Option(help="The variant of the game.")] = None,
+    variant: Annotated[str | None, typer.Option(help=f"One of: {', '.join(VARIANTS)}.")] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", help="Any setting or rule, as name=value.")
     ] = None,
 ) -> None:
     """Train a bot with MaskablePPO, and export it as an agent that plays without torch."""
-    if not all(find_spec(name) for name in ("torch", "sb3_contrib", "tensorboard")):
+    if not all(find_spec(name) for name in _EXTRA):
         raise ValueError("Training needs this project's `train` extra: pip install '.[train]'.")
     if resume and run is None:
         raise ValueError("Say which run to resume, as in --run runs/1.")
@@ -60,10 +64,10 @@ def nimmt_train(
     }
     written = read_settings(config) if config else {}
     if resume:
-        chosen = folder.load(run)[0].config
+        so_far = folder.load(run)[0]
     else:
-        chosen = _best_response(written | changes) if exploit else Config()
-    chosen = chosen.updated(written).updated(changes)
+        so_far = folder.Run(_best_response(written | changes) if exploit else Config())
+    chosen = so_far.config = so_far.config.updated(written).updated(changes)
 
     from nimmt_training.trainer import train
 
@@ -72,8 +76,14 @@ def nimmt_train(
     try:
         agent = train(run, chosen, resume=resume, progress=True)
     except KeyboardInterrupt:
-        out.print(f"Stopped. To go on: nimmt-train --run {run} --resume", soft_wrap=True)
+        out.print(_stopped(run, exploit), soft_wrap=True)
         raise typer.Exit(130) from None
+    if so_far.progress == 1:
+        out.print(
+            f"Nothing was left to train after {so_far.steps:,} steps and {so_far.seconds / 60:.1f} "
+            "minutes. To go on, give a larger total with --steps or --minutes.",
+            soft_wrap=True,
+        )
     out.print(f"The bot is {agent}, and its learning curve {run / folder.CURVE}.", soft_wrap=True)
     if exploit:
         deals = 10 * chosen.evaluate_deals
@@ -82,6 +92,13 @@ def nimmt_train(
         out.print(
             f"The best response gains {-result.margin:+.2f} ± {result.margin_ci:.2f} a round."
         )
+
+
+def _stopped(run: Path, exploit: str | None) -> str:
+    if not (run / folder.CHECKPOINT).exists():
+        return "Stopped before training began."
+    words = ["nimmt-train", "--run", str(run), "--resume"]
+    return f"Stopped. To go on: {shlex.join([*words, '--exploit', exploit] if exploit else words)}"
 
 
 def _best_response(given: dict[str, Any]) -> Config:

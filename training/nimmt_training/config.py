@@ -159,6 +159,8 @@ def read_settings(source: str) -> dict[str, Any]:
     """The settings in a TOML file, or in the preset of that name."""
     presets = {path.stem: path for path in sorted(_PRESETS.glob("*.toml"))}
     path = presets.get(source, Path(source))
+    if path.suffix == ".toml" and not path.is_file():
+        raise ValueError(f"There is no config file {path}. Check the path.")
     if not path.is_file():
         raise ValueError(unknown("config", source, presets) + " Or give the path of a TOML file.")
     if path.stat().st_size > _MAX_BYTES:

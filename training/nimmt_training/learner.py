@@ -25,7 +25,7 @@ from nimmt_training.vec_env import make_vec_env
 class Learner:
     def __init__(self, config: Config, steps: int = 0) -> None:
         """The seed takes in `steps`, so that a resumed run deals new cards."""
-        self.config, self._rate = config, config.learning_rate
+        self.config = config
         seed = seed_key(config.seed, f"training from step {steps}") >> 32
         unscaled = make_reward(config.reward, config.rules)
 
