@@ -16,12 +16,14 @@ from nimmt_env.envs.aec import NimmtAECEnv
 from nimmt_env.envs.batch import BatchEnv, BatchStep
 from nimmt_env.envs.parallel import NimmtParallelEnv
 from nimmt_env.loading import load_agent
+from nimmt_env.observations import Encoder
 from nimmt_env.playout import playouts
 from nimmt_env.records import Record, RecordError, Transition, read_records, read_transitions
 from nimmt_env.rewards import Outcome
 from nimmt_env.rules import Rules
 from nimmt_env.state import Phase
-from nimmt_env.view import View
+from nimmt_env.tables import Tables
+from nimmt_env.view import History, Outlook, View
 
 __version__ = version("nimmt-env")
 __all__ = [
@@ -29,13 +31,17 @@ __all__ = [
     "AgentError",
     "BatchEnv",
     "BatchStep",
+    "Encoder",
+    "History",
     "Move",
     "Outcome",
+    "Outlook",
     "Phase",
     "Record",
     "RecordError",
     "Rules",
     "Seat",
+    "Tables",
     "Transition",
     "View",
     "bullheads",

@@ -122,7 +122,7 @@ def test_reading_describes_each_opponent():
     assert read["opponent_seated"].tolist() == [1, 1, 0, 0, 0, 0, 0, 0, 0]
     assert read["opponent_last"][:2].tolist() == [23, 42]
     assert read["opponent_likes_high"][:2].tolist() == [12, 87]  # 0 and 3 of 3 pairs, smoothed
-    blind = Reading().decode(Reading(opponents=False).encode(view)[0], view.rules)
+    blind = Reading().decode(Reading(read_opponents=False).encode(view)[0], view.rules)
     assert blind["opponent_likes_high"][:2].tolist() == [50, 50]
     assert blind["opponent_last"][:2].tolist() == [0, 0]
 

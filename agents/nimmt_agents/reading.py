@@ -21,11 +21,10 @@ GROUPS = {"card": SLOTS, "row": ROWS, "opponent": OPPONENTS, "table": 1}
 
 
 class Reading(Pieces):
-    """An encoder for `observation=`. With `opponents=False`, it is blind to who played what."""
+    """An encoder for `observation=`. `read_opponents=False` hides who played what."""
 
-    def __init__(self, opponents: bool = True) -> None:
-        super().__init__(_sighted if opponents else _blind)
-        self.opponents = opponents
+    def __init__(self, read_opponents: bool = True) -> None:
+        super().__init__(_sighted if read_opponents else _blind)
 
 
 def fits(rules: Rules) -> bool:

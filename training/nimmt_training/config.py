@@ -120,7 +120,8 @@ class Config:
 
 
 _MLP_ONLY = ("observation", "actions", "rollout")
-_SHARED_ONLY = ("league", "table_sizes", "mixed", "read_opponents", "start")
+_POOL_SETTINGS = ("snapshot_every", "exploiter_every", "exploiter_steps")
+_SHARED_ONLY = ("league", "table_sizes", "mixed", "read_opponents", "start", *_POOL_SETTINGS)
 _WHOLE: dict[str, tuple[int, int | None]] = {
     "seed": (0, None),
     "threads": (1, 256),
@@ -131,7 +132,7 @@ _WHOLE: dict[str, tuple[int, int | None]] = {
     "epochs": (1, 100),
     "evaluate_deals": (2, 1_000_000),
     **dict.fromkeys(("evaluate_every", "checkpoint_every"), (1, None)),
-    **dict.fromkeys(("snapshot_every", "exploiter_every", "exploiter_steps"), (1, None)),
+    **dict.fromkeys(_POOL_SETTINGS, (1, None)),
 }
 _REAL = {
     "reward_scale": (1e-9, 1e9),
