@@ -13,7 +13,8 @@ BASELINES = ("random", "lowest", "highest", "greedy", "heuristic", "search")
 
 def main(agent: str = "champion", deals: str = "10000") -> None:
     def play(field: str, players: int = 4, target: int | None = None) -> Result:
-        share = players / 4 * (8 if target else 1) * (5 if field.startswith("search") else 1)
+        # Fewer deals where each costs more: larger tables, whole games, and search above all.
+        share = max(players / 4, 1) ** 2 * (8 if target else 1) * (8 if field == "search" else 1)
         return evaluate(agent, field, int(int(deals) / share), SEED, players=players, target=target)
 
     print_table(
