@@ -5,7 +5,7 @@ READY := .venv/.ready
 .PHONY: quickstart test setup test-install benchmarks notebooks
 
 # Each quickstart trains in a folder of its own, so no run is ever overwritten.
-quickstart: RUN := runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
+quickstart: RUN := runs/$(shell date +%m%d-%H%M%S)
 quickstart: $(READY)
 	$(BIN)/nimmt-train quickstart --run $(RUN)
 	$(BIN)/nimmt arena $(RUN)/agent.npz heuristic greedy random highest lowest --deals 2000

@@ -208,3 +208,18 @@ def test_kernels_work_where_nothing_is_writable(tmp_path):
     )
     assert printed == [str(package / "__init__.py"), "12"]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_the_backends_agree_on_a_batch_that_numpy_cuts_into_parts():
+    sizes = {"observation": None, "illegal": "raise", "hand_size": 3}
+    batches = [nimmt_env.BatchEnv(33_000, backend=name, **sizes) for name in ("numpy", "numba")]
+    for batch in batches:
+        batch.reset(seed=0)
+    for step in range(6):
+        actions = [batch.random_actions(np.random.default_rng(step)) for batch in batches]
+        np.testing.assert_array_equal(*actions)
+        np.testing.assert_equal(*(vars(batch.step(actions[0])) for batch in batches))
+    actions = batches[0].random_actions(np.random.default_rng(0))
+    actions[-1] = batches[0].action_space.n - 1  # everyone waits at the last table
+    with pytest.raises(ValueError, match="table 32999"):
+        batches[0].step(actions)

@@ -1,6 +1,6 @@
 """The engine: many tables of one game, with their deals, run on numpy."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +10,7 @@ from nimmt_env.engine.games import game_of
 from nimmt_env.masks import Array, assign, one_hot, only
 from nimmt_env.state import ROUND_OVER, Phase, State
 
-_CHUNK = 16_384  # tables stepped at a time, so that large batches stay in the cache
+_CHUNK = 16_000  # tables handled at a time, so that large batches stay in the cache
 
 
 class IllegalActionError(ValueError):
@@ -83,12 +83,17 @@ class Engine:
 
     def legal(self) -> Array:
         """(tables, players, actions), in the slot encoding."""
-        legal = self.game.legal(self.state, self.rules.players)
-        return np.ascontiguousarray(legal.transpose(2, 0, 1))
+        legal = np.empty((self.size, self.rules.players, self.game.actions), bool)
+        for run, part in self._parts():
+            legal[run] = self.game.legal(part, self.rules.players).transpose(2, 0, 1)
+        return legal
 
     def random_actions(self, bits: Array) -> Array:
         """A uniformly random legal action per seat, from (players, tables) random uint32s."""
-        return chance.any_of(self.game.legal(self.state, self.rules.players), bits).T
+        actions = np.empty(bits.shape, np.uint8)
+        for run, part in self._parts():
+            actions[:, run] = chance.any_of(self.game.legal(part, len(bits)), bits[:, run])
+        return actions.T
 
     def step(
         self, actions: Array, idle: Array | None = None, watch: Callable[[], None] | None = None
@@ -113,20 +118,28 @@ class Engine:
         moves = np.ascontiguousarray(actions.astype(np.uint8).T)
         asked = self.state.deciding if idle is None else self.state.deciding & ~idle
         assign(moves, ~asked, self.game.wait)
-        legal = self.game.legal(self.state, self.rules.players)
-        allowed = (legal & one_hot(moves, self.game.actions)).any(axis=1)
-        return None if (asked & ~allowed).any() else moves
+        for run, part in self._parts():
+            chosen = self.game.legal(part, len(moves)) & one_hot(moves[:, run], self.game.actions)
+            if (asked[:, run] & ~chosen.any(axis=1)).any():
+                return None
+        return moves
+
+    def _parts(self) -> Iterator[tuple[slice, State]]:
+        for start in range(0, self.size, _CHUNK):
+            stop = min(start + _CHUNK, self.size)
+            yield (
+                slice(start, stop),
+                self.state.part(start, stop) if self.size > _CHUNK else self.state,
+            )
 
     def _advance(self, moves: Array, watch: Callable[[], None] | None) -> tuple[Array, bool]:
         scored = np.empty((self.size, self.rules.seats), np.float32)
-        for start in range(0, self.size, _CHUNK):
-            stop = min(start + _CHUNK, self.size)
-            part = self.state if self.size <= _CHUNK else self.state.part(start, stop)
-            self.game.step(part, moves[:, start:stop], watch)
+        for run, part in self._parts():
+            self.game.step(part, moves[:, run], watch)
             penalties = self.game.penalties(part)
             part.scores += penalties
             for seat, penalty in enumerate(penalties):  # quicker than a transposing copy
-                scored[start:stop, seat] = penalty
+                scored[run, seat] = penalty
         return scored, bool((self.state.phase == ROUND_OVER).any())
 
     def _close_rounds(self) -> Array:
