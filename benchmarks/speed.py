@@ -202,7 +202,7 @@ def plot() -> None:
         for backend, colour in (("numba", "C0"), ("numpy", "C1")):
             options = {"observation": "features" if observed else None, "row_choice": "cheapest"}
             speeds = [
-                rates(random_play(n, backend=backend, **options), seconds=0.1)[0] for n in sizes
+                rates(random_play(n, backend=backend, **options), seconds=0.03)[0] for n in sizes
             ]
             axes.loglog(sizes, speeds, colour + style, marker=".", label=backend + suffix)
         peer = rates(goofspiel(observed))[0]

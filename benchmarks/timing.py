@@ -14,13 +14,16 @@ Work = Callable[[], float]  # does some work, and returns how many units it was
 
 
 def rates(
-    *works: Work, seconds: float = 0.4, clock: Callable[[], float] = time.process_time
+    *works: Work, seconds: float = 0.15, clock: Callable[[], float] = time.process_time
 ) -> list[float]:
-    """Units per second of each: the median of five interleaved spells, after a warm-up."""
+    """Units per second of each: the median of 21 interleaved spells, after a warm-up.
+
+    The spells are short, so that a busy moment of the machine slows every work alike.
+    """
     spells: list[list[float]] = [[] for _ in works]
     for work in works:
         work()
-    for _ in range(5):
+    for _ in range(21):
         for work, measured in zip(works, spells, strict=True):
             began, units = clock(), 0.0
             while (spent := clock() - began) < seconds:

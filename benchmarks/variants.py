@@ -24,7 +24,7 @@ def speed() -> None:
         options = {"backend": "numpy", "row_choice": "cheapest", "observation": observation}
         tables = 4000 if observation else 16_000
         works = random_play(tables, variant=variant, **options), random_play(tables, **options)
-        own, base = rates(*works, seconds=2 if variant in ("pro", "buffalo") else 0.4)
+        own, base = rates(*works, seconds=2 if variant in ("pro", "buffalo") else 0.15)
         return f"{own / base:.2f}"
 
     rows = (

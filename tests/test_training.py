@@ -44,7 +44,7 @@ def logged(run):
 def test_stock_maskable_ppo_learns_on_the_default_env(tmp_path):
     model = MaskablePPO("MlpPolicy", gymnasium.make("nimmt_env:Nimmt-v0"), seed=0)
     export(model.learn(40_000), tmp_path / "stock.npz")
-    assert evaluate(tmp_path / "stock.npz", deals=2000).bullheads < 12.9  # random takes 15
+    assert evaluate(tmp_path / "stock.npz", deals=2000).bullheads < 12.9  # random takes 18
 
 
 @pytest.mark.parametrize(
