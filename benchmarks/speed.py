@@ -156,7 +156,7 @@ def training() -> None:
     while time.perf_counter() - began < 15:
         learner.update(1)
     spent = time.perf_counter() - began
-    row = short((learner.steps - before) / spent), f"{inside[0] / spent:.0%}"
+    row = short((learner.steps - before) / spent), f"{inside[0] / spent:.1%}"
     print_table("nimmt-train's defaults", ["Steps a second", "Env and opponents"], [row])
 
 

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from inspect import signature
 from typing import Any
 
@@ -72,6 +72,7 @@ class Host:
         if record is not None:
             self.engine.observer = recording_to(record)
         self._by_card = actions == "card"
+        self._pieces = ENCODERS[observation] if isinstance(observation, str) else None
         self._compiled = None
         if self.engine.backend == "numba" and self.encoder is ENCODERS["features"]:
             from nimmt_env.observations.compiled import CompiledFeatures
@@ -209,18 +210,24 @@ class Host:
         """The observations of the first `seats` seats."""
         if self._compiled:
             return self._compiled.observe(seats)
+        if self._pieces:  # gathering bytes and scaling them once is quicker than gathering floats
+            numbers = self._gather(seats, self._pieces.numbers, np.uint8)
+            return numbers * self._pieces.scales(self.rules)[1]
+        return self._gather(seats, self._encode, self.observation_space.dtype)
+
+    def _gather(self, seats: int, encode: Callable[[View], Array], dtype: Any) -> Array:
         space = self.observation_space
-        observations = np.empty((self.size, seats, *space.shape), space.dtype)
+        observations = np.empty((self.size, seats, *space.shape), dtype)
         step = max(1, _ENCODED_AT_ONCE // seats)
         for start in range(0, self.size, step):
             part = self.engine.state.part(start, start + step)
             if part.size * seats <= _FEW:  # one call for all seats saves overhead,
                 tables, order = np.divmod(np.arange(part.size * seats), seats)
-                encoded = self._encode(View(part, order, tables))
+                encoded = encode(View(part, order, tables))
                 observations[start : start + step] = encoded.reshape(part.size, seats, *space.shape)
                 continue
             for seat in range(seats):  # while whole runs of tables copy faster
-                observations[start : start + step, seat] = self._encode(View(part, seat))
+                observations[start : start + step, seat] = encode(View(part, seat))
         return observations
 
     def _encode(self, view: View) -> Array:
