@@ -17,6 +17,8 @@ _AT_ONCE = 4096  # sampled deals
 
 def greedy_slots(view: View) -> Array:
     """The cheapest card if placed at once; then the smallest gap; then the lowest."""
+    if not (view.phase == Phase.PLAY).any():
+        return np.zeros(len(view), np.int32)  # no card is to be played, so skip the outlook
     outlook = view.outlook
     keys = (outlook.cost.T << 16 | outlook.gap.T << 8) + np.int32(1 << 30) * (view.hand.T == 0)
     return (keys | np.arange(len(keys), dtype=np.int32)[:, None]).min(axis=0) & 255
