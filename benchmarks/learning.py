@@ -31,7 +31,7 @@ def stock() -> None:
 
 def reading() -> None:
     """The champion's league at tables of four, from scratch, with and without reading."""
-    short = {"start": None, "steps": 6_000_000, "table_sizes": [4], "tables": 2048}
+    short = {"start": None, "steps": 6_000_000, "table_sizes": [4], "tables": 2048, "threads": 1}
     base = Config().updated(read_settings("champion") | short)
     fields = "random", "highest", "greedy", "heuristic", "selfplay", "zigzag", "runs"
     with tempfile.TemporaryDirectory() as folder:
