@@ -33,6 +33,6 @@ benchmarks: $(READY)
 	$(BIN)/python benchmarks/speed.py
 
 notebooks: $(READY)
-	$(BIN)/python tests/test_notebooks.py
+	PYTHONPATH=tests $(BIN)/python tests/project/test_notebooks.py
 
 include integration/integration.mk

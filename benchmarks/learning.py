@@ -11,9 +11,9 @@ from sb3_contrib import MaskablePPO
 from timing import SEED, print_table
 
 from nimmt_agents import evaluate
-from nimmt_agents.report import figures
+from nimmt_agents.evaluation.report import figures
 from nimmt_training import Config, export, train
-from nimmt_training.config import read_settings
+from nimmt_training.runs.config import read_settings
 
 
 def stock() -> None:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from timing import SEED, print_table
 
-from nimmt_agents.arena import Match, play_matches
-from nimmt_agents.results import MARGIN
+from nimmt_agents.evaluation.arena import Match, play_matches
+from nimmt_agents.evaluation.results import MARGIN
 from nimmt_env import Agent, Rules, View, load_agent, playouts
-from nimmt_env.masks import Array
+from nimmt_env.engine.branchless import Array
 
 CHAMPION = load_agent("champion")
 Costs = Callable[[View, np.random.Generator], Array]  # the expected margin after each action

@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 import nimmt_agents
-from nimmt_agents.results import FIGURES
-from nimmt_env.files import atomic
+from nimmt_agents.evaluation.results import FIGURES
+from nimmt_env.plumbing.files import atomic
 
 SHIPPED = ("champion", "search", "heuristic", "greedy", "random")
-PATH = Path(nimmt_agents.__file__).with_name("scorecards.json")
+PATH = Path(nimmt_agents.__file__).parent / "evaluation" / "scorecards.json"
 
 if __name__ == "__main__":
     stored = json.loads(PATH.read_text())

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from timing import Work, print_table, random_play, rates, short
 
 import nimmt_env
-from nimmt_agents.plots import Picture
+from nimmt_agents.evaluation.plots import Picture
 
 Row = tuple[object, ...]
 PLOT = Path(__file__).parent.parent / "docs" / "images" / "throughput.png"
@@ -135,8 +135,8 @@ def agents() -> None:
 def training() -> None:
     import torch
 
-    from nimmt_training.config import Config
-    from nimmt_training.learner import Learner
+    from nimmt_training.runs.config import Config
+    from nimmt_training.runs.learner import Learner
 
     torch.set_num_threads(1)
     learner, inside = Learner(Config()), [0.0]

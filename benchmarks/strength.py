@@ -5,8 +5,8 @@ import sys
 from timing import SEED, print_table
 
 from nimmt_agents import Result, evaluate
-from nimmt_agents.held_out import HELD_OUT
-from nimmt_agents.report import figures
+from nimmt_agents.bots.held_out import HELD_OUT
+from nimmt_agents.evaluation.report import figures
 
 BASELINES = ("random", "lowest", "highest", "greedy", "heuristic", "search")
 

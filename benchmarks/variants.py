@@ -9,14 +9,14 @@ from numpy.random import default_rng
 from timing import SEED, print_table, random_play, rates
 
 from nimmt_agents import evaluate
-from nimmt_agents.heuristic import Heuristic
-from nimmt_agents.report import figures
+from nimmt_agents.bots.heuristic import Heuristic
+from nimmt_agents.evaluation.report import figures
 from nimmt_env import Agent, Phase, Rules, View, load_agent
-from nimmt_env.engine.backends import make_engine
-from nimmt_env.engine.buffalo import GO_ON
-from nimmt_env.masks import Array
-from nimmt_env.rules import VARIANTS
-from nimmt_env.seating import Seating
+from nimmt_env.backends import make_engine
+from nimmt_env.engine.branchless import Array
+from nimmt_env.engine.rules import VARIANTS
+from nimmt_env.engine.variants.buffalo import GO_ON
+from nimmt_env.play.driver import Seating
 
 
 def speed() -> None:

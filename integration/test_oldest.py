@@ -16,7 +16,7 @@ from packaging.version import Version
 from pettingzoo import test as checkers
 
 import nimmt_env
-from nimmt_env.rules import VARIANTS
+from nimmt_env.engine.rules import VARIANTS
 
 ID = "nimmt_env:Nimmt-v0"
 GAMES = [{"variant": variant} for variant in VARIANTS] + [

@@ -9,21 +9,21 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from nimmt_env.actions import Move
-from nimmt_env.agent import Agent, AgentError, Seat
-from nimmt_env.cards import bullheads
+from nimmt_env.encodings.actions import Move
+from nimmt_env.encodings.observations import Encoder
+from nimmt_env.encodings.rewards import Outcome
+from nimmt_env.engine.cards import bullheads
+from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.state import Phase
 from nimmt_env.envs.aec import NimmtAECEnv
 from nimmt_env.envs.batch import BatchEnv, BatchStep
 from nimmt_env.envs.parallel import NimmtParallelEnv
-from nimmt_env.loading import load_agent
-from nimmt_env.observations import Encoder
-from nimmt_env.playout import playouts
+from nimmt_env.play.agent import Agent, AgentError, Seat
+from nimmt_env.play.loading import load_agent
+from nimmt_env.play.playouts import playouts
+from nimmt_env.play.tables import Tables
+from nimmt_env.play.view import History, Outlook, View
 from nimmt_env.records import Record, RecordError, Transition, read_records, read_transitions
-from nimmt_env.rewards import Outcome
-from nimmt_env.rules import Rules
-from nimmt_env.state import Phase
-from nimmt_env.tables import Tables
-from nimmt_env.view import History, Outlook, View
 
 __version__ = version("nimmt-env")
 __all__ = [

@@ -3,10 +3,10 @@
 The names in `__all__` are the public interface. Agents are loaded by `nimmt_env.load_agent`.
 """
 
-from nimmt_agents.arena import evaluate, tournament
-from nimmt_agents.results import Result, Tournament
-from nimmt_agents.saved import load_results
-from nimmt_agents.suite import Scorecard, benchmark
+from nimmt_agents.evaluation.arena import evaluate, tournament
+from nimmt_agents.evaluation.result_files import load_results
+from nimmt_agents.evaluation.results import Result, Tournament
+from nimmt_agents.evaluation.suite import Scorecard, benchmark
 
 __all__ = [
     "Result",

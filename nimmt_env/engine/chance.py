@@ -8,8 +8,8 @@ import secrets
 
 import numpy as np
 
-from nimmt_env.checks import whole
-from nimmt_env.masks import Array, ladder
+from nimmt_env.engine.branchless import Array, ladder
+from nimmt_env.plumbing.checks import whole
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)

@@ -8,10 +8,20 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nimmt_env.engine import chance, moves
-from nimmt_env.masks import Array, assign, count, lowest, one_hot, only, pick, some, sort_cards
-from nimmt_env.rules import Rules
-from nimmt_env.state import PLACING, ROUND_OVER, Phase, State
+from nimmt_env.engine import board, chance
+from nimmt_env.engine.branchless import (
+    Array,
+    assign,
+    count,
+    lowest,
+    one_hot,
+    only,
+    pick,
+    some,
+    sort_cards,
+)
+from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.state import PLACING, ROUND_OVER, Phase, State
 
 
 class Classic:
@@ -32,7 +42,7 @@ class Classic:
 
     def open_round(self, state: State) -> None:
         sort_cards(state.hands[: self.rules.players])
-        moves.recount(state)
+        board.recount(state)
         state.opening[...] = state.rows
         state.phase[...] = Phase.PLAY
         state.deciding[...] = True
@@ -60,7 +70,7 @@ class Classic:
                 chosen &= ~placing
                 if watch:
                     watch()
-        moves.note_takings(state)
+        board.note_takings(state)
         self.end_turn(state, (state.phase == PLACING) & (state.cursor == self.rules.seats))
 
     def decide(self, state: State, actions: Array) -> Array:
@@ -77,10 +87,10 @@ class Classic:
 
     def reveal(self, state: State, slots: Array, playing: Array) -> None:
         """All cards are revealed together, and will be placed lowest first."""
-        state.revealed |= moves.pull(state.hands, slots)
+        state.revealed |= board.pull(state.hands, slots)
         values = self.values(state)
         assign(state.order, playing, count(values[:, None] > values))
-        moves.note(
+        board.note(
             state,
             playing,
             (state.played, state.revealed),
@@ -101,8 +111,8 @@ class Classic:
             assign(state.phase, asking, Phase.ROW)
             state.deciding |= owner[: self.rules.players] & asking
         row |= taken
-        moves.take(state, taken, owner)
-        moves.append(state, row, pick(owner, state.revealed))
+        board.take(state, taken, owner)
+        board.append(state, row, pick(owner, state.revealed))
         state.cursor += some(row)
         self.after_placing(state, row, taken, owner)
 

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from nimmt_env.engine import chance, position
-from nimmt_env.engine.games import game_of
-from nimmt_env.masks import Array, assign, one_hot, only
-from nimmt_env.state import ROUND_OVER, Phase, State
+from nimmt_env.engine.branchless import Array, assign, one_hot, only
+from nimmt_env.engine.state import ROUND_OVER, Phase, State
+from nimmt_env.engine.variants import game_of
 
 _CHUNK = 16_000  # tables handled at a time, so that large batches stay in the cache
 

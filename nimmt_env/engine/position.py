@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_env.checks import one_of, whole
-from nimmt_env.engine.games import game_of
-from nimmt_env.engine.pro import Pro
-from nimmt_env.engine.specials import SPECIALS
-from nimmt_env.rules import MAX_SCORE, Rules
-from nimmt_env.state import Phase, State
+from nimmt_env.engine.rules import MAX_SCORE, Rules
+from nimmt_env.engine.state import Phase, State
+from nimmt_env.engine.variants import game_of
+from nimmt_env.engine.variants.pro import Pro
+from nimmt_env.engine.variants.specials import SPECIALS
+from nimmt_env.plumbing.checks import one_of, whole
 
 _VARIANT_KEYS = {
     "pro": ("first",),

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nimmt_env.engine.branchless import Array, only, pick, some
 from nimmt_env.engine.classic import Classic
-from nimmt_env.masks import Array, only, pick, some
-from nimmt_env.state import State
+from nimmt_env.engine.state import State
 
 
 class Fact(NamedTuple):

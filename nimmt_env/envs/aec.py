@@ -5,10 +5,10 @@ from typing import Any
 
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from nimmt_env.actions import Move
+from nimmt_env.encodings.actions import Move
+from nimmt_env.engine.branchless import Array
 from nimmt_env.envs.parallel import NimmtParallelEnv
-from nimmt_env.masks import Array
-from nimmt_env.view import View
+from nimmt_env.play.view import View
 
 
 class NimmtAECEnv(parallel_to_aec_wrapper):

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from nimmt_env.actions import Move
+from nimmt_env.encodings.actions import Move
+from nimmt_env.encodings.observations import Encoder
+from nimmt_env.encodings.rewards import penalty
+from nimmt_env.engine.branchless import Array
+from nimmt_env.engine.state import Phase
 from nimmt_env.envs.host import Host, Seed
-from nimmt_env.masks import Array
-from nimmt_env.observations import Encoder
-from nimmt_env.rewards import penalty
-from nimmt_env.state import Phase
-from nimmt_env.tables import action_array
-from nimmt_env.view import View
+from nimmt_env.play.tables import action_array
+from nimmt_env.play.view import View
 
 
 @dataclass(frozen=True)

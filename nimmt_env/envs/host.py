@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from nimmt_env.actions import Move, make_actions
-from nimmt_env.checks import one_of, unknown, whole
+from nimmt_env.backends import make_engine
+from nimmt_env.encodings.actions import Move, make_actions
+from nimmt_env.encodings.observations import ENCODERS, Encoder, Pieces, make_encoder
+from nimmt_env.encodings.rewards import Outcome, Reward, make_reward, penalty
 from nimmt_env.engine import chance
-from nimmt_env.engine.backends import make_engine
+from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.core import IllegalActionError
 from nimmt_env.engine.position import position_keys
-from nimmt_env.masks import Array
-from nimmt_env.observations import ENCODERS, Encoder, Pieces, make_encoder
+from nimmt_env.engine.rules import Rules, make_rules
+from nimmt_env.engine.state import State
+from nimmt_env.play.tables import random_slots, view_of
+from nimmt_env.play.view import View
+from nimmt_env.plumbing.checks import one_of, unknown, whole
 from nimmt_env.records import recording_to
 from nimmt_env.render import png, render
-from nimmt_env.rewards import Outcome, Reward, make_reward, penalty
-from nimmt_env.rules import Rules, make_rules
-from nimmt_env.state import State
-from nimmt_env.tables import random_slots, view_of
-from nimmt_env.view import View
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 _ENCODED_AT_ONCE, _FEW = 16_384, 256  # observations
@@ -75,7 +75,7 @@ class Host:
         self._pieces = ENCODERS[observation] if isinstance(observation, str) else None
         self._compiled = None
         if self.engine.backend == "numba" and self.encoder is ENCODERS["features"]:
-            from nimmt_env.observations.compiled import CompiledFeatures
+            from nimmt_env.backends.observations import CompiledFeatures
 
             self._compiled = CompiledFeatures(self.engine)
         self._substitutions = np.zeros(self.size, np.int64)

@@ -8,12 +8,12 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, Space
 from pettingzoo import ParallelEnv
 
-from nimmt_env.actions import Move
-from nimmt_env.checks import one_of, unknown
+from nimmt_env.encodings.actions import Move
+from nimmt_env.engine.branchless import Array
 from nimmt_env.envs.host import RENDER_MODES, Host
-from nimmt_env.masks import Array
-from nimmt_env.tables import action_number
-from nimmt_env.view import View
+from nimmt_env.play.tables import action_number
+from nimmt_env.play.view import View
+from nimmt_env.plumbing.checks import one_of, unknown
 
 ByAgent = dict[str, Any]
 

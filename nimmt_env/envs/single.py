@@ -5,13 +5,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from nimmt_env.actions import Move
-from nimmt_env.checks import whole
+from nimmt_env.encodings.actions import Move
+from nimmt_env.engine.branchless import Array
 from nimmt_env.envs.host import RENDER_MODES
 from nimmt_env.envs.solo import Opponents, Solo
-from nimmt_env.masks import Array
-from nimmt_env.tables import action_number
-from nimmt_env.view import View
+from nimmt_env.play.tables import action_number
+from nimmt_env.play.view import View
+from nimmt_env.plumbing.checks import whole
 
 
 class NimmtEnv(gymnasium.Env[Array, Any]):

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.engine import chance
+from nimmt_env.engine.branchless import Array
+from nimmt_env.engine.state import Phase
 from nimmt_env.envs.host import Host, Seed, listed
-from nimmt_env.loading import AgentSpec
-from nimmt_env.masks import Array
-from nimmt_env.seating import Seating, load_opponents
-from nimmt_env.state import Phase
+from nimmt_env.play.driver import Seating, load_opponents
+from nimmt_env.play.loading import AgentSpec
 
 Opponents = AgentSpec | Sequence[AgentSpec]
 

@@ -9,13 +9,13 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from nimmt_env.actions import Move
-from nimmt_env.checks import one_of
+from nimmt_env.encodings.actions import Move
+from nimmt_env.engine.branchless import Array
 from nimmt_env.envs.host import RENDER_MODES
 from nimmt_env.envs.solo import Opponents, Solo
-from nimmt_env.masks import Array
-from nimmt_env.tables import action_array, table_mask
-from nimmt_env.view import View
+from nimmt_env.play.tables import action_array, table_mask
+from nimmt_env.play.view import View
+from nimmt_env.plumbing.checks import one_of
 
 Infos = dict[str, Any]
 

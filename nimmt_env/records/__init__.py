@@ -1,9 +1,9 @@
 """Games as JSON Lines that a person can read and type. The format is in docs/records.md."""
 
 from nimmt_env.records.lines import RecordError
-from nimmt_env.records.reading import Record, read_records
+from nimmt_env.records.parsing import Record, read_records
+from nimmt_env.records.recording import Recorder, recording_to
 from nimmt_env.records.transitions import Transition, read_transitions
-from nimmt_env.records.writing import Recorder, recording_to
 
 __all__ = [
     "Record",

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nimmt_env.actions import SlotActions, make_actions
+from nimmt_env.encodings.actions import SlotActions, make_actions
+from nimmt_env.encodings.observations import Encoder, make_encoder
+from nimmt_env.encodings.rewards import Outcome, Reward, make_reward
+from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.core import Engine
-from nimmt_env.masks import Array
-from nimmt_env.observations import Encoder, make_encoder
+from nimmt_env.play.view import View
 from nimmt_env.records.lines import Source
-from nimmt_env.records.reading import Record, read_records, rerun
-from nimmt_env.rewards import Outcome, Reward, make_reward
-from nimmt_env.view import View
+from nimmt_env.records.parsing import Record, read_records, rerun
 
 
 @dataclass(frozen=True, eq=False)

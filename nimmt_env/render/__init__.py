@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from nimmt_env.engine.state import State
 from nimmt_env.render.scene import scene_of
-from nimmt_env.state import State
 
 
 def render(state: State, table: int, seat: int | None, mode: str | None) -> Any:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nimmt_env.checks import whole
-from nimmt_env.engine.fan import flip
-from nimmt_env.engine.games import game_of
-from nimmt_env.engine.specials import PARTS
-from nimmt_env.masks import Array
-from nimmt_env.rules import Rules
-from nimmt_env.state import Phase, State
+from nimmt_env.engine.branchless import Array
+from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.state import Phase, State
+from nimmt_env.engine.variants import game_of
+from nimmt_env.engine.variants.fan import flip
+from nimmt_env.engine.variants.specials import PARTS
+from nimmt_env.plumbing.checks import whole
 
 ROW_NAMES = "ABCDEFGH"
 # By bullheads: the colour of a card, and of the print on it.

@@ -5,7 +5,7 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from nimmt_env.cards import BULLHEADS
+from nimmt_env.engine.cards import BULLHEADS
 from nimmt_env.render.scene import COLOURS
 
 Size = tuple[int, int]

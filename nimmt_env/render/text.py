@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from nimmt_env.cards import BULLHEADS
+from nimmt_env.engine.cards import BULLHEADS
 from nimmt_env.render.scene import COLOURS, ROW_NAMES, Scene, plural
 
 _PER_LINE = 10

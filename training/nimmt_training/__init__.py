@@ -8,21 +8,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from nimmt_agents.reading import Reading
-    from nimmt_training.config import Config
-    from nimmt_training.exporting import export
+    from nimmt_agents.neural.reading import Reading
     from nimmt_training.policy import SharedPolicy
-    from nimmt_training.trainer import train
-    from nimmt_training.vec_env import make_vec_env
+    from nimmt_training.runs.config import Config
+    from nimmt_training.runs.trainer import train
+    from nimmt_training.sb3.exporting import export
+    from nimmt_training.sb3.vec_env import make_vec_env
 
 __all__ = ["Config", "Reading", "SharedPolicy", "export", "make_vec_env", "train"]
 _HOMES = {
-    "Config": "nimmt_training.config",
-    "Reading": "nimmt_agents.reading",
+    "Config": "nimmt_training.runs.config",
+    "Reading": "nimmt_agents.neural.reading",
     "SharedPolicy": "nimmt_training.policy",
-    "export": "nimmt_training.exporting",
-    "make_vec_env": "nimmt_training.vec_env",
-    "train": "nimmt_training.trainer",
+    "export": "nimmt_training.sb3.exporting",
+    "make_vec_env": "nimmt_training.sb3.vec_env",
+    "train": "nimmt_training.runs.trainer",
 }
 
 

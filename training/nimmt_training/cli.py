@@ -11,13 +11,14 @@ from typing import Annotated, Any
 
 import typer
 
-from nimmt_agents import evaluate, report
+from nimmt_agents import evaluate
 from nimmt_agents.cli import common
-from nimmt_agents.reading import fits
+from nimmt_agents.evaluation import report
+from nimmt_agents.neural.reading import fits
 from nimmt_env import Rules
-from nimmt_env.rules import VARIANTS
-from nimmt_training import folder
-from nimmt_training.config import Config, read_settings
+from nimmt_env.engine.rules import VARIANTS
+from nimmt_training.runs import checkpoint
+from nimmt_training.runs.config import Config, read_settings
 
 _EXTRA = ("torch", "sb3_contrib", "tensorboard", "filelock", "threadpoolctl")
 
@@ -64,12 +65,12 @@ def nimmt_train(
     }
     written = read_settings(config) if config else {}
     if resume:
-        so_far = folder.load(run)[0]
+        so_far = checkpoint.load(run)[0]
     else:
-        so_far = folder.Run(_best_response(written | changes) if exploit else Config())
+        so_far = checkpoint.Run(_best_response(written | changes) if exploit else Config())
     chosen = so_far.config = so_far.config.updated(written).updated(changes)
 
-    from nimmt_training.trainer import train
+    from nimmt_training.runs.trainer import train
 
     out = common.console()
     out.print(f"Training in {run}: {report.describe(chosen.rules)}.", soft_wrap=True)
@@ -84,7 +85,9 @@ def nimmt_train(
             "minutes. To go on, give a larger total with --steps or --minutes.",
             soft_wrap=True,
         )
-    out.print(f"The bot is {agent}, and its learning curve {run / folder.CURVE}.", soft_wrap=True)
+    out.print(
+        f"The bot is {agent}, and its curve {run / checkpoint.CURVE}.", soft_wrap=True
+    )
     if exploit:
         deals = 10 * chosen.evaluate_deals
         result = evaluate(agent, exploit, deals, rules=chosen.rules, progress=True)
@@ -95,7 +98,7 @@ def nimmt_train(
 
 
 def _stopped(run: Path, exploit: str | None) -> str:
-    if not (run / folder.CHECKPOINT).exists():
+    if not (run / checkpoint.CHECKPOINT).exists():
         return "Stopped before training began."
     words = ["nimmt-train", "--run", str(run), "--resume"]
     return f"Stopped. To go on: {shlex.join([*words, '--exploit', exploit] if exploit else words)}"

@@ -9,8 +9,8 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from nimmt_agents.networks import split
-from nimmt_agents.reading import ROWS, SLOTS, Reading, group_sizes
+from nimmt_agents.neural.networks import split
+from nimmt_agents.neural.reading import ROWS, SLOTS, Reading, group_sizes
 from nimmt_env import Rules
 
 

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from nimmt_agents import Result, Tournament, evaluate, report, tournament
+from nimmt_agents import Result, Tournament, evaluate, tournament
 from nimmt_agents.cli import common
+from nimmt_agents.evaluation import report
 
 
 def arena(

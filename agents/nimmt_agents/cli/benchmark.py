@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from nimmt_agents import report, suite
 from nimmt_agents.cli import common
+from nimmt_agents.evaluation import report, suite
 from nimmt_env.render.scene import printable
 
 

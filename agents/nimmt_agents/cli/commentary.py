@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from rich.text import Text
 
-from nimmt_env.engine import moves
+from nimmt_env.engine import board
+from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.core import Engine
-from nimmt_env.engine.games import game_of
-from nimmt_env.engine.specials import PARTS
-from nimmt_env.masks import Array
-from nimmt_env.records.notation import word
+from nimmt_env.engine.state import Phase, State
+from nimmt_env.engine.variants import game_of
+from nimmt_env.engine.variants.specials import PARTS
+from nimmt_env.play.moves import word
 from nimmt_env.render.scene import ROW_NAMES, SPECIAL_NAMES, plural, row_names
 from nimmt_env.render.text import card
-from nimmt_env.state import Phase, State
 
 # By special: what each of its parts chooses.
 _CHOICES = {
@@ -50,7 +50,7 @@ def step_aloud(engine: Engine, actions: Array, names: list[str]) -> list[Event]:
     states = [decided, *placings]
     for state in states:  # the engine counts takings only at the end of a step
         state.scores += engine.game.penalties(state)
-        moves.note_takings(state)
+        board.note_takings(state)
 
     events = [Event(_decision(before, decided, actions, names), decided)]
     for old, new in zip(states, placings, strict=False):

@@ -11,9 +11,9 @@ import typer
 from rich.console import Console
 
 from nimmt_env import AgentError, Rules
-from nimmt_env.files import atomic, check_writable
+from nimmt_env.engine.rules import VARIANTS
+from nimmt_env.plumbing.files import atomic, check_writable
 from nimmt_env.render.scene import printable
-from nimmt_env.rules import VARIANTS
 
 
 def _rule(text: str) -> Any:

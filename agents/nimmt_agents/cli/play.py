@@ -13,16 +13,16 @@ from rich.text import Text
 from nimmt_agents.cli import common
 from nimmt_agents.cli.commentary import step_aloud
 from nimmt_agents.cli.prompt import ask_person
-from nimmt_agents.reading import fits
+from nimmt_agents.neural.reading import fits
 from nimmt_env import Rules, View
+from nimmt_env.backends import make_engine
 from nimmt_env.engine import chance
-from nimmt_env.engine.backends import make_engine
 from nimmt_env.engine.core import Engine
+from nimmt_env.engine.state import Phase
+from nimmt_env.play.driver import Seating, ask, load_opponents, named
 from nimmt_env.records import recording_to
 from nimmt_env.render.scene import printable, scene_of, seat_names
 from nimmt_env.render.text import card, text
-from nimmt_env.seating import Seating, ask, load_opponents, named
-from nimmt_env.state import Phase
 
 _AGAINST = (
     "An agent for every other seat, or repeat it for one per seat. Default: the best at hand."

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from nimmt_agents.cli.commentary import special_choice
 from nimmt_agents.cli.common import console
-from nimmt_env.records.notation import Word, choices
+from nimmt_env.engine.state import Phase, State
+from nimmt_env.play.moves import Word, choices
 from nimmt_env.render.scene import ROW_NAMES
-from nimmt_env.state import Phase, State
 
 _QUESTIONS = {
     Phase.PLAY: "Play a card",

@@ -10,13 +10,13 @@ from rich.text import Text
 
 from nimmt_agents.cli.commentary import Event, step_aloud
 from nimmt_agents.cli.common import console
-from nimmt_env.checks import whole
-from nimmt_env.files import atomic, check_writable
+from nimmt_env.engine.state import Phase
+from nimmt_env.plumbing.checks import whole
+from nimmt_env.plumbing.files import atomic, check_writable
 from nimmt_env.records import Record, read_records
-from nimmt_env.records.reading import rerun
+from nimmt_env.records.parsing import rerun
 from nimmt_env.render.scene import plural, printable, scene_of, seat_names
 from nimmt_env.render.text import text
-from nimmt_env.state import Phase
 
 
 def replay(

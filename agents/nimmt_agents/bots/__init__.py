@@ -1,0 +1,1 @@
+"""Agents that follow rules of thumb, count cards or search."""

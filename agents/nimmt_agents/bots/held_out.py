@@ -1,0 +1,48 @@
+"""Simple styles that no league may train against, kept to measure how agents meet strangers.
+
+Each turns on something that the league's family of styles cannot express. All are frozen.
+"""
+
+import numpy as np
+
+from nimmt_env import View
+from nimmt_env.engine.branchless import Array
+from nimmt_env.play.agent import routine_actions
+
+
+def _cheapest_then(view: View, rng: np.random.Generator, preference: Array) -> Array:
+    keys = np.where(view.hand > 0, 1000 * view.outlook.cost + preference, np.inf)
+    return routine_actions(view, rng, keys.argmin(axis=1))
+
+
+class Median:
+    """The middle card of the hand."""
+
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        return routine_actions(view, rng, (view.hand > 0).sum(axis=1) // 2)
+
+
+class Zigzag:
+    """Of the cards that cost the least, the highest and the lowest by turns."""
+
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        return _cheapest_then(view, rng, view.hand * (view.turn[:, None] % 2 * 2 - 1))
+
+
+class Echo:
+    """Of the cards that cost the least, the nearest to the mean of the last turn's cards."""
+
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        last = view.history.played[np.arange(len(view)), view.turn - 1].mean(axis=1)
+        return _cheapest_then(view, rng, abs(view.hand - last[:, None]))
+
+
+class Runs:
+    """Of the cards that cost the least, the one that its next card in hand follows most closely."""
+
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        step = np.diff(view.hand, axis=1, append=0)
+        return _cheapest_then(view, rng, np.where(step > 0, step, 200))
+
+
+HELD_OUT = {"median": Median, "zigzag": Zigzag, "echo": Echo, "runs": Runs}

@@ -1,0 +1,1 @@
+"""Measuring agents: the arena, the standard suite, and their results."""

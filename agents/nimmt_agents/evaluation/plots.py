@@ -1,0 +1,110 @@
+"""Results as matplotlib figures. No pyplot, so no window and no global state."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from nimmt_agents.evaluation.report import describe, field_name, relation
+from nimmt_agents.evaluation.results import Result, Tournament
+from nimmt_env.engine.branchless import Array
+from nimmt_env.render.scene import printable
+
+_MARGIN = "Margin per round (lower is better)"
+
+
+class Picture(Figure):
+    """A figure that shows itself in a notebook."""
+
+    def __init__(self, width: float, height: float) -> None:
+        super().__init__((width, height), dpi=110, layout="constrained")
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(file := io.BytesIO(), format="png")
+        return file.getvalue()
+
+
+def _text(name: str) -> str:
+    """A user's text, safe from matplotlib's mathematics."""
+    return printable(name).replace("$", r"\$")
+
+
+def _dots(axes: Any, labels: Sequence[str], results: Sequence[Result], figure: str) -> None:
+    values, widths = ([getattr(r, name) for r in results] for name in (figure, f"{figure}_ci"))
+    axes.errorbar(values, range(len(results)), xerr=widths, fmt="o", capsize=4, markersize=4)
+    axes.set_yticks(range(len(results)), map(_text, labels))
+    axes.set_ylim(len(results) - 0.5, -0.5)
+    axes.grid(alpha=0.3)
+
+
+def _grid(axes: Any, margins: Array, rows: Sequence[str], columns: Sequence[str]) -> None:
+    reach = max(abs(margins).max(), 0.1) * 1.5
+    axes.imshow(margins, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
+    axes.set_xticks(range(len(columns)), map(_text, columns), rotation=30, ha="right")
+    axes.set_yticks(range(len(rows)), map(_text, rows))
+    for (row, column), margin in np.ndenumerate(margins):
+        axes.text(column, row, f"{margin:+.1f}", ha="center", va="center", fontsize=9)
+
+
+def plot_result(result: Result) -> Figure:
+    picture = Picture(9, 2)
+    panels = {"bullheads": "Bullheads per round", "margin": _MARGIN, "win_share": "Win share"}
+    for axes, (figure, label) in zip(
+        picture.subplots(1, 3, sharey=True), panels.items(), strict=True
+    ):
+        _dots(axes, [result.agent], [result], figure)
+        axes.axvline(0, color="grey", linewidth=0.8)
+        axes.set_xlabel(label)
+    field = f"{relation(result.rules)} {_text(field_name(result))}"
+    picture.suptitle(f"{field}: {describe(result.rules)}; 95% intervals")
+    return picture
+
+
+def plot_tournament(tournament: Tournament) -> Figure:
+    names = [result.agent for result in tournament.ranking]
+    picture = Picture(7 + 0.6 * len(names), 2 + 0.4 * len(names))
+    ranking, grid = picture.subplots(1, 2)
+    _dots(ranking, names, tournament.ranking, "margin")
+    ranking.set(title="Over all fields, with 95% intervals", xlabel=_MARGIN)
+    _grid(grid, np.array([[r.margin for r in row] for row in tournament.matchups]), names, names)
+    grid.set(title="Margin by matchup", xlabel="Field")
+    picture.suptitle(describe(tournament.ranking[0].rules))
+    return picture
+
+
+def plot_scorecards(cards: Sequence[tuple[str, Sequence[Result]]], lines: Sequence[str]) -> Figure:
+    """The first card's margins with their intervals, and every card's in a grid."""
+    picture = Picture(7 + 0.6 * len(cards), 1.5 + 0.28 * len(lines))
+    own, grid = picture.subplots(1, 2)
+    name, results = cards[0]
+    _dots(own, lines, results, "margin")
+    own.axvline(0, color="grey", linewidth=0.8)
+    own.set(title=f"{_text(name)}, with 95% intervals", xlabel=_MARGIN)
+    margins = np.array([[result.margin for result in card] for _, card in cards])
+    _grid(grid, margins.T, [""] * len(lines), [label for label, _ in cards])
+    grid.set_title("Margin, beside the shipped agents")
+    return picture
+
+
+def plot_curve(
+    evaluations: Sequence[Mapping[str, float]],
+    baselines: Mapping[str, Mapping[str, float]],
+    opponents: Sequence[str],
+) -> Figure:
+    picture = Picture(10, 3.8)
+    steps = [row["steps"] for row in evaluations]
+    panels = {"bullheads": "Bullheads per round", "margin": _MARGIN}
+    for axes, (figure, label) in zip(picture.subplots(1, 2), panels.items(), strict=True):
+        values, widths = (
+            np.array([row[k] for row in evaluations]) for k in (figure, f"{figure}_ci")
+        )
+        axes.plot(steps, values, marker=".", label="the bot, with 95% intervals")
+        axes.fill_between(steps, values - widths, values + widths, alpha=0.25)
+        for index, (name, baseline) in enumerate(baselines.items(), 1):
+            axes.axhline(baseline[figure], color=f"C{index}", linestyle="--", label=name)
+        axes.set(xlabel="Steps", ylabel=label)
+    axes.legend()
+    picture.suptitle(f"Against {_text(', '.join(opponents))}")
+    return picture

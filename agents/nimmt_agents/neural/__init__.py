@@ -1,0 +1,1 @@
+"""Agents that play from a network's scores."""

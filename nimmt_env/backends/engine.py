@@ -1,0 +1,71 @@
+"""The engine with its hot paths handed to the kernels."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from nimmt_env.backends import step
+from nimmt_env.backends.lanes import WIDTH
+from nimmt_env.backends.threads import share
+from nimmt_env.engine.branchless import Array
+from nimmt_env.engine.core import Engine
+from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.state import State, layout
+
+_GRAIN = 64 * WIDTH  # fewer tables than this are not worth a thread
+_NONE_IDLE = np.zeros(0, bool)
+
+
+@cache
+def make_plan(rules: Rules) -> Array:
+    """One record with the first row of each state field, and the board's sizes."""
+    plan = {name: rows.start for name, rows in layout(rules).items()}
+    plan |= {name: getattr(rules, name) for name in ("players", "hand_size", "row_size", "deck")}
+    plan |= {"row_count": rules.rows, "cheapest": rules.row_choice == "cheapest"}
+    return np.array([tuple(plan.values())], [(name, np.int64) for name in plan])
+
+
+class CompiledEngine(Engine):
+    backend = "numba"
+
+    def __init__(self, rules: Rules, tables: int, threads: int) -> None:
+        # An odd number of blocks keeps a table's fields from sharing one cache set.
+        columns = (-(-tables // WIDTH) | 1) * WIDTH
+        super().__init__(State.empty(rules, tables, columns))
+        self._threads, self._plan = threads, make_plan(rules)
+        self._moves = np.zeros((rules.players, columns), np.uint8)
+
+    def run(self, kernel: Callable[..., Any], *args: Any) -> bool:
+        if self._threads == 1:
+            return kernel(0, self.size, self.state.data, self._plan, *args)
+        return share(kernel, self.size, _GRAIN, self._threads, self.state.data, self._plan, *args)
+
+    def legal(self) -> Array:
+        shape = self.size, self.rules.players, self.game.actions
+        masks = np.empty((1, shape[0] * shape[1] * shape[2] + WIDTH), np.uint8)
+        self.run(step.legal, masks)
+        return np.ndarray(shape, bool, masks)
+
+    def random_actions(self, bits: Array) -> Array:
+        actions = np.empty((self.rules.players, self.size), np.uint8)
+        self.run(step.random_actions, bits, actions)
+        return actions.T
+
+    def _admit(self, actions: Array, idle: Array | None) -> Array | None:
+        if actions.shape != (self.size, self.rules.players):
+            raise ValueError(f"Actions must be (tables, players), but got shape {actions.shape}.")
+        if actions.dtype != np.uint8:  # so that the kernel is compiled for two types only
+            actions = actions.astype(np.int64, order="C", copy=False)
+        illegal = self.run(step.admit, actions, _NONE_IDLE if idle is None else idle, self._moves)
+        return None if illegal else self._moves
+
+    def _advance(self, moves: Array, watch: Callable[[], None] | None) -> tuple[Array, bool]:
+        if watch:
+            return super()._advance(moves, watch)
+        scored = np.empty((self.size, self.rules.players), np.float32)
+        return scored, self.run(step.advance, self.state.counters, moves, scored)
+
+    def _deal(self, tables: Array) -> None:
+        self.run(step.deal, self.state.counters, self.keys, tables)

@@ -1,0 +1,1 @@
+"""The game as numbers for a learner: observations, actions and rewards."""

@@ -1,0 +1,185 @@
+"""The special cards of Beat the Buffalo, each a short series of masked choices."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from nimmt_env.engine import board
+from nimmt_env.engine.branchless import (
+    Array,
+    assign,
+    count,
+    ladder,
+    one_hot,
+    only,
+    pick,
+    some,
+    sort_cards,
+)
+from nimmt_env.engine.state import State
+
+
+class Part(NamedTuple):
+    """One choice within a special. `apply` gets the mask of what was chosen."""
+
+    asks: str  # "row", "seat", "position" in a row, or "card" in the deciding seat's hand
+    options: Callable[[State], Array]
+    apply: Callable[[State, Array], None]
+
+
+def _targets(state: State) -> Array:
+    return ~state.stopped & (state.lengths > 0)
+
+
+def _unplaced_team(state: State) -> Array:
+    return (state.order >= state.cursor) & (ladder(state.rules.seats) < state.rules.players)
+
+
+def _reorder(state: State, seat: Array, position: Array | int) -> None:
+    """Move `seat`'s card to `position` in the placing order; the others close up."""
+    moving, old = some(seat), pick(seat, state.order)
+    state.order -= moving & (state.order > old)
+    state.order += moving & (state.order >= position)
+    assign(state.order, seat, position)
+
+
+def _slide_in(state: State, row: Array, card: Array, owner: Array) -> None:
+    """Put `card` where `row` stays ascending. On overflow `owner` takes all but the last."""
+    wider = np.concatenate([state.rows, only(row, card)[:, None]], axis=1)
+    sort_cards(wider)
+    overflow = row & (state.lengths == state.rules.row_size + state.roomy.view(np.uint8))
+    last = only(overflow, wider.max(axis=1))
+    state.rows[...] = only(wider != last[:, None], wider)[:, :-1]
+    board.recount(state)
+    board.take(state, overflow, owner)
+    board.append(state, overflow, last)
+    state.roomy &= ~overflow
+
+
+def _widen(state: State, row: Array) -> None:
+    state.roomy |= row
+
+
+def _stop(state: State, row: Array) -> None:
+    state.stopped |= row
+
+
+def _lift(state: State, row: Array) -> None:
+    state.stopped &= ~row
+    state.liftable &= ~row
+
+
+def _name(state: State, seat: Array) -> None:
+    state.subject |= seat
+
+
+def _hand_over(state: State, seat: Array) -> None:
+    _name(state, seat)
+    state.deciding[...] = (state.deciding & ~some(seat)) | seat[:-1]
+
+
+def _swap(state: State, slot: Array) -> None:
+    swapping = some(slot)
+    seat = state.subject & swapping
+    held = seat[:, None] & slot
+    old, new = pick(seat, state.revealed), only(held, state.hands).max(axis=(0, 1))
+    assign(state.hands, held, old)
+    sort_cards(state.hands[:-1])
+    assign(state.revealed, seat, new)
+    board.note(state, swapping, (state.played, state.revealed))
+    state.returned *= state.returned != new
+    sort_cards(state.returned)
+    state.returned[-1] |= old
+
+
+def _insert(state: State, row: Array) -> None:
+    placed = some(row)
+    seat = state.subject & placed
+    _slide_in(state, row, pick(seat, state.revealed), seat)
+    _reorder(state, seat, state.cursor)
+    state.cursor += placed
+    state.liftable |= state.stopped & placed
+
+
+def _push_from(state: State, row: Array) -> None:
+    state.source |= row
+
+
+def _source_cards(state: State) -> Array:
+    return only(state.source[:, None], state.rows).max(axis=0)
+
+
+def _push_card(state: State, position: Array) -> None:
+    state.pushed |= pick(position, _source_cards(state))
+
+
+def _push_to(state: State, row: Array) -> None:
+    card = only(some(row), state.pushed)
+    state.rows *= state.rows != card
+    sort_cards(state.rows)
+    decider = np.concatenate([state.deciding, np.zeros((1, state.size), bool)])
+    _slide_in(state, row, card, decider)
+
+
+def _can_insert(state: State) -> Array:
+    return _unplaced_team(state) & _targets(state).any(axis=0)
+
+
+def _can_replace(state: State) -> Array:
+    return _unplaced_team(state) & (state.turn < state.rules.hand_size - 1)
+
+
+def _hand(state: State) -> Array:
+    return ladder(state.rules.hand_size) < state.rules.hand_size - 1 - state.turn
+
+
+def _unsorted(state: State) -> Array:
+    return state.order >= state.cursor + state.stage
+
+
+def _sort_next(state: State, seat: Array) -> None:
+    _reorder(state, seat, state.cursor + state.stage)
+
+
+# The first part of each offers only what can be carried through. Kinds are numbered from 1 in
+# this order. Lifting a Stop is no card, but is done in the same way.
+PARTS: dict[str, tuple[Part, ...]] = {
+    "take7": (Part("row", lambda s: ~s.stopped & ~s.roomy, _widen),),
+    "stop": (Part("row", _targets, _stop),),
+    "replace": (Part("seat", _can_replace, _hand_over), Part("card", _hand, _swap)),
+    "insert": (Part("seat", _can_insert, _name), Part("row", _targets, _insert)),
+    "push": (
+        Part("row", lambda s: _targets(s) & (count(_targets(s)) > 1), _push_from),
+        Part("position", lambda s: _source_cards(s) > 0, _push_card),
+        Part("row", lambda s: _targets(s) & ~s.source, _push_to),
+    ),
+    "first": (Part("seat", _unplaced_team, lambda s, seat: _reorder(s, seat, s.cursor)),),
+    "last": (Part("seat", _unplaced_team, lambda s, seat: _reorder(s, seat, s.rules.players)),),
+    "sort": (Part("seat", _unsorted, _sort_next),) * 6,
+    "lift": (Part("row", lambda s: s.liftable, _lift),),
+}
+SPECIALS = tuple(PARTS)[:-1]
+SORT, LIFT = len(SPECIALS), len(PARTS)
+_LENGTHS = np.array([0, *map(len, PARTS.values())], np.uint8)
+
+
+def on_offer(state: State) -> Array:
+    """Which specials, and lastly the lift, can begin now: (9, tables)."""
+    face_up = one_hot(state.specials[:2] - 1, LIFT)
+    held = face_up[0] | face_up[1] | (ladder(LIFT) == LIFT - 1)
+    return held & np.stack([parts[0].options(state).any(axis=0) for parts in PARTS.values()])
+
+
+def in_progress(state: State, where: Array) -> list[tuple[Part, Array]]:
+    """Each part that some table in `where` is at, with those tables."""
+    code = only(where, state.using * 8 + state.stage)
+    kinds = list(PARTS.values())
+    present = np.flatnonzero(np.bincount(code)[1:]) + 1
+    return [(kinds[each // 8 - 1][each % 8], code == each) for each in present.tolist()]
+
+
+def complete(state: State) -> Array:
+    """Has the special in use had all its parts? A Sort's last card needs no choice."""
+    one_left = (state.using == SORT) & (state.cursor + state.stage == state.rules.players)
+    return (state.using > 0) & (one_left | (state.stage == _LENGTHS.take(state.using)))

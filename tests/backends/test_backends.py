@@ -1,0 +1,234 @@
+"""The numba backend against the numpy one, and what choosing or lacking it does."""
+
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import nimmt_env
+from nimmt_env import BatchEnv
+from support.forms import (
+    TOO_LOW,
+    WAIT,
+    Single,
+    Vector,
+    both_backends,
+    every_variant,
+    same,
+    unmasked,
+)
+
+BOARDS = [
+    {"players": 2, "cards": 3, "rows": 1, "row_size": 1, "hand_size": 1},
+    {"players": 2, "rows": 2, "row_size": 10, "hand_size": 51},
+    {"players": 2, "rows": 8, "row_size": 10, "hand_size": 48},
+    {"players": 10, "rows": 8, "row_size": 1, "hand_size": 9},
+    {"players": 10, "rows": 1, "row_size": 10, "hand_size": 10},
+    {"players": 3, "cards": 17, "rows": 2, "row_size": 3, "hand_size": 5, "rounds": 3},
+]
+
+
+def agree(tables, steps=30, position=None, threads=1, careless=False, **options):
+    """Play on both backends. `careless` replaces some actions with any in range."""
+    plain = BatchEnv(tables, backend="numpy", **options)
+    fast = BatchEnv(tables, backend="numba", threads=threads, **options)
+    assert (plain.backend, fast.backend) == ("numpy", "numba")
+    assert same(plain.reset(seed=9, options=position), fast.reset(seed=9, options=position))
+    for step in range(steps):
+        actions = plain.random_actions(rng := np.random.default_rng(step))
+        assert same(actions, fast.random_actions(np.random.default_rng(step)))
+        if careless:
+            anything = rng.integers(plain.action_space.n, size=actions.shape)
+            actions = np.where(rng.random(actions.shape) < 0.2, anything, actions)
+        assert same(plain.step(actions), fast.step(actions)), f"step {step}"
+    assert same(plain.view(1).history, fast.view(1).history)
+
+
+def python(code, folder=None, **environment):
+    """Run `code` in a fresh interpreter, and return the words that it prints."""
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+@pytest.mark.parametrize("players", range(2, 11))
+@pytest.mark.parametrize(("variant", "row_choice"), [("classic", "agent"), ("tactics", "cheapest")])
+def test_every_player_count(players, variant, row_choice):
+    agree(9, players=players, variant=variant, row_choice=row_choice, target=25)
+
+
+@pytest.mark.parametrize("board", BOARDS, ids=lambda board: "-".join(map(str, board.values())))
+def test_extreme_boards(board):
+    agree(5, steps=25 + 2 * board["hand_size"], **board)
+
+
+@pytest.mark.parametrize("tables", [1, 63, 64, 65, 127, 128, 129, 193])
+def test_sizes_around_whole_blocks(tables):
+    agree(tables, steps=20, players=3)
+
+
+@unmasked
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"actions": "card", "observation": "planes", "reward": "relative"},
+        {"reward": "win", "autoreset": False},
+    ],
+)
+def test_encodings_rewards_and_substituted_moves(options):
+    agree(10, careless=True, **options)
+
+
+@pytest.mark.parametrize("scores", [[0, 0, 0, 0], [99, 254, 256, 70_000]])
+def test_positions(scores):
+    agree(3, position=TOO_LOW | {"scores": scores}, rounds=2)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_threads(threads):
+    tables = 2 * 4096 + 65  # a thread takes at least 4096
+    agree(tables, steps=7, threads=threads, players=2, hand_size=3)
+
+
+def test_threads_notice_an_illegal_action_in_the_last_part():
+    batch = BatchEnv(9000, backend="numba", threads=3, illegal="raise", observation=None)
+    batch.reset(seed=0)
+    actions = np.zeros((9000, 4), int)
+    actions[-1, -1] = WAIT
+    with pytest.raises(ValueError, match="seat 3 at table 8999"):
+        batch.step(actions)
+
+
+@pytest.mark.parametrize("form", [Single, Vector])
+def test_games_against_opponents(form):
+    games = [form(backend=name, opponents="random") for name in ("numpy", "numba")]
+    assert same(*([game.reset(seed=0), *game.run(40)] for game in games))
+
+
+@both_backends
+@pytest.mark.parametrize("actions", ["slot", "card"])
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", ">i4", "u4", "i8", "u8"])
+def test_wild_actions_corrupt_nothing(backend, actions, dtype):
+    """From a seat that decides they raise, and from one that waits they are ignored."""
+    limits = np.iinfo(dtype)
+    candidates = limits.min, limits.max, -1, -246, 127, 255, 256 + 10, 2**32 + 10, 2**63 + 10
+    wild = [v for v in candidates if limits.min <= v <= limits.max and v != 0]
+    row = 10 if actions == "slot" else 104
+    batch = BatchEnv(65, backend=backend, actions=actions)
+
+    def choosing():
+        batch.reset(seed=0, options=TOO_LOW)
+        batch.step(batch.random_actions(np.random.default_rng(0)))
+
+    choosing()
+    expected = batch.step(np.full((65, 4), row))
+    for value in wild:
+        choosing()
+        sent = np.full((65, 8), value, dtype)[:, ::2]
+        sent[:-1, 1] = row
+        with pytest.raises(ValueError, match=f"but got {value}"):
+            batch.step(sent)
+        sent[-1, 1] = row
+        assert same(batch.step(sent), expected)
+
+
+@both_backends
+def test_scores_above_255(backend):
+    batch = BatchEnv(4, target=400, players=10, row_choice="cheapest", backend=backend)
+    out, rng, totals = batch.reset(seed=0), np.random.default_rng(0), np.zeros((4, 10))
+    while not out.done.any():
+        assert (batch.decode_observation(out.obs[:, 0])["scores"] == np.minimum(totals, 100)).all()
+        out = batch.step(batch.random_actions(rng))
+        totals -= out.reward
+    assert (out.final_scores == totals)[out.done].all() and out.final_scores.max() >= 400
+
+
+@every_variant
+def test_the_state_takes_at_most_a_kilobyte_a_table(variant):
+    players = 6 if variant in ("pro", "buffalo") else 10
+    batch = BatchEnv(5000, variant=variant, players=players, observation=None)
+    batch.reset(seed=0)
+    assert len(pickle.dumps(batch)) <= 5000 * 1024
+
+
+@every_variant
+def test_numba_serves_the_base_placement_rules_or_refuses(variant):
+    served = variant in ("classic", "tactics")
+    assert BatchEnv(1, variant=variant).backend == ("numba" if served else "numpy")
+    if not served:
+        with pytest.raises(ValueError, match=f"not {variant}. Use backend='auto'"):
+            BatchEnv(1, variant=variant, backend="numba")
+
+
+def test_without_numba(monkeypatch):
+    monkeypatch.setitem(sys.modules, "numba", None)
+    batch = BatchEnv(2, threads=2)
+    assert batch.backend == "numpy" and batch.reset(seed=0).mask.any()
+    with pytest.raises(ValueError, match="`fast` extra"):
+        BatchEnv(2, backend="numba")
+
+
+def test_the_import_and_the_numpy_backend_load_nothing_heavy():
+    loaded = python(
+        "import sys, nimmt_env\n"
+        "nimmt_env.parallel_env(backend='numpy').reset(); print(*sys.modules)"
+    )
+    assert "nimmt_env" in loaded
+    assert not {"numba", "torch", "scipy", "rich", "typer", "PIL", "matplotlib"} & set(loaded)
+
+
+def test_kernels_are_cached_on_disk():
+    agree(1, steps=1)
+    counts = python(
+        "import nimmt_env, numpy\n"
+        "from nimmt_env.backends import step as k\n"
+        "from nimmt_env.backends.observations import _features\n"
+        "batch = nimmt_env.BatchEnv(1); batch.reset()\n"
+        "batch.step(batch.random_actions(numpy.random.default_rng()))\n"
+        "for kernel in k.deal, k.admit, k.advance, k.legal, k.random_actions, _features:\n"
+        "    print(len(kernel.stats.cache_hits), len(kernel.stats.cache_misses))"
+    )
+    assert counts == ["1", "0"] * 6
+
+
+def test_kernels_work_where_nothing_is_writable(tmp_path):
+    """A file stands wherever a cache folder would go, which stops the superuser too."""
+    package = tmp_path / "nimmt_env"
+    source = Path(nimmt_env.__file__).parent
+    shutil.copytree(source, package, ignore=shutil.ignore_patterns("__pycache__"))
+    for module in package.rglob("__init__.py"):
+        (module.parent / "__pycache__").touch()
+    blocked = str(package / "__pycache__" / "folder")
+    printed = python(
+        "import nimmt_env; print(nimmt_env.__file__)\n"
+        "from nimmt_env.backends import make_engine\n"
+        "print(make_engine(nimmt_env.Rules(), 3, 'numba').legal().sum())",
+        tmp_path,
+        **dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), blocked),
+    )
+    assert printed == [str(package / "__init__.py"), "12"]
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_the_backends_agree_on_a_batch_that_numpy_cuts_into_parts():
+    sizes = {"observation": None, "illegal": "raise", "hand_size": 3}
+    batches = [nimmt_env.BatchEnv(33_000, backend=name, **sizes) for name in ("numpy", "numba")]
+    for batch in batches:
+        batch.reset(seed=0)
+    for step in range(6):
+        actions = [batch.random_actions(np.random.default_rng(step)) for batch in batches]
+        np.testing.assert_array_equal(*actions)
+        np.testing.assert_equal(*(vars(batch.step(actions[0])) for batch in batches))
+    actions = batches[0].random_actions(np.random.default_rng(0))
+    actions[-1] = batches[0].action_space.n - 1  # everyone waits at the last table
+    with pytest.raises(ValueError, match="table 32999"):
+        batches[0].step(actions)

@@ -1,0 +1,1 @@
+"""Self-play among the learner, its past selves and other agents."""

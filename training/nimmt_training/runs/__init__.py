@@ -1,0 +1,1 @@
+"""A training run: its config, its learner, its loop and its checkpoint."""

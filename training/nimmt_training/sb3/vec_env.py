@@ -1,0 +1,137 @@
+"""The Stable-Baselines3 VecEnv: one engine for all tables, with the learner in seat 0."""
+
+import time
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+from nimmt_env import Move, View
+from nimmt_env.engine.branchless import Array
+from nimmt_env.envs.host import RENDER_MODES
+from nimmt_env.envs.solo import Opponents, Solo
+from nimmt_env.play.tables import action_array
+from nimmt_env.plumbing.checks import whole
+
+
+def make_vec_env(
+    n_envs: int, opponents: Opponents = "greedy", seed: int | None = None, **options: Any
+) -> "NimmtVecEnv":
+    """`n_envs` tables for MaskablePPO. Takes `rules=` or its fields, and the env options."""
+    env = NimmtVecEnv(n_envs, opponents, **options)
+    env.seed(seed)
+    return env
+
+
+class NimmtVecEnv(VecEnv):
+    """Infos are empty, but for `illegal` where it happened and the results of finished games."""
+
+    def __init__(self, n_envs: int, opponents: Opponents, **options: Any) -> None:
+        self._solo = Solo(n_envs, opponents, ["seed"], **options)
+        host = self._solo.host
+        self.rules, self.render_mode, self.num_envs = host.rules, host.render_mode, host.size
+        self._returns, self._lengths = np.zeros(host.size), np.zeros(host.size, np.int64)
+        self._began = time.time()
+        self._seed: int | None = None
+        self._start: dict[str, Any] | None = None
+        super().__init__(host.size, host.observation_space, Discrete(host.actions.size))
+        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 1}
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Takes effect at the next reset. One seed keys every table."""
+        self._seed = None if seed is None else whole("seed", seed, 0)
+        return [self._seed] * self.num_envs
+
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        """A position for every table to start from at the next reset."""
+        if isinstance(options, list):
+            raise TypeError("All tables share one position: give one dict, not a list.")
+        self._start = deepcopy(options)
+
+    def reset(self) -> Array:
+        self._solo.reset(self._seed, self._start)
+        self._seed = self._start = None
+        self._returns[...] = self._lengths[...] = 0
+        return self._solo.observe()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = action_array(actions, (self.num_envs,))
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        rewards, finished, illegal = self._solo.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]  # SB3 wants one each
+        if finished.any():
+            self._report(np.flatnonzero(finished), infos)
+            self._solo.restart(finished)
+        for table in np.flatnonzero(illegal).tolist():
+            infos[table]["illegal"] = True
+        return self._solo.observe(), rewards, finished, infos
+
+    def _report(self, tables: Array, infos: list[dict[str, Any]]) -> None:
+        solo, elapsed = self._solo, round(time.time() - self._began, 6)
+        columns = self._returns, self._lengths, solo.scores(), solo.win_shares()
+        rows = zip(solo.observe()[tables], *(c[tables].tolist() for c in columns), strict=True)
+        for table, (last, total, length, score, share) in zip(tables.tolist(), rows, strict=True):
+            infos[table] = {
+                "terminal_observation": last,
+                "TimeLimit.truncated": False,
+                "episode": {"r": total, "l": length, "t": elapsed},
+                "is_success": share > 0,
+                "score": score,
+                "win_share": share,
+            }
+        self._returns[tables] = self._lengths[tables] = 0
+
+    def action_masks(self) -> Array:
+        return self._solo.masks()
+
+    def view(self) -> View:
+        """All that the learner may know at every table."""
+        return self._solo.host.view(0)
+
+    def decode_observation(self, observation: Array) -> dict[str, Array]:
+        """The named pieces of any array of observations, in cards and counts."""
+        return self._solo.host.decode_observation(observation)
+
+    def decode_action(self, action: int, table: int = 0) -> Move:
+        """What `action` would mean now."""
+        return self._solo.host.decode_action(action, 0, table)
+
+    def get_images(self) -> Sequence[Array | None]:
+        return [self._solo.host.render(0, table) for table in range(self.num_envs)]
+
+    def render(self, mode: str | None = None) -> Any:
+        """The first table only: a tile of thousands would be no use."""
+        return self._solo.host.render(seat=0)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def has_attr(self, attr_name: str) -> bool:
+        return hasattr(self, attr_name)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if indices is not None:
+            raise ValueError("The tables share one engine, so an attribute is set for all or none.")
+        setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
+    ) -> Any:
+        """`action_masks`, the one method that works table by table."""
+        if method_name != "action_masks":
+            raise AttributeError(f"The tables have no method {method_name!r}, only action_masks.")
+        masks = self.action_masks()
+        return masks if indices is None else masks[list(self._get_indices(indices))]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False] * len(list(self._get_indices(indices)))
