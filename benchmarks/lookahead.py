@@ -7,8 +7,8 @@ from timing import SEED, print_table
 
 from nimmt_agents.evaluation.arena import Match, play_matches
 from nimmt_agents.evaluation.results import MARGIN
-from nimmt_env import Agent, Rules, View, load_agent, playouts
-from nimmt_env.engine.branchless import Array
+from nimmt_env import Agent, Entrant, Rules, View, load_agent, playouts
+from nimmt_env.plumbing import Array
 
 CHAMPION = load_agent("champion")
 Costs = Callable[[View, np.random.Generator], Array]  # the expected margin after each action
@@ -58,7 +58,7 @@ def own_policy(view: View, rng: np.random.Generator, samples: int = 24) -> Array
 
 def rows() -> Iterator[list[str]]:
     def margins(agent: Agent, field: str, deals: int) -> Array:
-        seated = [("agent", agent), *[(field, load_agent(field))] * 3]
+        seated = [Entrant("agent", agent), *[Entrant(field, load_agent(field))] * 3]
         return play_matches([Match(seated, Rules(), deals, SEED)], 1, None, None, False)[0][MARGIN]
 
     for name, agent, deals in (

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import nimmt_agents
 from nimmt_agents.evaluation.results import FIGURES
-from nimmt_env.plumbing.files import atomic
+from nimmt_env.plumbing import atomic
 
 SHIPPED = ("champion", "search", "heuristic", "greedy", "random")
 PATH = Path(nimmt_agents.__file__).parent / "evaluation" / "scorecards.json"

@@ -18,7 +18,6 @@ from threadpoolctl import threadpool_limits
 from timing import Work, print_table, random_play, rates, short
 
 import nimmt_env
-from nimmt_agents.evaluation.plots import Picture
 
 Row = tuple[object, ...]
 PLOT = Path(__file__).parent.parent / "docs" / "images" / "throughput.png"
@@ -90,23 +89,23 @@ def peers() -> None:
     bare, observed = ("Goofspiel", goofspiel(False)), ("Goofspiel, tensors", goofspiel(True))
     rps = "rps_v2", parallel(rps_v2.parallel_env())
     cases = [
-        ("BatchEnv, numpy", batch("numpy", 16_000, False), bare, "12x"),
-        ("with observations", batch("numpy", 4000, True), observed, "5x"),
-        ("with the row choice", batch("numpy", 16_000, False, "agent"), bare, ""),
-        ("BatchEnv, numba", batch("numba", 16_000, False), bare, "60x"),
-        ("with observations", batch("numba", 4000, True), observed, "20x"),
-        ("with the row choice", batch("numba", 16_000, False, "agent"), bare, ""),
-        ("Random playouts, numba", playouts(), bare, "500x"),
-        ("One ParallelEnv, numba", parallel(nimmt_env.parallel_env(backend="numba")), rps, "2x"),
-        ("One ParallelEnv, numpy", parallel(nimmt_env.parallel_env(backend="numpy")), rps, ""),
+        ("BatchEnv, numpy", batch("numpy", 16_000, False), bare),
+        ("with observations", batch("numpy", 4000, True), observed),
+        ("with the row choice", batch("numpy", 16_000, False, "agent"), bare),
+        ("BatchEnv, numba", batch("numba", 16_000, False), bare),
+        ("with observations", batch("numba", 4000, True), observed),
+        ("with the row choice", batch("numba", 16_000, False, "agent"), bare),
+        ("Random playouts, numba", playouts(), bare),
+        ("One ParallelEnv, numba", parallel(nimmt_env.parallel_env(backend="numba")), rps),
+        ("One ParallelEnv, numpy", parallel(nimmt_env.parallel_env(backend="numpy")), rps),
     ]
 
     def rows() -> Iterator[Row]:
-        for name, work, (peer, peer_work), target in cases:
+        for name, work, (peer, peer_work) in cases:
             ours, theirs = rates(work, peer_work)
-            yield name, short(ours), f"{peer}: {short(theirs)}", f"{ours / theirs:.4g}x", target
+            yield name, short(ours), f"{peer}: {short(theirs)}", f"{ours / theirs:.4g}x"
 
-    print_table("Per CPU second", ["Work", "Ours", "Peer", "Ratio", "Target"], rows())
+    print_table("Per CPU second", ["Work", "Ours", "Peer", "Ratio"], rows())
 
 
 def threads() -> None:
@@ -195,6 +194,8 @@ def compiling() -> None:
 
 
 def plot() -> None:
+    from nimmt_agents.evaluation.plots import Picture
+
     sizes, picture = [1, 10, 100, 1000, 4000, 16_000, 100_000], Picture(7, 4.2)
     axes = picture.subplots()
     for observed, style in ((False, "-"), (True, "--")):

@@ -11,12 +11,10 @@ from timing import SEED, print_table, random_play, rates
 from nimmt_agents import evaluate
 from nimmt_agents.bots.heuristic import Heuristic
 from nimmt_agents.evaluation.report import figures
-from nimmt_env import Agent, Phase, Rules, View, load_agent
-from nimmt_env.backends import make_engine
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.rules import VARIANTS
-from nimmt_env.engine.variants.buffalo import GO_ON
-from nimmt_env.play.driver import Seating
+from nimmt_env import Agent, Driver, Phase, Rules, Tables, View, load_agent
+from nimmt_env.plumbing import Array
+
+VARIANTS = Rules.variants()
 
 
 def speed() -> None:
@@ -65,7 +63,8 @@ def training() -> None:
 
 class WithoutSpecials(Heuristic):
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        actions, asked = np.full(len(view), GO_ON), view.phase != Phase.CONFER
+        actions = np.full(len(view), view.rules.actions["go_on"].start)
+        asked = view.phase != Phase.CONFER
         if asked.any():
             actions[asked] = super().act(view[asked], rng)
         return actions
@@ -73,13 +72,8 @@ class WithoutSpecials(Heuristic):
 
 def _win_rate(team: Agent, players: int, deals: int = 2000) -> str:
     """A team of like agents needs no rotations, so each deal is played once."""
-    engine, rng = make_engine(Rules(variant="buffalo", players=players), deals), default_rng(SEED)
-    engine.seed(SEED)
-    engine.new_game()
-    seating = Seating([("team", team)], np.zeros((players, 1), int))
-    while (engine.state.phase != Phase.OVER).any():
-        engine.step(seating.actions(engine, rng))
-    rate = engine.game.win_shares(engine.state.scores)[0].mean()
+    tables = Tables.deal(deals, SEED, variant="buffalo", players=players)
+    rate = Driver(tables, team, default_rng(SEED)).run().win_shares[:, 0].mean()
     return f"{rate:.1%} ± {1.96 * (rate * (1 - rate) / deals) ** 0.5:.1%}"
 
 

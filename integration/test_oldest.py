@@ -16,10 +16,9 @@ from packaging.version import Version
 from pettingzoo import test as checkers
 
 import nimmt_env
-from nimmt_env.engine.rules import VARIANTS
 
 ID = "nimmt_env:Nimmt-v0"
-GAMES = [{"variant": variant} for variant in VARIANTS] + [
+GAMES = [{"variant": variant} for variant in nimmt_env.Rules.variants()] + [
     {"target": 66},
     {"actions": "card", "observation": "planes", "players": 2},
 ]

@@ -9,21 +9,34 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from nimmt_env.encodings.actions import Move
-from nimmt_env.encodings.observations import Encoder
-from nimmt_env.encodings.rewards import Outcome
+from nimmt_env.encodings.actions import action_encoding
+from nimmt_env.encodings.observations import encoder
+from nimmt_env.encodings.pieces import Encoder, Piece, PieceEncoder
+from nimmt_env.encodings.rewards import reward_function
 from nimmt_env.engine.cards import bullheads
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.envs.aec import NimmtAECEnv
 from nimmt_env.envs.batch import BatchEnv, BatchStep
 from nimmt_env.envs.parallel import NimmtParallelEnv
-from nimmt_env.play.agent import Agent, AgentError, Seat
+from nimmt_env.envs.solo import SoloBatch
+from nimmt_env.play.agent import Agent, AgentError, every_decision
+from nimmt_env.play.driver import Driver, Outcome
+from nimmt_env.play.events import Event
+from nimmt_env.play.knowledge import History
+from nimmt_env.play.lineup import Entrant, Lineup
 from nimmt_env.play.loading import load_agent
+from nimmt_env.play.moves import Move
+from nimmt_env.play.outlooks import Outlook
 from nimmt_env.play.playouts import playouts
-from nimmt_env.play.tables import Tables
-from nimmt_env.play.view import History, Outlook, View
-from nimmt_env.records import Record, RecordError, Transition, read_records, read_transitions
+from nimmt_env.play.seat import Seat
+from nimmt_env.play.tables import Tables, View
+from nimmt_env.plumbing import keep_importable
+from nimmt_env.records.lines import RecordError
+from nimmt_env.records.parsing import Record, read_records
+from nimmt_env.records.recording import record_games
+from nimmt_env.records.transitions import Transition, read_transitions
+from nimmt_env.render.scene import seat_names
 
 __version__ = version("nimmt-env")
 __all__ = [
@@ -31,26 +44,39 @@ __all__ = [
     "AgentError",
     "BatchEnv",
     "BatchStep",
+    "Driver",
     "Encoder",
+    "Entrant",
+    "Event",
     "History",
+    "Lineup",
     "Move",
     "Outcome",
     "Outlook",
     "Phase",
+    "Piece",
+    "PieceEncoder",
     "Record",
     "RecordError",
     "Rules",
     "Seat",
+    "SoloBatch",
     "Tables",
     "Transition",
     "View",
+    "action_encoding",
     "bullheads",
+    "encoder",
     "env",
+    "every_decision",
     "load_agent",
     "parallel_env",
     "playouts",
     "read_records",
     "read_transitions",
+    "record_games",
+    "reward_function",
+    "seat_names",
 ]
 
 
@@ -64,6 +90,17 @@ def env(**options: Any) -> NimmtAECEnv:
     return NimmtAECEnv(**options)
 
 
+keep_importable(
+    __name__,
+    {
+        "actions": "play.moves",
+        "agent": "play.agent",
+        "records.reading": "records.parsing",
+        "rewards": "encodings.rewards",
+        "rules": "engine.rules",
+        "view": "play.knowledge",
+    },
+)
 gymnasium.register(
     "Nimmt-v0",
     entry_point="nimmt_env.envs.single:NimmtEnv",

@@ -7,6 +7,8 @@ from nimmt_agents.evaluation.arena import evaluate, tournament
 from nimmt_agents.evaluation.result_files import load_results
 from nimmt_agents.evaluation.results import Result, Tournament
 from nimmt_agents.evaluation.suite import Scorecard, benchmark
+from nimmt_agents.neural.scoring import from_model
+from nimmt_env.plumbing import keep_importable
 
 __all__ = [
     "Result",
@@ -14,6 +16,16 @@ __all__ = [
     "Tournament",
     "benchmark",
     "evaluate",
+    "from_model",
     "load_results",
     "tournament",
 ]
+
+keep_importable(
+    __name__,
+    {
+        **{name: f"bots.{name}" for name in ("baselines", "held_out", "heuristic", "search")},
+        **{name: f"evaluation.{name}" for name in ("arena", "results", "suite")},
+        **{name: f"neural.{name}" for name in ("networks", "reading")},
+    },
+)

@@ -9,10 +9,10 @@ import numpy as np
 from nimmt_env.backends import step
 from nimmt_env.backends.lanes import WIDTH
 from nimmt_env.backends.threads import share
-from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import State, layout
+from nimmt_env.plumbing import Array
 
 _GRAIN = 64 * WIDTH  # fewer tables than this are not worth a thread
 _NONE_IDLE = np.zeros(0, bool)
@@ -21,7 +21,7 @@ _NONE_IDLE = np.zeros(0, bool)
 @cache
 def make_plan(rules: Rules) -> Array:
     """One record with the first row of each state field, and the board's sizes."""
-    plan = {name: rows.start for name, rows in layout(rules).items()}
+    plan = {name: rows.start for name, (rows, _) in layout(State, rules).items()}
     plan |= {name: getattr(rules, name) for name in ("players", "hand_size", "row_size", "deck")}
     plan |= {"row_count": rules.rows, "cheapest": rules.row_choice == "cheapest"}
     return np.array([tuple(plan.values())], [(name, np.int64) for name in plan])
@@ -30,17 +30,19 @@ def make_plan(rules: Rules) -> Array:
 class CompiledEngine(Engine):
     backend = "numba"
 
-    def __init__(self, rules: Rules, tables: int, threads: int) -> None:
+    def __init__(self, state: State, threads: int = 1) -> None:
         # An odd number of blocks keeps a table's fields from sharing one cache set.
-        columns = (-(-tables // WIDTH) | 1) * WIDTH
-        super().__init__(State.empty(rules, tables, columns))
-        self._threads, self._plan = threads, make_plan(rules)
-        self._moves = np.zeros((rules.players, columns), np.uint8)
+        columns = (-(-state.size // WIDTH) | 1) * WIDTH
+        data = np.zeros((len(state.data), columns), np.uint8)
+        data[:, : state.size] = state.data
+        super().__init__(State(state.rules, data, state.counters), threads)
+        self._plan = make_plan(state.rules)
+        self._moves = np.zeros((self.rules.players, columns), np.uint8)
 
     def run(self, kernel: Callable[..., Any], *args: Any) -> bool:
-        if self._threads == 1:
+        if self.threads == 1:
             return kernel(0, self.size, self.state.data, self._plan, *args)
-        return share(kernel, self.size, _GRAIN, self._threads, self.state.data, self._plan, *args)
+        return share(kernel, self.size, _GRAIN, self.threads, self.state.data, self._plan, *args)
 
     def legal(self) -> Array:
         shape = self.size, self.rules.players, self.game.actions
@@ -61,9 +63,7 @@ class CompiledEngine(Engine):
         illegal = self.run(step.admit, actions, _NONE_IDLE if idle is None else idle, self._moves)
         return None if illegal else self._moves
 
-    def _advance(self, moves: Array, watch: Callable[[], None] | None) -> tuple[Array, bool]:
-        if watch:
-            return super()._advance(moves, watch)
+    def _advance(self, moves: Array) -> tuple[Array, bool]:
         scored = np.empty((self.size, self.rules.players), np.float32)
         return scored, self.run(step.advance, self.state.counters, moves, scored)
 

@@ -4,6 +4,7 @@ It reads the state directly, for speed. Tests hold it equal to `features.py`, wh
 View and is the definition.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,21 +21,19 @@ from nimmt_env.backends.lanes import (
     where,
 )
 from nimmt_env.backends.twins import bullheads, cheapest, destination, lookup, unseen_below
-from nimmt_env.encodings.observations import ENCODERS
-from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.state import Phase
+from nimmt_env.plumbing import Array
 
 ROW = Phase.ROW
 
 
 class CompiledFeatures:
-    def __init__(self, engine: Any) -> None:
-        features, rules = ENCODERS["features"], engine.rules
-        spans = features.layout(rules)
+    def __init__(self, engine: Any, spans: Sequence[Any], scales: tuple[Array, Array]) -> None:
+        """`spans` and `scales` are the encoder's, for the engine's rules."""
         record = [(span.name, np.int64) for span in spans]
         starts = np.array([tuple(span.start for span in spans)], record)
         self._engine, self._width = engine, spans[-1].stop
-        self._layout = starts, *features.scales(rules)
+        self._layout = starts, *scales
 
     def observe(self, seats: int) -> Array:
         """(tables, seats, features) for the first `seats` seats."""

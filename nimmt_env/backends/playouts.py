@@ -21,22 +21,22 @@ from nimmt_env.backends.twins import (
     sort_rows,
     unseen_below,
 )
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.state import Phase
-from nimmt_env.play.general import PLAY_LABELS
-from nimmt_env.play.view import View
+from nimmt_env.engine.chance import PLAY_LABELS
+from nimmt_env.engine.state import Phase, State
+from nimmt_env.engine.variants import game_of
+from nimmt_env.plumbing import Array
 
-PLAY, OVER = Phase.PLAY, Phase.OVER
+PLAY = Phase.PLAY
 _LENGTHS, _HEADS = 8, 16  # a board is the rows' ends, then their lengths, then their bullheads
 
 
-def totals(view: View, keys: Array, samples: int, greedy: bool, threads: int) -> Array:
-    """(N, actions, seats): the bullheads scored in all playouts of each move."""
+def totals(state: State, keys: Array, samples: int, greedy: bool, threads: int) -> Array:
+    """(N, actions, seats): the bullheads scored in all playouts of each move of seat 0."""
     # A few entries are cut into runs of samples, so that every thread has work.
-    runs = min(-(-threads * 8 // max(len(view), 1)), -(-samples // WIDTH)) if threads > 1 else 1
-    sums = np.zeros((len(view), runs, view.legal.shape[1], view.rules.players), np.int64)
-    arrays = view._state.data, make_plan(view.rules), keys, sums
-    share(_play_out, len(view) * runs, 1, threads, *arrays, samples, greedy)
+    runs = min(-(-threads * 8 // max(state.size, 1)), -(-samples // WIDTH)) if threads > 1 else 1
+    sums = np.zeros((state.size, runs, game_of(state.rules).actions, state.rules.players), np.int64)
+    arrays = state.data, make_plan(state.rules), keys, sums
+    share(_play_out, state.size * runs, 1, threads, *arrays, samples, greedy)
     return sums.sum(axis=1)
 
 
@@ -125,7 +125,7 @@ def _play_out(
     for task in range(start, stop):
         entry, run = task // runs, task % runs
         facts = data[:, entry]
-        if facts[at.phase] == OVER:
+        if facts[at.turn] == at.hand_size:
             continue
         playing, choosing = facts[at.phase] == PLAY, facts[at.deciding] != 0
         held = at.hand_size - facts[at.turn] - (not playing)

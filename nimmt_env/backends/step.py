@@ -27,10 +27,10 @@ from nimmt_env.backends.twins import (
     shuffle,
     sort_rows,
 )
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.state import PLACING, ROUND_OVER, Phase
+from nimmt_env.engine.state import PLACING, Phase
+from nimmt_env.plumbing import Array
 
-PLAY, ROW = Phase.PLAY, Phase.ROW
+PLAY, ROW, ROUND_OVER = Phase.PLAY, Phase.ROW, Phase.ROUND_OVER
 
 
 @kernel

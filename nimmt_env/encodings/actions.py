@@ -1,29 +1,16 @@
 """The two action encodings. The engine and agents use slots; an env may offer card numbers."""
 
-from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.rules import Rules
-from nimmt_env.engine.variants import buffalo, game_of
-from nimmt_env.engine.variants.specials import PARTS
-from nimmt_env.play.tables import action_number
-from nimmt_env.plumbing.checks import one_of, whole
-
-
-@dataclass(frozen=True)
-class Move:
-    """An action in the game's own terms.
-
-    `kind` is "card", "row" or "wait"; in the variants also "flip", "draft", "go_on", "special",
-    "seat" or "position". `value` is a printed card number, a row or position from 0, a special's
-    name, or a number of seats after the deciding one ("buffalo" for the buffalo).
-    """
-
-    kind: str
-    value: int | str | None = None
+from nimmt_env.engine.rules import Rules, moves_of
+from nimmt_env.engine.variants import game_of
+from nimmt_env.play.moves import Move, action_array, action_number, move_of
+from nimmt_env.play.tables import View
+from nimmt_env.plumbing import Array, one_of, whole
 
 
 class SlotActions:
@@ -50,26 +37,11 @@ class SlotActions:
     def decode(self, action: int, hand: Array) -> Move:
         """What `action` means to the holder of `hand`."""
         number = whole("action", action_number(action, "the player"), 0, self.size - 1)
-        rules, wait = self.rules, game_of(self.rules).wait
         slot = int(self.to_slots(np.array(number), hand))
-        in_hand = slot - wait - 1 if rules.variant == "flip" and slot > wait else slot
-        if slot < 0 or (in_hand < rules.hand_size and hand[in_hand] == 0):
+        move = move_of(self.rules, slot, hand)
+        if slot < 0 or (moves_of(self.rules)[move.kind] is None and not move.value):
             raise ValueError(f"Action {number} names no card in {hand[hand > 0].tolist()}.")
-        if in_hand < rules.hand_size:
-            return Move("card" if slot < wait else "flip", int(hand[in_hand]))
-        if slot <= wait:
-            return Move("row", slot - rules.hand_size) if slot < wait else Move("wait")
-        return Move("draft", slot - wait) if rules.variant == "pro" else _buffalo_move(slot)
-
-
-def _buffalo_move(slot: int) -> Move:
-    if slot >= buffalo.POSITION:
-        return Move("position", slot - buffalo.POSITION)
-    if slot >= buffalo.SEAT:
-        return Move("seat", "buffalo" if slot == buffalo.POSITION - 1 else slot - buffalo.SEAT)
-    if slot >= buffalo.BEGIN:
-        return Move("special", list(PARTS)[slot - buffalo.BEGIN])
-    return Move("go_on")
+        return move
 
 
 class CardActions(SlotActions):
@@ -77,7 +49,7 @@ class CardActions(SlotActions):
 
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)
-        hand_runs = [0, self.wait + 1] if rules.variant == "flip" else [0]
+        hand_runs = [rules.actions[kind][0] for kind, of in moves_of(rules).items() if of is None]
         # By action: the card that it names or 0, and its slot or the first slot of its run.
         cards: list[int] = []
         slots: list[int] = []
@@ -120,3 +92,52 @@ _ENCODINGS = {"slot": cache(SlotActions), "card": cache(CardActions)}
 
 def make_actions(name: str, rules: Rules) -> SlotActions:
     return _ENCODINGS[one_of("action encoding", name, _ENCODINGS)](rules)
+
+
+class ActionEncoding:
+    """An action encoding for any View. Arrays of actions have one per entry."""
+
+    def __init__(self, name: str) -> None:
+        self.name = one_of("action encoding", name, _ENCODINGS)
+
+    def space(self, rules: Rules) -> Discrete:
+        return Discrete(make_actions(self.name, rules).size)
+
+    def mask(self, view: View) -> Array:
+        """(N, actions): the legal ones."""
+        return make_actions(self.name, view.rules).mask(view.legal.copy(), view.hand)
+
+    def to_slots(self, actions: Any, view: View) -> Array:
+        """Legal actions of this encoding as slot actions."""
+        actions = _legal(actions, self.mask(view))
+        return make_actions(self.name, view.rules).to_slots(actions, view.hand)
+
+    def from_slots(self, slots: Any, view: View) -> Array:
+        """Legal slot actions in this encoding."""
+        return make_actions(self.name, view.rules).from_slots(_legal(slots, view.legal), view.hand)
+
+    def by_slot(self, values: Array, view: View) -> Array:
+        """(N, actions) values of this encoding, as (N, slots). Those of illegal slots are junk."""
+        if self.name == "slot":
+            return values
+        slots = np.broadcast_to(np.arange(view.legal.shape[1]), view.legal.shape)
+        actions = make_actions(self.name, view.rules).from_slots(slots, view.hand[:, None])
+        return np.take_along_axis(values, actions, axis=1)
+
+    def decode(self, action: int, view: View, entry: int = 0) -> Move:
+        return make_actions(self.name, view.rules).decode(action, view.hand[entry])
+
+
+def _legal(given: Any, mask: Array) -> Array:
+    actions = action_array(given, mask.shape[:1]).astype(np.int64)
+    allowed = (mask & (actions[:, None] == np.arange(mask.shape[1]))).any(axis=1)
+    if not allowed.all():
+        entry = allowed.argmin()
+        options = np.flatnonzero(mask[entry]).tolist()
+        raise ValueError(f"Action {actions[entry]} is illegal at entry {entry}: use {options}.")
+    return actions
+
+
+def action_encoding(name: str) -> ActionEncoding:
+    """The encoding that an env's `actions=` names: "slot" or "card"."""
+    return ActionEncoding(name)

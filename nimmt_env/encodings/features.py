@@ -8,17 +8,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from nimmt_env.encodings.pieces import Piece
-from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.cards import BULLHEADS
-from nimmt_env.engine.rules import VARIANTS
+from nimmt_env.engine.rules import SETUPS
 from nimmt_env.engine.state import Phase
-from nimmt_env.play.view import Outlook, View
-
-_BY_SEAT = ("flip_turn", "flipped", "opener", "subject")
+from nimmt_env.play.outlooks import Outlook
+from nimmt_env.play.tables import View
+from nimmt_env.plumbing import Array
 
 
 def features(view: View) -> Iterator[Piece]:
-    rules, hand = view.rules, view.hand
+    rules, game, hand = view.rules, view._game, view.hand
     yield Piece("held", hand > 0, 1, "by slot, there is a card")
     yield Piece("hand", hand, rules.cards, "its number")
     yield Piece("bullheads", BULLHEADS.take(hand.T).T, 7, "its bullheads")
@@ -37,18 +36,18 @@ def features(view: View) -> Iterator[Piece]:
     yield Piece("choosing", choosing & (view.phase == Phase.ROW), 1, "this seat must take a row")
 
     for name, fact in view._facts.items():
-        values = _seats(view, view.extras[name]) if name in _BY_SEAT else view.extras[name]
+        values = _seats(view, view.extras[name]) if fact.by_seat else view.extras[name]
         yield Piece(name, values, fact.top, fact.meaning)
-    if rules.variant in ("flip", "buffalo"):
+    if "queue" in game.pieces:
         yield Piece("queue", _seats(view, view.queue), 10, "by seat, when its card is placed")
-    if rules.variant in ("pro", "buffalo"):
-        known = view.known_hands[:, :, : 10 if rules.variant == "pro" else 2]
-        known = _widen(known, VARIANTS[rules.variant][1])
+    if "known_hands" in game.pieces:
+        known = view.known_hands[:, :, : game.known_cards]
+        known = _widen(known, SETUPS[rules.variant].players[-1])
         yield Piece("known_hands", known, rules.cards, "by seat, cards known to be held")
-    if rules.variant == "flip":
+    if "flips" in game.pieces:
         yield Piece("flip_hand", view.flipped_hand, rules.cards, "by slot, its value if flipped")
         yield from _outlook("flip_", view, view.flipped_outlook)
-    if rules.variant == "buffalo":
+    if "rows" in game.pieces:
         yield Piece("rows", view.rows, rules.cards, "every card in the rows")
 
 

@@ -1,14 +1,21 @@
 """Observations: a View as one flat array of floats from 0 to 1."""
 
+from typing import overload
+
 from nimmt_env.encodings.features import features
-from nimmt_env.encodings.pieces import Encoder, Pieces
+from nimmt_env.encodings.pieces import Encoder, PieceEncoder
 from nimmt_env.encodings.planes import planes
-from nimmt_env.plumbing.checks import one_of
+from nimmt_env.plumbing import one_of
 
-ENCODERS = {"features": Pieces(features), "planes": Pieces(planes)}
+ENCODERS = {"features": PieceEncoder(features), "planes": PieceEncoder(planes)}
 
 
-def make_encoder(observation: str | Encoder) -> Encoder:
+@overload
+def encoder(observation: str) -> PieceEncoder: ...
+@overload
+def encoder(observation: Encoder) -> Encoder: ...
+def encoder(observation: str | Encoder) -> Encoder:
+    """The encoder that an env's `observation=` names. One of your own is returned as it is."""
     if isinstance(observation, str):
         return ENCODERS[one_of("observation", observation, ENCODERS)]
     if isinstance(observation, type) or not isinstance(observation, Encoder):

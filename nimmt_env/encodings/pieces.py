@@ -8,10 +8,10 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from gymnasium.spaces import Box
 
-from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.rules import Rules
-from nimmt_env.engine.state import State
-from nimmt_env.play.view import View
+from nimmt_env.engine.variants import game_of
+from nimmt_env.play.tables import View
+from nimmt_env.plumbing import Array, whole
 
 _TRANSPOSED_AT_ONCE = 192  # entries, so that a transposing copy stays in the first-level cache
 
@@ -33,7 +33,7 @@ class Piece(NamedTuple):
     name: str
     values: Array
     top: int
-    meaning: str
+    meaning: str = ""
 
 
 class Span(NamedTuple):
@@ -50,7 +50,9 @@ class Span(NamedTuple):
         return self.start + prod(self.shape)
 
 
-class Pieces:
+class PieceEncoder:
+    """An Encoder made of the Pieces that a function yields for a View."""
+
     def __init__(self, pieces: Callable[[View], Iterator[Piece]]) -> None:
         self._pieces = pieces
 
@@ -71,6 +73,8 @@ class Pieces:
         for span, piece in zip(spans, self._pieces(view), strict=True):
             values = piece.values.transpose(*range(1, piece.values.ndim), 0)
             target = flat[span.start : span.stop].reshape(values.shape)
+            if values.dtype.kind not in "bu" and not values.min(initial=0) >= 0:
+                raise ValueError(f"The piece {span.name!r} is below 0 or not a number. Shift it.")
             target[...] = values if values.dtype == bool else np.minimum(values, span.top)
         numbers = np.empty(flat.shape[::-1], np.uint8)
         for start in range(0, len(view), _TRANSPOSED_AT_ONCE):
@@ -102,7 +106,8 @@ class Pieces:
 @cache
 def _layout(pieces: Callable[[View], Iterator[Piece]], rules: Rules) -> tuple[Span, ...]:
     spans: list[Span] = []
-    for name, values, top, meaning in pieces(View(State.empty(rules, 1), 0)):
+    for name, values, top, meaning in pieces(View(game_of(rules).empty(1), 0)):
+        top = whole(f"The top of the piece {name!r}", top, 1, 255)
         spans.append(Span(name, spans[-1].stop if spans else 0, values.shape[1:], top, meaning))
     return tuple(spans)
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from nimmt_env.encodings.pieces import Piece
-from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.state import Phase
-from nimmt_env.play.view import View
+from nimmt_env.play.tables import View
+from nimmt_env.plumbing import Array
 
 
 def planes(view: View) -> Iterator[Piece]:
@@ -36,5 +36,5 @@ def planes(view: View) -> Iterator[Piece]:
     yield Piece("phase", view.phase[:, None] == np.arange(Phase.SPECIAL + 1), 1, "the phase")
     for name, fact in view._facts.items():
         yield Piece(name, view.extras[name], fact.top, fact.meaning)
-    if rules.variant in ("pro", "buffalo"):
+    if view._game.known_cards:
         yield Piece("known_hands", plane(view.known_hands), 1, "by seat, the card is known held")

@@ -1,25 +1,13 @@
 """The rewards: each turns what a step did into one number per player."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
-from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.variants import game_of
-from nimmt_env.plumbing.checks import one_of
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What one step did. Seats are in table order, and the buffalo is last."""
-
-    rules: Rules
-    bullheads: Array  # tables, seats: scored in this step
-    scores: Array  # tables, seats: after this step
-    finished: Array  # tables: the game ended in this step
-
+from nimmt_env.play.driver import Outcome
+from nimmt_env.plumbing import Array, one_of
 
 Reward = Callable[[Outcome], Array]  # returns (tables, players)
 
@@ -39,7 +27,8 @@ def win(outcome: Outcome) -> Array:
 REWARDS: dict[str, Reward] = {"penalty": penalty, "relative": relative, "win": win}
 
 
-def make_reward(reward: str | Reward | None, rules: Rules) -> Reward:
+def reward_function(reward: str | Reward | None, rules: Rules) -> Reward:
+    """The function that an env's `reward=` names, where None is the default of these rules."""
     if reward is None:
-        return relative if rules.variant == "buffalo" else penalty
+        return relative if rules.cooperative else penalty
     return reward if callable(reward) else REWARDS[one_of("reward", reward, REWARDS)]

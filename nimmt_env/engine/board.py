@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from nimmt_env.engine.branchless import Array, assign, count, ladder, one_hot, only, pick, total
+from nimmt_env.engine.branchless import assign, count, ladder, one_hot, only, pick, total
 from nimmt_env.engine.cards import BULLHEADS
 from nimmt_env.engine.state import State
+from nimmt_env.plumbing import Array
 
 
 def pull(cards: Array, slot: Array) -> Array:
@@ -26,6 +27,7 @@ def append(state: State, row: Array, card: Array) -> None:
 
 def take(state: State, rows: Array, owner: Array) -> None:
     """`owner` takes every card of `rows`."""
+    state.journal.taking(owner, rows)
     state.cost += only(owner, total(rows, state.heads))
     state.cleared |= only(owner, total(rows, 1 << ladder(len(rows))))
     kept = (~rows).view(np.uint8)

@@ -5,12 +5,10 @@ faster in numpy than `where` or indexing, and lets every table be in a different
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from nimmt_env.plumbing import Array
 
 
 @cache

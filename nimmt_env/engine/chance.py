@@ -3,24 +3,14 @@
 The generator is SplitMix64. The mapping from seed to deal is fixed: tests pin it.
 """
 
-import hashlib
-import secrets
-
 import numpy as np
 
-from nimmt_env.engine.branchless import Array, ladder
-from nimmt_env.plumbing.checks import whole
+from nimmt_env.engine.branchless import ladder
+from nimmt_env.plumbing import Array
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-
-
-def seed_key(seed: int | None, purpose: str) -> int:
-    """A 64-bit key for one use of a seed. Without a seed, the system supplies a fresh one."""
-    if seed is None:
-        return secrets.randbits(64)
-    text = f"{purpose} {whole('seed', seed, 0)}"
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")
+PLAY_LABELS = 128  # a playout's key deals with the labels under this, and plays with those above
 
 
 def derive(keys: Array | np.uint64, labels: Array) -> Array:

@@ -1,14 +1,16 @@
 """The engine: many tables of one game, with their deals, run on numpy."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from nimmt_env.engine import chance, position
-from nimmt_env.engine.branchless import Array, assign, one_hot, only
-from nimmt_env.engine.state import ROUND_OVER, Phase, State
+from nimmt_env.engine.branchless import assign, one_hot, only
+from nimmt_env.engine.journal import Entry, Journal
+from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variants import game_of
+from nimmt_env.plumbing import Array, seed_key
 
 _CHUNK = 16_000  # tables handled at a time, so that large batches stay in the cache
 
@@ -33,26 +35,34 @@ class Observer(Protocol):
 class Engine:
     backend = "numpy"
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, threads: int = 1) -> None:
+        self.threads = threads
         self.rules, self.state, self.size = state.rules, state, state.size
         self.game = game_of(state.rules)
         self.keys = np.zeros(state.size, np.uint64)  # with game and round, these fix the deals
+        self.script: Sequence[Mapping[str, Any]] = ()  # by round: positions to deal instead
         self.observer: Observer | None = None
 
-    def seed(self, seed: int | Sequence[int] | None, deals: Array | None = None) -> None:
+    def take(self, tables: Array | None = None) -> Self:
+        """An engine with copies of these tables, or of all, that will deal as they would."""
+        twin = type(self)(self.state.take(tables), self.threads)
+        twin.keys[...] = self.keys if tables is None else self.keys[tables]
+        twin.script = self.script
+        return twin
+
+    def seed(self, seed: int | Sequence[int] | None) -> None:
         """Key the deals. After a seed, as opposed to None, the next game is number 0.
 
-        Tables with the same number in `deals` get the same cards; by default each has its own.
         With one seed per table, each deals as a lone table with that seed would.
         """
         if isinstance(seed, Sequence) and not isinstance(seed, str):
             if len(seed) != self.size:
                 raise ValueError(f"Give one seed, or {self.size}: one per table, not {len(seed)}.")
-            roots = np.array([chance.seed_key(each, "deals") for each in seed], np.uint64)
+            roots = np.array([seed_key(each, "deals") for each in seed], np.uint64)
             self.keys = chance.derive(roots, np.zeros(self.size, int))
         else:
-            root = np.uint64(chance.seed_key(seed, "deals"))
-            self.keys = chance.derive(root, self.state.table if deals is None else deals)
+            root = np.uint64(seed_key(seed, "deals"))
+            self.keys = chance.derive(root, self.state.table)
         if seed is not None:
             self.state.game[...] = -1
 
@@ -76,10 +86,15 @@ class Engine:
         self.state.scores[:, tables] = start.scores
 
     def position(self, table: int) -> dict[str, Any]:
-        return position.read(self.state, table)
+        return self.game.read(self.state, table)
 
     def parse(self, given: Mapping[str, Any]) -> State:
-        return position.lay_out(self.rules, given)
+        """One table in this position."""
+        state = self.game.empty(1)
+        self.game.lay(state, given)
+        if "scores" in given:
+            position.lay_scores(state, given["scores"])
+        return state
 
     def legal(self) -> Array:
         """(tables, players, actions), in the slot encoding."""
@@ -96,20 +111,51 @@ class Engine:
         return actions.T
 
     def step(
-        self, actions: Array, idle: Array | None = None, watch: Callable[[], None] | None = None
+        self,
+        actions: Array,
+        idle: Array | None = None,
+        watch: Callable[[list[Entry]], object] | None = None,
+        closed: Callable[[Array, State], object] | None = None,
     ) -> tuple[Array, Array]:
         """Apply (tables, players) slot actions, of any integer type, except at `idle` tables.
 
         Returns the (tables, seats) bullheads scored, as float32, and where the game just ended.
         What a seat without a decision sends is ignored. An illegal action changes nothing.
+        After the step, `watch` gets its journal, and `closed` the indices of the tables whose
+        round ended, with a copy of them from before the next deal.
         """
         moves = self._admit(actions, idle)
         if moves is None:
             raise IllegalActionError("An action is not legal: choose among those in the mask.")
         if self.observer:
             self.observer.moving(self, moves[:, : self.size])
-        scored, any_round_over = self._advance(moves, watch)
-        return scored, self._close_rounds() if any_round_over else np.zeros(self.size, bool)
+        if watch:
+            journal = Journal(self.state, moves[:, : self.size], self.game.penalties)
+            self.state.journal = journal
+            try:
+                scored, any_round_over = Engine._advance(self, moves)  # the kernels keep no journal
+            finally:
+                del self.state.journal
+        else:
+            scored, any_round_over = self._advance(moves)
+
+        over, ended = np.zeros(self.size, bool), None
+        if any_round_over:
+            closing = self.state.phase == Phase.ROUND_OVER
+            over = closing & self.game.game_over(self.state)
+            assign(self.state.phase, over, Phase.OVER)
+            if watch:
+                journal.closed(np.flatnonzero(closing), over)
+            if closed:
+                ended = np.flatnonzero(closing), self.state.take(np.flatnonzero(closing))
+            if self.observer:
+                self.observer.finished(self, over)
+            self.next_round(closing ^ over)
+        if watch:
+            watch(journal.entries)
+        if closed and ended:
+            closed(*ended)
+        return scored, over
 
     def _admit(self, actions: Array, idle: Array | None) -> Array | None:
         """The actions as (players, tables) bytes, waits filled in; None if one is illegal."""
@@ -125,46 +171,45 @@ class Engine:
         return moves
 
     def _parts(self) -> Iterator[tuple[slice, State]]:
+        if self.size <= _CHUNK or isinstance(self.state.journal, Journal):
+            yield slice(self.size), self.state
+            return
         for start in range(0, self.size, _CHUNK):
-            stop = min(start + _CHUNK, self.size)
-            yield (
-                slice(start, stop),
-                self.state.part(start, stop) if self.size > _CHUNK else self.state,
-            )
+            yield slice(start, start + _CHUNK), self.state.part(start, start + _CHUNK)
 
-    def _advance(self, moves: Array, watch: Callable[[], None] | None) -> tuple[Array, bool]:
+    def _advance(self, moves: Array) -> tuple[Array, bool]:
         scored = np.empty((self.size, self.rules.seats), np.float32)
         for run, part in self._parts():
-            self.game.step(part, moves[:, run], watch)
+            self.game.step(part, moves[:, run])
             penalties = self.game.penalties(part)
             part.scores += penalties
             for seat, penalty in enumerate(penalties):  # quicker than a transposing copy
                 scored[run, seat] = penalty
-        return scored, bool((self.state.phase == ROUND_OVER).any())
+        return scored, bool((self.state.phase == Phase.ROUND_OVER).any())
 
-    def _close_rounds(self) -> Array:
+    def next_round(self, tables: Array) -> None:
+        if not tables.any():
+            return
         state = self.state
-        closing = state.phase == ROUND_OVER
-        over = closing & self.game.game_over(state)
-        assign(state.phase, over, Phase.OVER)
+        state.round += tables
+        self._deal(tables)
+        for number in np.unique(state.round[tables]).tolist() if self.script else ():
+            if number < len(self.script):
+                here = np.flatnonzero(tables & (state.round == number))
+                state.data[:, here] = self.parse(self.script[number]).data
         if self.observer:
-            self.observer.finished(self, over)
-        going_on = closing ^ over
-        if going_on.any():
-            state.round += going_on
-            self._deal(going_on)
-            if self.observer:
-                self.observer.dealt(self, going_on)
-        return over
+            self.observer.dealt(self, tables)
 
     def _deal(self, tables: Array) -> None:
         state, chosen = self.state, np.flatnonzero(tables)
         for start in range(0, len(chosen), _CHUNK):
             index: Any = chosen[start : start + _CHUNK]
-            fresh = State.empty(self.rules, len(index))
+            fresh = self.game.empty(len(index))
             if index[-1] - index[0] == len(index) - 1:
                 index = slice(index[0], index[-1] + 1)
-            fresh.opener[...] = only(state.round[index] > 0, state.opener[:, index])
+            for name in fresh.lasting:
+                kept = getattr(state, name)[..., index]
+                getattr(fresh, name)[...] = only(state.round[index] > 0, kept)
             keys = chance.derive(self.keys[index], state.game[index])
             self.game.deal(fresh, chance.derive(keys, state.round[index]))
             state.data[:, index] = fresh.data

@@ -1,26 +1,38 @@
 """Which game is played: the frozen, validated Rules."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from types import MappingProxyType
 
 from nimmt_env.engine.cards import HIGHEST
-from nimmt_env.plumbing.checks import one_of, unknown, whole
+from nimmt_env.plumbing import one_of, whole
 
-# The fewest and the most players of each variant.
-VARIANTS = {
-    "classic": (2, 10),
-    "tactics": (2, 10),
-    "pro": (2, 6),
-    "even_odd": (2, 10),
-    "mountain": (2, 10),
-    "jumping_cow": (2, 10),
-    "flip": (2, 10),
-    "buffalo": (1, 6),
-}
 # The limits of the board keep every card, count and row's bullheads within one byte.
 _BOARD = {"cards": (3, HIGHEST), "rows": (1, 8), "row_size": (1, 10), "hand_size": (1, 51)}
 MAX_SCORE = 1_000_000
+ROW_NAMES = "ABCDEFGH"
+
+# By kind of move: what each of its actions names, or None for the cards in hand.
+Moves = Mapping[str, Sequence[int | str | None] | None]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a variant needs on the table."""
+
+    name: str
+    players: range = range(2, 11)
+    compiled: bool = False  # the kernels play this game
+    any_board: bool = False
+    one_round: bool = False
+    short_deck: bool = False  # no more cards than are dealt
+    rival: str | None = None  # a seat that plays itself, against the players as one team
+    spare_slots: int = 0  # by how many cards a row can outgrow its size
+    moves: Moves = field(default_factory=dict)  # numbered after the cards, the rows and wait
+
+
+SETUPS: dict[str, Setup] = {}  # filled as the variants are registered
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,59 +50,81 @@ class Rules:
     hand_size: int = 10
 
     def __post_init__(self) -> None:
-        one_of("variant", self.variant, VARIANTS)
+        setup = SETUPS[one_of("variant", self.variant, SETUPS)]
         one_of("row_choice", self.row_choice, ("agent", "cheapest"))
-        self._settle("players", *VARIANTS[self.variant], f"In the {self.variant} game, ")
+        self._settle("players", setup.players[0], setup.players[-1], f"In the {setup.name} game, ")
         if self.rounds is not None:
             self._settle("rounds", 1, 10_000)
         if self.target is not None:
             self._settle("target", 1, MAX_SCORE)
         for name, limits in _BOARD.items():
             self._settle(name, *limits)
-            if self.variant != "classic" and getattr(self, name) != getattr(Rules, name):
+            if not setup.any_board and getattr(self, name) != getattr(Rules, name):
                 raise ValueError(
                     f"The {self.variant} variant is played on the standard board, with "
                     f"{name}={getattr(Rules, name)}. Only variant='classic' allows other sizes."
                 )
-        if self.variant == "buffalo" and (self.target is not None or self.last_round != 1):
-            raise ValueError("The buffalo game is exactly one round: leave out rounds and target.")
-        needed = self.players * self.hand_size + self.rows
-        if needed > self.cards:
+        if setup.one_round and (self.target is not None or self.last_round != 1):
             raise ValueError(
-                f"{self.players} hands of {self.hand_size} and {self.rows} rows need {needed} "
+                f"The {self.variant} game is exactly one round: leave out rounds and target."
+            )
+        if self._dealt > self.cards:
+            raise ValueError(
+                f"{self.players} hands of {self.hand_size} and {self.rows} rows need {self._dealt} "
                 f"cards, but there are {self.cards}. Use fewer players or smaller hands."
             )
 
     def _settle(self, name: str, low: int, high: int, context: str = "") -> None:
         object.__setattr__(self, name, whole(context + name, getattr(self, name), low, high))
 
+    @staticmethod
+    def variants() -> dict[str, range]:
+        """The name of each variant, with the numbers of players that it allows."""
+        return {name: setup.players for name, setup in SETUPS.items()}
+
+    @property
+    def _dealt(self) -> int:
+        return self.players * self.hand_size + self.rows
+
+    @property
+    def cooperative(self) -> bool:
+        """The players are one team, against a seat that plays itself."""
+        return SETUPS[self.variant].rival is not None
+
     @property
     def seats(self) -> int:
         """How many cards a turn reveals: one per player, and the buffalo's."""
-        return self.players + (self.variant == "buffalo")
+        return self.players + self.cooperative
 
     @property
     def deck(self) -> int:
         """The highest card in use."""
-        return 10 * self.players + 4 if self.variant in ("tactics", "pro") else self.cards
+        return self._dealt if SETUPS[self.variant].short_deck else self.cards
 
     @property
     def row_width(self) -> int:
         """The most cards that a row can ever hold."""
-        return self.row_size + (self.variant == "buffalo")
+        return self.row_size + SETUPS[self.variant].spare_slots
 
     @property
     def last_round(self) -> int | None:
         """The most rounds in a game, or None when only the target ends it."""
         return self.rounds or (None if self.target else 1)
 
+    @property
+    def actions(self) -> Mapping[str, range]:
+        """The slot actions of each kind of move."""
+        return _numbered(self)
 
-def make_rules(rules: Rules | None, given: dict[str, Any], options: Iterable[str] = ()) -> Rules:
-    """`rules` with the `given` fields changed. `options` are the caller's other keywords."""
-    if rules is not None and not isinstance(rules, Rules):
-        raise TypeError(f"rules must be a nimmt_env.Rules, but got {rules!r}.")
-    names = [field.name for field in fields(Rules)]
-    for name in given:
-        if name not in names:
-            raise TypeError(unknown("option", name, [*names, *options]))
-    return replace(rules or Rules(), **given)
+
+def moves_of(rules: Rules) -> Moves:
+    """Every kind of move, in the order of the actions. All action numbers follow from this."""
+    return {"card": None, "row": range(rules.rows), "wait": [None], **SETUPS[rules.variant].moves}
+
+
+@cache
+def _numbered(rules: Rules) -> Mapping[str, range]:
+    spans, start = {}, 0
+    for kind, values in moves_of(rules).items():
+        spans[kind] = range(start, start := start + len(values or range(rules.hand_size)))
+    return MappingProxyType(spans)

@@ -2,12 +2,19 @@
 
 from functools import cache
 from math import prod
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any, Final, Self, TypeVar, cast
 
 import numpy as np
 
-from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.rules import Rules
+from nimmt_env.plumbing import Array
+
+F = TypeVar("F")
+
+
+def _cached(function: F) -> F:
+    """`cache`, whose own type does not count a class as hashable."""
+    return cast(F, cache(cast(Any, function)))
 
 
 class Phase:
@@ -19,31 +26,35 @@ class Phase:
     DRAFT: Final = 3  # pro: the next pick
     CONFER: Final = 4  # buffalo: go on, or begin a special
     SPECIAL: Final = 5  # buffalo: the next part of the special in use
+    ROUND_OVER: Final = 6  # nothing: as `observe` sees a round that another follows
 
 
-# Phases that a table passes through inside a step, and that users never see.
-PLACING: Final = 6
-ROUND_OVER: Final = 7
+PLACING: Final = 7  # a phase that a table passes through inside a step
 
 
-class _Field:
+class Silence:
+    """Hears the rules' reports when nobody has asked for them. A `Journal` keeps them."""
+
+    def revealed(self, playing: Array, values: Array) -> None: ...
+    def placed(self, owner: Array, row: Array, card: Array, value: Array) -> None: ...
+    def taking(self, owner: Array, rows: Array) -> None: ...
+    def marked(self, before: Array, after: Array) -> None: ...
+    def settle(self) -> None: ...
+
+
+class Field:
     """A slice of the matrix. Each axis is a size, or the name of one in the Rules."""
 
-    def __init__(self, *axes: str | int, flag: bool = False, variants: str = "") -> None:
-        self.axes, self.flag, self.variants = axes, flag, variants.split()
+    def __init__(self, *axes: str | int, flag: bool = False) -> None:
+        self.axes, self.flag = axes, flag
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def shape(self, rules: Rules) -> tuple[int, ...]:
-        if self.variants and rules.variant not in self.variants:
-            return (0,)
-        return tuple(getattr(rules, a) if isinstance(a, str) else a for a in self.axes)
-
     def __get__(self, state: "State", owner: type | None = None) -> Array:
-        rows = state.layout[self.name]
+        rows, shape = state.layout[self.name]
         part = state.data[rows.start : rows.stop, : state.size]
-        part = part.reshape(*state.shapes[self.name], state.size)
+        part = part.reshape(*shape, state.size)
         state.__dict__[self.name] = part = part.view(bool) if self.flag else part
         return part
 
@@ -53,77 +64,70 @@ class _Field:
 
 
 class State:
-    """Every field has the table axis last. Write into the fields; never rebind them."""
+    """Every field has the table axis last. Write into the fields; never rebind them.
 
-    phase = _Field()
-    turn = _Field()  # finished turns of this round
-    deciding = _Field("players", flag=True)
-    hands = _Field("seats", "hand_size")  # ascending, zeros last; the buffalo's is its pile
-    rows = _Field("rows", "row_width")
-    ends = _Field("rows")  # each row's last card,
-    lengths = _Field("rows")  # its number of cards,
-    heads = _Field("rows")  # and its bullheads
+    A variant's subclass adds its own fields.
+    """
+
+    phase = Field()
+    turn = Field()  # finished turns of this round
+    deciding = Field("players", flag=True)
+    hands = Field("seats", "hand_size")  # ascending, zeros last; the buffalo's is its pile
+    rows = Field("rows", "row_width")
+    ends = Field("rows")  # each row's last card,
+    lengths = Field("rows")  # its number of cards,
+    heads = Field("rows")  # and its bullheads
 
     # The turn in progress.
-    revealed = _Field("seats")
-    order = _Field("seats")  # when each seat's card is placed, from 0
-    cursor = _Field()  # cards placed so far
-    cost = _Field("seats")  # bullheads taken in the latest step
-    cleared = _Field("seats")  # rows taken in the latest step, one bit each
+    revealed = Field("seats")
+    order = Field("seats")  # when each seat's card is placed, from 0
+    cursor = Field()  # cards placed so far
+    cost = Field("seats")  # bullheads taken in the latest step
+    cleared = Field("seats")  # rows taken in the latest step, one bit each
 
     # The round's public history, by turn.
-    opening = _Field("rows", "row_width")
-    played = _Field("hand_size", "seats")
-    paid = _Field("hand_size", "seats")
-    took = _Field("hand_size", "seats")
-    past_ends = _Field("hand_size", "rows")
-    past_lengths = _Field("hand_size", "rows")
-    past_heads = _Field("hand_size", "rows")
+    opening = Field("rows", "row_width")
+    played = Field("hand_size", "seats")
+    paid = Field("hand_size", "seats")
+    took = Field("hand_size", "seats")
+    past_ends = Field("hand_size", "rows")
+    past_lengths = Field("hand_size", "rows")
+    past_heads = Field("hand_size", "rows")
 
-    # Variants. A field has no rows in a game that does not use it.
-    opener = _Field("players", flag=True, variants="pro")  # who picks first
-    marker = _Field("rows", flag=True, variants="even_odd mountain jumping_cow")
-    forward = _Field(flag=True, variants="mountain")  # the marker heads for the last row
-    flipped = _Field("players", variants="flip")  # the turn of the flip from 1, or 0
-    specials = _Field(16, variants="buffalo")  # kinds from 1: two face up, then the pile
-    spent = _Field(8, variants="buffalo")  # specials used, by kind
-    using = _Field(variants="buffalo")  # the special in use,
-    stage = _Field(variants="buffalo")  # how many of its parts are done,
-    subject = _Field("seats", flag=True, variants="buffalo")  # the seat it names,
-    source = _Field("rows", flag=True, variants="buffalo")  # the row that it pushes from,
-    pushed = _Field(variants="buffalo")  # and the card that it pushes
-    roomy = _Field("rows", flag=True, variants="buffalo")  # under a Take 7
-    stopped = _Field("rows", flag=True, variants="buffalo")
-    liftable = _Field("rows", flag=True, variants="buffalo")
-    returned = _Field(2, variants="buffalo")  # cards taken back and still held
+    lasting: tuple[str, ...] = ()  # the fields that a game carries into its next deal
+    journal = Silence()
 
     def __init__(self, rules: Rules, data: Array, counters: Array) -> None:
         """`data` may have spare columns; `counters` has exactly one per table."""
         self.rules, self.data, self.counters = rules, data, counters
-        self.layout, self.shapes = layout(rules), _shapes(rules)
+        self.layout = layout(type(self), rules)
         self.size: int = counters.shape[1]
         self.scores = counters[:-3]  # seats, tables
         self.table, self.game, self.round = counters[-3:]
 
     @classmethod
-    def empty(cls, rules: Rules, size: int, columns: int = 0) -> "State":
-        height = max(rows.stop for rows in layout(rules).values())
-        data = np.zeros((height, max(size, columns)), np.uint8)
+    def empty(cls, rules: Rules, size: int) -> Self:
+        height = max(rows.stop for rows, _ in layout(cls, rules).values())
+        data = np.zeros((height, size), np.uint8)
         return cls(rules, data, np.zeros((rules.seats + 3, size), np.int32))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copying the fields one by one would cut them loose from the matrix.
-        return State, (self.rules, self.data, self.counters)
+        return type(self), (self.rules, self.data, self.counters)
 
-    def take(self, tables: Array | None = None) -> "State":
+    def take(self, tables: Array | None = None) -> Self:
         """A copy of these tables, or of all."""
         if tables is None:
-            return State(self.rules, self.data[:, : self.size].copy(), self.counters.copy())
-        return State(self.rules, self.data.take(tables, 1), self.counters.take(tables, 1))
+            return type(self)(self.rules, self.data[:, : self.size].copy(), self.counters.copy())
+        return type(self)(self.rules, self.data.take(tables, 1), self.counters.take(tables, 1))
 
-    def part(self, start: int, stop: int) -> "State":
+    def part(self, start: int, stop: int) -> Self:
         """A run of tables that shares its memory with this state."""
-        return State(self.rules, self.data[:, start:stop], self.counters[:, start:stop])
+        return type(self)(self.rules, self.data[:, start:stop], self.counters[:, start:stop])
+
+    def turn_on_show(self) -> int:
+        """At a lone table: the turn being placed or, between turns, the last one."""
+        return max(self.turn.item() - (not self.revealed.any()), 0)
 
     def rotate(self, seats: Array) -> None:
         """Renumber each table's players, so that `seats[table]` becomes seat 0."""
@@ -134,7 +138,7 @@ class State:
                 continue
             if tables[-1] - tables[0] == len(tables) - 1:
                 tables = slice(tables[0], tables[-1] + 1)
-            moved, source = _rotation(self.rules, seat)
+            moved, source = _rotation(type(self), self.rules, seat)
             block = self.data[:, tables]
             block[moved] = block[source]
             if not isinstance(tables, slice):
@@ -143,32 +147,31 @@ class State:
             self.scores[:players, tables] = np.concatenate([scores[seat:], scores[:seat]])
 
 
-_FIELDS = [field for field in vars(State).values() if isinstance(field, _Field)]
+@_cached
+def _fields(kind: type[State]) -> list[Field]:
+    members = (member for each in reversed(kind.__mro__) for member in vars(each).values())
+    return [member for member in members if isinstance(member, Field)]
 
 
-@cache
-def _shapes(rules: Rules) -> dict[str, tuple[int, ...]]:
-    return {field.name: field.shape(rules) for field in _FIELDS}
-
-
-@cache
-def layout(rules: Rules) -> dict[str, range]:
-    """The rows of the matrix that each field takes."""
+@_cached
+def layout(kind: type[State], rules: Rules) -> dict[str, tuple[range, tuple[int, ...]]]:
+    """The rows of the matrix that each field takes, and its shape."""
     spans, start = {}, 0
-    for name, shape in _shapes(rules).items():
-        spans[name] = range(start, start := start + prod(shape))
+    for field in _fields(kind):
+        shape = tuple(getattr(rules, a) if isinstance(a, str) else a for a in field.axes)
+        spans[field.name] = range(start, start := start + prod(shape)), shape
     return spans
 
 
-@cache
-def _rotation(rules: Rules, seat: int) -> tuple[Array, Array]:
+@_cached
+def _rotation(kind: type[State], rules: Rules, seat: int) -> tuple[Array, Array]:
     """The rows that change when `seat` becomes seat 0, and where each comes from."""
     moved, source = [], []
-    for field in _FIELDS:
+    for field in _fields(kind):
         for axis, name in enumerate(field.axes):
-            if name in ("players", "seats") and layout(rules)[field.name]:
-                rows = np.reshape(layout(rules)[field.name], field.shape(rules))
-                rows = np.moveaxis(rows, axis, 0)[: rules.players]
-                moved.append(rows.ravel())
-                source.append(np.roll(rows, -seat, axis=0).ravel())
+            if name in ("players", "seats"):
+                span, shape = layout(kind, rules)[field.name]
+                rows = np.moveaxis(np.array(span).reshape(shape), axis, 0)
+                moved.append(rows[: rules.players].ravel())
+                source.append(np.roll(rows[: rules.players], -seat, axis=0).ravel())
     return np.concatenate(moved), np.concatenate(source)

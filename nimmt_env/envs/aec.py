@@ -5,10 +5,10 @@ from typing import Any
 
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from nimmt_env.encodings.actions import Move
-from nimmt_env.engine.branchless import Array
 from nimmt_env.envs.parallel import NimmtParallelEnv
-from nimmt_env.play.view import View
+from nimmt_env.play.moves import Move
+from nimmt_env.play.tables import View
+from nimmt_env.plumbing import Array
 
 
 class NimmtAECEnv(parallel_to_aec_wrapper):
@@ -31,15 +31,15 @@ class NimmtAECEnv(parallel_to_aec_wrapper):
         super().step(action)
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
-        self.env._host.require_reset()
+        self.env._host.dealer.require_reset()
         return super().agent_iter(max_iter)
 
     def observe(self, agent: str) -> Any:
-        self.env._host.require_reset()
+        self.env._host.dealer.require_reset()
         return deepcopy(super().observe(self.env._known(agent)))
 
     def last(self, observe: bool = True) -> Any:
-        self.env._host.require_reset()
+        self.env._host.dealer.require_reset()
         return super().last(observe)
 
     def view(self, agent: str) -> View:

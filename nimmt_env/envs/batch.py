@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from nimmt_env.encodings.actions import Move
-from nimmt_env.encodings.observations import Encoder
+from nimmt_env.encodings.pieces import Encoder
 from nimmt_env.encodings.rewards import penalty
-from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.state import Phase
-from nimmt_env.envs.host import Host, Seed
-from nimmt_env.play.tables import action_array
-from nimmt_env.play.view import View
+from nimmt_env.envs.dealer import Seed
+from nimmt_env.envs.host import Host
+from nimmt_env.play.moves import Move, action_array
+from nimmt_env.play.tables import View
+from nimmt_env.plumbing import Array
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,12 @@ class BatchEnv:
         self._autoreset = autoreset
         self.tables, self.rules = self._host.size, self._host.rules
         self.backend = self._engine.backend
-        self.observation_space = self._host.observation_space if self._observed else None
-        self.action_space: Discrete = Discrete(self._host.actions.size)
+        self.observation_space = self._host.observations.space if self._observed else None
+        self.action_space: Discrete = Discrete(self._host.referee.actions.size)
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> BatchStep:
         """Deal at every table, or lay out the position in `options` at each."""
-        self._host.reset(seed, options)
+        self._host.dealer.reset(seed, options)
         shape = self.tables, self.rules.players
         nothing = np.zeros(shape, np.float32), np.zeros(self.tables, bool), np.zeros(shape, bool)
         return self._output(*nothing)
@@ -75,9 +75,9 @@ class BatchEnv:
             for seat, scores in enumerate(self._engine.state.scores):
                 np.multiply(scores, done, out=final_scores[:, seat])
             if self._autoreset:
-                self._host.restart(done)
-        obs = self._host.observe(self.rules.players) if self._observed else None
-        return BatchStep(obs, self._host.masks(), reward, done, illegal, final_scores)
+                self._host.dealer.restart(done)
+        obs = self._host.observations.of(self.rules.players) if self._observed else None
+        return BatchStep(obs, self._host.referee.masks(), reward, done, illegal, final_scores)
 
     def view(self, seat: Any) -> View:
         """All that `seat` may know at every table. `seat` may also be one seat per table."""

@@ -8,12 +8,10 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, Space
 from pettingzoo import ParallelEnv
 
-from nimmt_env.encodings.actions import Move
-from nimmt_env.engine.branchless import Array
 from nimmt_env.envs.host import RENDER_MODES, Host
-from nimmt_env.play.tables import action_number
-from nimmt_env.play.view import View
-from nimmt_env.plumbing.checks import one_of, unknown
+from nimmt_env.play.moves import Move, action_number
+from nimmt_env.play.tables import View
+from nimmt_env.plumbing import Array, one_of, unknown
 
 ByAgent = dict[str, Any]
 
@@ -35,14 +33,16 @@ class NimmtParallelEnv(ParallelEnv):
         self.possible_agents = [f"player_{seat}" for seat in range(host.rules.players)]
         self.agents: list[str] = []
 
-        space: Space[Any] = host.observation_space
+        space: Space[Any] = host.observations.space
         if not self._mask_in_info:
-            space = Dict(observation=space, action_mask=Box(0, 1, (host.actions.size,), np.int8))
+            space = Dict(
+                observation=space, action_mask=Box(0, 1, (host.referee.actions.size,), np.int8)
+            )
         self.observation_spaces = {agent: deepcopy(space) for agent in self.possible_agents}
         self.action_spaces: dict[str, Discrete] = {
-            agent: Discrete(host.actions.size) for agent in self.possible_agents
+            agent: Discrete(host.referee.actions.size) for agent in self.possible_agents
         }
-        box = host.observation_space
+        box = host.observations.space
         low, high = (np.tile(bound.ravel(), host.rules.players) for bound in (box.low, box.high))
         self.state_space = Box(low, high, dtype=low.dtype.type)
 
@@ -55,7 +55,7 @@ class NimmtParallelEnv(ParallelEnv):
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
-        self._host.reset(seed, options)
+        self._host.dealer.reset(seed, options)
         self.agents = self.possible_agents[:]
         return self._report([False] * len(self.agents))
 
@@ -87,7 +87,7 @@ class NimmtParallelEnv(ParallelEnv):
 
     def _report(self, illegal: list[bool]) -> tuple[ByAgent, ByAgent]:
         host = self._host
-        seen, masks = host.observe(len(illegal)), host.masks().view(np.int8)
+        seen, masks = host.observations.of(len(illegal)), host.referee.masks().view(np.int8)
         scores = host.engine.state.scores[:, 0].tolist()
         observations: ByAgent = {}
         infos: ByAgent = {}
@@ -113,12 +113,12 @@ class NimmtParallelEnv(ParallelEnv):
         """Raise now whatever `step` would raise about this action."""
         seat = self._seat(agent)
         if self._host.engine.state.deciding[seat, 0]:
-            self._host.judge(np.array([[action_number(action, agent)]]), seat)
+            self._host.referee.judge(np.array([[action_number(action, agent)]]), seat)
 
     def state(self) -> Array:
         """Every player's observation, from seat 0, in one flat array."""
-        self._host.require_reset()
-        return self._host.observe(self.rules.players).ravel()
+        self._host.dealer.require_reset()
+        return self._host.observations.of(self.rules.players).ravel()
 
     def view(self, agent: str) -> View:
         """All that `agent` may know, with a batch axis of one."""

@@ -5,24 +5,22 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from nimmt_env.encodings.actions import Move
-from nimmt_env.engine.branchless import Array
 from nimmt_env.envs.host import RENDER_MODES
-from nimmt_env.envs.solo import Opponents, Solo
-from nimmt_env.play.tables import action_number
-from nimmt_env.play.view import View
-from nimmt_env.plumbing.checks import whole
+from nimmt_env.envs.solo import Opponents, SoloBatch
+from nimmt_env.play.moves import Move, action_number
+from nimmt_env.play.tables import View
+from nimmt_env.plumbing import Array, whole
 
 
 class NimmtEnv(gymnasium.Env[Array, Any]):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012
 
     def __init__(self, *, opponents: Opponents = "greedy", **options: Any) -> None:
-        self._solo = Solo(1, opponents, [], **options)
-        self._host = host = self._solo.host
+        self._solo = SoloBatch(1, opponents, **options)
+        self._host = host = self._solo._host
         self.rules, self.render_mode = host.rules, host.render_mode
-        self.observation_space = host.observation_space
-        self.action_space = gymnasium.spaces.Discrete(host.actions.size)
+        self.observation_space = host.observations.space
+        self.action_space = gymnasium.spaces.Discrete(host.referee.actions.size)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -33,7 +31,7 @@ class NimmtEnv(gymnasium.Env[Array, Any]):
         return self._report(illegal=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if self._solo.over[0]:
+        if self._solo.done[0]:
             raise RuntimeError("No game is in progress: call reset() first.")
         reward, finished, illegal = self._solo.step(np.array([action_number(action, "the agent")]))
         observation, info = self._report(illegal.item())
@@ -47,8 +45,8 @@ class NimmtEnv(gymnasium.Env[Array, Any]):
         return self._solo.observe()[0], {
             "action_mask": self.action_masks().view(np.int8),
             "illegal": illegal,
-            "score": self._solo.scores().item(),
-            "win_share": self._solo.win_shares().item(),
+            "score": self._solo.scores.item(),
+            "win_share": self._solo.win_shares.item(),
         }
 
     def action_masks(self) -> Array:
@@ -68,6 +66,9 @@ class NimmtEnv(gymnasium.Env[Array, Any]):
 
     def render(self) -> Any:
         return self._host.render(seat=0)
+
+    def close(self) -> None:
+        self._solo.close()
 
     def _repr_png_(self) -> bytes | None:
         return self._host.png(seat=0)

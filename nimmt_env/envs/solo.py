@@ -4,75 +4,116 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
-from nimmt_env.engine import chance
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.state import Phase
-from nimmt_env.envs.host import Host, Seed, listed
-from nimmt_env.play.driver import Seating, load_opponents
+from nimmt_env.envs.dealer import Seed
+from nimmt_env.envs.host import RENDER_MODES, Host
+from nimmt_env.play.driver import Driver
+from nimmt_env.play.lineup import Lineup, listed
 from nimmt_env.play.loading import AgentSpec
+from nimmt_env.play.moves import Move, action_array, table_mask
+from nimmt_env.play.tables import View
+from nimmt_env.plumbing import Array, seed_key
 
 Opponents = AgentSpec | Sequence[AgentSpec]
 
 
-class Solo:
-    """The learner never waits: tables run on until it has a decision, and rewards carry over."""
+class SoloBatch:
+    """Single-agent tables in no library's format. Takes what the Gymnasium envs take.
+
+    The learner never waits: tables run on until it has a decision, and rewards carry over.
+    `keywords` are a wrapper's own, to suggest in place of a misspelt option.
+    """
+
+    render_modes = tuple(RENDER_MODES)
 
     def __init__(
-        self, tables: int, opponents: Opponents, env_options: Sequence[str], /, **options: Any
+        self,
+        tables: int,
+        opponents: Opponents = "greedy",
+        keywords: Sequence[str] = (),
+        **options: Any,
     ) -> None:
-        self.host = Host(tables, ["opponents", *env_options], **options)
-        self.engine, self.size = self.host.engine, self.host.size
-        places = np.arange(-1, self.host.rules.players - 1)[:, None]
-        self._seating = Seating(load_opponents(opponents, self.host.rules), places)
-        self._rng = np.random.default_rng()
+        self._host = host = Host(tables, ["opponents", *keywords], **options)
+        self.tables, self.rules, self.render_mode = host.size, host.rules, host.render_mode
+        self.observation_space = host.observations.space
+        self.action_space: Discrete = Discrete(host.referee.actions.size)
+        seated = [None, *Lineup().opponents(opponents, host.rules)]
+        self._driver = Driver(host.tables, seated, np.random.default_rng())
 
     def reset(
-        self, seed: Seed, options: Mapping[str, Any] | None = None, tables: Array | None = None
+        self,
+        seed: Seed = None,
+        options: Mapping[str, Any] | None = None,
+        tables: Array | None = None,
     ) -> None:
-        self.host.reset(seed, options, tables)
-        keys = [chance.seed_key(each, "opponents") for each in listed(seed) if each is not None]
-        if keys or not self.host.seeded:
-            self._rng = np.random.default_rng(keys or None)
+        """Begin new games at the masked `tables`, or at all."""
+        self._host.dealer.reset(seed, options, self._mask(tables))
+        keys = [seed_key(each, "opponents") for each in listed(seed) if each is not None]
+        if keys or not self._host.dealer.seeded:
+            self._driver.rng = np.random.default_rng(keys or None)
         self._run_on()
 
     def restart(self, tables: Array) -> None:
-        self.host.restart(tables)
+        """Deal the next game at the masked tables: an autoreset."""
+        self._host.dealer.require_reset()
+        self._host.dealer.restart(table_mask("tables", tables, self.tables))
         self._run_on()
 
-    def step(self, actions: Array, idle: Array | None = None) -> tuple[Array, Array, Array]:
+    def step(self, actions: Any, idle: Array | None = None) -> tuple[Array, Array, Array]:
         """Returns the learner's reward, where the game ended, and where its action was illegal."""
-        self.host.require_reset()
-        slots, illegal = self.host.legalise(actions[:, None], idle)
-        everyone = self._seating.actions(self.engine, self._rng, idle)
-        everyone[:, :1] = slots
-        rewards, finished = self.host.apply(everyone, idle)
-        later_rewards, later_finished = self._run_on()
-        return rewards[:, 0] + later_rewards, finished | later_finished, illegal[:, 0]
+        self._host.dealer.require_reset()
+        actions, idle = action_array(actions, (self.tables,)), self._mask(idle)
+        slots, illegal = self._host.referee.legalise(actions[:, None], idle)
+        outcome = self._driver._step(slots, idle)
+        reward = self._host.pay(outcome)[:, 0]
+        later_reward, later_finished = self._run_on()
+        return reward + later_reward, outcome.finished | later_finished, illegal[:, 0]
 
     def _run_on(self) -> tuple[Array, Array]:
-        reward, finished = np.zeros(self.size, np.float32), np.zeros(self.size, bool)
-        while not (idle := self.engine.state.deciding[0] | self.over).all():
-            actions = self._seating.actions(self.engine, self._rng, idle)
-            rewards, ended = self.host.apply(actions, idle)
-            reward += rewards[:, 0] * ~idle
-            finished |= ended
+        reward, finished = np.zeros(self.tables, np.float32), np.zeros(self.tables, bool)
+        while not (paused := self._driver.paused).all():
+            outcome = self._driver._step(None, paused)
+            reward += self._host.pay(outcome)[:, 0] * ~paused
+            finished |= outcome.finished
         return reward, finished
 
+    def _mask(self, given: Array | None) -> Array | None:
+        return None if given is None else table_mask("A mask of tables", given, self.tables)
+
     @property
-    def over(self) -> Array:
-        return self.engine.state.phase == Phase.OVER
+    def done(self) -> Array:
+        return self._host.tables.done
 
-    def observe(self) -> Array:
-        return self.host.observe(1)[:, 0]
-
-    def masks(self) -> Array:
-        self.host.require_reset()
-        return self.host.masks()[:, 0].copy()
-
+    @property
     def scores(self) -> Array:
-        return self.engine.state.scores[0].astype(np.int64)
+        return self._host.engine.state.scores[0].astype(np.int64)
 
+    @property
     def win_shares(self) -> Array:
         """The learner's share of the win where the game is over, and 0 elsewhere."""
-        return self.engine.game.win_shares(self.engine.state.scores)[0] * self.over
+        return self._host.tables.win_shares[:, 0]
+
+    def observe(self) -> Array:
+        self._host.dealer.require_reset()
+        return self._host.observations.of(1)[:, 0]
+
+    def masks(self) -> Array:
+        self._host.dealer.require_reset()
+        return self._host.referee.masks()[:, 0].copy()
+
+    def view(self) -> View:
+        return self._host.view(0)
+
+    def decode_observation(self, observation: Array) -> dict[str, Array]:
+        return self._host.decode_observation(observation)
+
+    def decode_action(self, action: int, table: int = 0) -> Move:
+        return self._host.decode_action(action, 0, table)
+
+    def render(self, table: int = 0) -> Any:
+        return self._host.render(0, table)
+
+    def close(self) -> None:
+        """Close the opponents."""
+        self._driver.close()

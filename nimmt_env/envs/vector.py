@@ -9,13 +9,11 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from nimmt_env.encodings.actions import Move
-from nimmt_env.engine.branchless import Array
 from nimmt_env.envs.host import RENDER_MODES
-from nimmt_env.envs.solo import Opponents, Solo
-from nimmt_env.play.tables import action_array, table_mask
-from nimmt_env.play.view import View
-from nimmt_env.plumbing.checks import one_of
+from nimmt_env.envs.solo import Opponents, SoloBatch
+from nimmt_env.play.moves import Move, action_array, table_mask
+from nimmt_env.play.tables import View
+from nimmt_env.plumbing import Array, one_of
 
 Infos = dict[str, Any]
 
@@ -35,11 +33,11 @@ class NimmtVectorEnv(VectorEnv):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._solo = Solo(num_envs, opponents, ["autoreset_mode"], **options)
-        self._host = host = self._solo.host
+        self._solo = SoloBatch(num_envs, opponents, ["autoreset_mode"], **options)
+        self._host = host = self._solo._host
         self.num_envs, self.rules, self.render_mode = host.size, host.rules, host.render_mode
-        self.single_observation_space = host.observation_space
-        self.single_action_space = Discrete(host.actions.size)
+        self.single_observation_space = host.observations.space
+        self.single_action_space = Discrete(host.referee.actions.size)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -56,8 +54,8 @@ class NimmtVectorEnv(VectorEnv):
         return self._observe(), self._infos(np.zeros(self.num_envs, bool), tables)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
-        self._host.require_reset()
-        actions, over = action_array(actions, (self.num_envs,)), self._solo.over
+        self._host.dealer.require_reset()
+        actions, over = action_array(actions, (self.num_envs,)), self._solo.done
         if self.autoreset_mode == AutoresetMode.DISABLED and over.any():
             raise RuntimeError(
                 f"The game at table {over.argmax()} is over: "
@@ -85,11 +83,11 @@ class NimmtVectorEnv(VectorEnv):
         infos = {
             "action_mask": solo.masks().view(np.int8) * present[:, None],
             "illegal": illegal & present,
-            "score": solo.scores() * present,
-            "win_share": solo.win_shares() * present,
+            "score": solo.scores * present,
+            "win_share": solo.win_shares * present,
         }
         infos |= {f"_{key}": present.copy() for key in infos}
-        if (ended := solo.over & present).any():
+        if (ended := solo.done & present).any():
             infos |= {"is_success": infos["win_share"] > 0, "_is_success": ended}
         return infos
 
@@ -117,6 +115,10 @@ class NimmtVectorEnv(VectorEnv):
     def render(self) -> tuple[Any, ...]:
         """One frame per table, as Gymnasium asks: mind the cost at thousands of tables."""
         return tuple(self._host.render(0, table) for table in range(self.num_envs))
+
+    def close_extras(self, **_: Any) -> None:
+        if hasattr(self, "_solo"):  # Gymnasium also closes an env that could not be made
+            self._solo.close()
 
     def _repr_png_(self) -> bytes | None:
         return self._host.png(seat=0)

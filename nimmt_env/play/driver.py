@@ -1,101 +1,134 @@
-"""Agents in their seats: asking each for its moves, and checking what it answers."""
+"""The table driver: ask the agents that have a decision, step, and repeat."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.core import Engine
+from nimmt_env.engine.core import IllegalActionError
 from nimmt_env.engine.rules import Rules
-from nimmt_env.play.agent import Agent, AgentError, blame
-from nimmt_env.play.loading import AgentSpec, load_agent, name_of
-from nimmt_env.play.view import View
-
-Named = tuple[str, Agent]
-
-
-def named(spec: AgentSpec, rules: Rules) -> Named:
-    """Load an agent. One that cannot play every game may say so early, in `check(rules)`."""
-    agent = load_agent(spec)
-    if check := getattr(agent, "check", None):
-        try:
-            check(rules)
-        except (ValueError, TypeError):
-            raise
-        except Exception as error:
-            raise AgentError(
-                f"Agent {name_of(spec)!r} raised {error!r} in check(rules). "
-                "Play it under rules that it accepts."
-            ) from error
-    return name_of(spec), agent
+from nimmt_env.engine.state import State
+from nimmt_env.play.events import Watch, reporting
+from nimmt_env.play.lineup import Entrant, Lineup, listed
+from nimmt_env.play.loading import AgentSpec
+from nimmt_env.play.moves import action_array, generator, table_mask
+from nimmt_env.play.tables import Tables, View
+from nimmt_env.plumbing import Array
 
 
-def load_opponents(specs: AgentSpec | Sequence[AgentSpec], rules: Rules) -> list[Named]:
-    """One agent per other seat, from one spec for all or a spec for each."""
-    others = rules.players - 1
-    if isinstance(specs, str) or not isinstance(specs, Sequence):
-        specs = [specs]
-    if len(specs) not in (1, others):
-        raise ValueError(
-            f"Give one opponent, or {others} for a table of {rules.players}, not {len(specs)}."
+@dataclass(frozen=True)
+class Outcome:
+    """What one step did. Seats are in table order, and the buffalo is last."""
+
+    rules: Rules
+    bullheads: Array  # tables, seats: scored in this step
+    scores: Array  # tables, seats: after this step
+    finished: Array  # tables: the game ended in this step
+
+
+class Driver:
+    """Agents in their seats at `tables`. An agent is asked for all of its seats in one call.
+
+    `agents` is one for every seat, or a list by seat with None for a seat that the caller plays.
+    With `places`, (tables, players), each seat has the agent at that index, or -1 for the caller.
+    """
+
+    def __init__(
+        self,
+        tables: Tables,
+        agents: AgentSpec | Sequence[AgentSpec | None],
+        rng: np.random.Generator,
+        places: Any = None,
+    ) -> None:
+        if not isinstance(tables, Tables):
+            raise TypeError(f"A Driver needs Tables, as from Tables.deal(n), but got {tables!r}.")
+        self.tables, self.rng, self._lineup = tables, generator(rng), Lineup()
+        places = _places(places, len(listed(agents)), len(tables), tables.rules.players)
+        self._outside = np.ones(places.shape, bool)  # players, tables
+        self._held: list[tuple[Entrant, Array]] = []
+        entrants = self._lineup._each(listed(agents), tables.rules)
+        for index, entrant in enumerate(entrants):
+            if entrant is not None and not any(entrant.agent is e.agent for e, _ in self._held):
+                same = [each is not None and each.agent is entrant.agent for each in entrants]
+                self._held.append((entrants[index], np.array([*same, False])[places]))
+                self._outside &= ~self._held[-1][1]
+        self._observant = [held for held in self._held if held[0].offers("observe")]
+
+    @property
+    def paused(self) -> Array:
+        """The tables that the agents cannot move alone: over, or waiting for the caller."""
+        return self.tables.done | (self.tables._state.deciding & self._outside).any(axis=0)
+
+    def run(self, watch: Watch | None = None) -> Tables:
+        """Step until every table is paused, and return the tables."""
+        while not (paused := self.paused).all():
+            self._step(None, paused, watch)
+        return self.tables
+
+    def step(
+        self, actions: Any = None, idle: Array | None = None, watch: Watch | None = None
+    ) -> Outcome:
+        """One step, as in `Tables.step`. Of `actions`, only the caller's own seats count."""
+        tables = self.tables
+        idle = (
+            np.zeros(len(tables), bool) if idle is None else table_mask("idle", idle, len(tables))
         )
-    keys = [spec if isinstance(spec, str) else id(spec) for spec in specs]
-    loaded = {key: named(spec, rules) for key, spec in dict(zip(keys, specs, strict=True)).items()}
-    return [loaded[keys[seat % len(keys)]] for seat in range(others)]
+        if actions is not None:
+            actions = action_array(actions, (len(tables), tables.rules.players))
+        owing, seats = np.nonzero((tables._state.deciding & self._outside & ~idle).T)
+        if len(owing):  # refuse now, so that no agent is asked twice for one decision
+            legal = tables.legal[owing, seats]
+            sent = np.full(len(owing), -1) if actions is None else actions[owing, seats]
+            allowed = (legal & (sent[:, None] == np.arange(legal.shape[1]))).any(axis=1)
+            if not allowed[bad := allowed.argmin()]:
+                raise IllegalActionError(
+                    f"Seat {seats[bad]} at table {owing[bad]} is yours to play: give it one of "
+                    f"the actions {np.flatnonzero(legal[bad]).tolist()}."
+                )
+        return self._step(actions, idle, watch)
 
-
-class Seating:
-    def __init__(self, agents: Sequence[Named], places: Array) -> None:
-        """`places` is (players, tables): an index into `agents`, or -1 for a seat played outside.
-
-        An agent that holds several seats is asked for all of them in one call.
-        """
-        self._held: dict[int, tuple[Named, Array]] = {}
-        for index, entry in enumerate(agents):
-            _, held = self._held.get(id(entry[1]), (entry, False))
-            self._held[id(entry[1])] = entry, (places == index) | held
-
-    def actions(self, engine: Engine, rng: np.random.Generator, idle: Array | None = None) -> Array:
-        """(tables, players) slot actions. Seats that were not asked hold wait."""
-        asked = engine.state.deciding if idle is None else engine.state.deciding & ~idle
-        actions = np.full((engine.size, engine.rules.players), engine.game.wait, np.int64)
-        for (name, agent), held in self._held.values():
+    def _step(self, given: Array | None, idle: Array | None, watch: Watch | None = None) -> Outcome:
+        engine, report = self.tables._engine, reporting(watch)
+        state, actions = engine.state, np.zeros((engine.size, engine.rules.players), np.int64)
+        if given is not None:
+            actions[:, : given.shape[1]] = given
+        asked = state.deciding if idle is None else state.deciding & ~idle
+        for entrant, held in self._held:
             seats, tables = np.divmod(np.flatnonzero(asked & held), engine.size)
             if len(tables):
-                actions[tables, seats] = ask(name, agent, View(engine.state, seats, tables), rng)
-        return actions
-
-
-def ask(name: str, agent: Agent, view: View, rng: np.random.Generator) -> Array:
-    legal = view.legal.T.copy()
-    try:
-        actions = np.asarray(agent.act(view, rng))
-    except AgentError:
-        raise
-    except Exception as error:
-        fault = f"raised {type(error).__name__}: {error}"
-        raise blame(name, fault, _narrow(agent, view, rng), 0) from error
-    if actions.shape != (len(view),) or actions.dtype.kind not in "iu":
-        fault = (
-            f"returned {actions.dtype} of shape {actions.shape}. "
-            f"It must return one integer per entry of the view: shape ({len(view)},)."
+                actions[tables, seats] = entrant.act(View(state, seats, tables), self.rng)
+        scored, finished = engine.step(
+            actions, idle, report, self._show if self._observant else None
         )
-        raise blame(name, fault, view[0], 0)
-    allowed = (legal & (actions == np.arange(len(legal))[:, None])).any(axis=0)
-    if not allowed.all():
-        entry = int(allowed.argmin())
-        raise blame(name, f"chose the illegal action {actions[entry]}.", view[entry], 0)
-    return actions
+        return Outcome(engine.rules, scored, state.scores.T.copy("K"), finished)
+
+    def _show(self, closed: Array, state: State) -> None:
+        for entrant, held in self._observant:
+            seats, tables = np.nonzero(held[:, closed])
+            if len(tables):
+                entrant.ask("observe", View(state, seats, tables))
+
+    def close(self) -> None:
+        """Close each agent, once."""
+        self._lineup.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
-def _narrow(agent: Agent, view: View, rng: np.random.Generator) -> View:
-    """Halve a view that made `agent` fail, down to one entry."""
-    while len(view) > 1:
-        half = len(view) // 2
-        try:
-            agent.act(view[:half], rng)
-        except Exception:
-            view = view[:half]
-        else:
-            view = view[half:]
-    return view[0]
+def _places(given: Any, agents: int, tables: int, players: int) -> Array:
+    """(players, tables): the index of each seat's agent."""
+    if given is None:
+        if agents not in (1, players):
+            raise ValueError(f"Give one agent, or one for each of {players} seats, not {agents}.")
+        given = np.broadcast_to(np.arange(players) % agents, (tables, players))
+    places = np.asarray(given)
+    if places.shape != (tables, players) or places.dtype.kind not in "iu":
+        raise ValueError(f"places must be an integer array of shape {(tables, players)}.")
+    if ((places < -1) | (places >= agents)).any():
+        raise ValueError(f"Each of places must be the index of one of {agents} agents, or -1.")
+    return np.ascontiguousarray(places.T)

@@ -12,15 +12,18 @@ import re
 import sys
 from collections.abc import Callable
 from functools import cache
+from importlib.machinery import SourceFileLoader
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from nimmt_env.play.agent import Agent, FunctionAgent, Seat
-from nimmt_env.plumbing.checks import unknown
+from nimmt_env.play.agent import Agent, FunctionAgent
+from nimmt_env.play.seat import Seat
+from nimmt_env.plumbing import unknown
 
-AgentSpec = Agent | Callable[[Seat], int] | str | os.PathLike[str]
+AgentSpec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
 FILE_MODULE_PREFIX = "nimmt_bot_"
 
 
@@ -122,20 +125,26 @@ def _import(name: str) -> ModuleType:
         raise ValueError(f"Cannot import {name}: {type(error).__name__}: {error}") from error
 
 
+class _Uncached(SourceFileLoader):
+    """Python's bytecode cache would miss an edit that keeps the size, within one second."""
+
+    def path_stats(self, path: str) -> dict[str, Any]:
+        raise OSError
+
+
 def _import_file(path: Path) -> ModuleType:
     """Run the file afresh if it has changed. It can import the files that lie beside it."""
     path = path.expanduser().resolve()
     if not path.is_file():
         raise ValueError(f"There is no file {path}. Check the path.")
-    source = path.read_bytes()
-    name = FILE_MODULE_PREFIX + hashlib.sha256(bytes(path) + source).hexdigest()[:12]
+    name = FILE_MODULE_PREFIX + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
     if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
+        loader = _Uncached(name, str(path))
+        module = sys.modules[name] = module_from_spec(spec_from_loader(name, loader))  # type: ignore[arg-type]
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))
         try:
-            exec(compile(source, path, "exec"), vars(module))
+            loader.exec_module(module)
         except Exception as error:
             del sys.modules[name]
             raise ValueError(f"Cannot run {path}: {type(error).__name__}: {error}") from error

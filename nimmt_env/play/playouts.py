@@ -3,10 +3,9 @@
 import numpy as np
 
 from nimmt_env.backends import use_numba
-from nimmt_env.engine.branchless import Array
-from nimmt_env.play import general
-from nimmt_env.play.view import View
-from nimmt_env.plumbing.checks import one_of, whole
+from nimmt_env.play import rollouts
+from nimmt_env.play.tables import View
+from nimmt_env.plumbing import Array, one_of, whole
 
 POLICIES = ("random", "greedy")
 MAX_SAMPLES = 1_000_000
@@ -34,11 +33,11 @@ def playouts(
     samples = whole("samples", samples, 1, MAX_SAMPLES)
     greedy = one_of("playout policy", policy, POLICIES) == "greedy"
     keys = rng.integers(0, 2**64, len(view), np.uint64)
-    if use_numba(view.rules, backend, threads):
+    if use_numba(view.rules, backend, threads) and len(view):
         from nimmt_env.backends import playouts as compiled
 
-        totals = compiled.totals(view, keys, samples, greedy, threads)
+        totals = compiled.totals(view._state, keys, samples, greedy, threads)
     else:
-        totals = general.totals(view, keys, samples, greedy)
+        totals = rollouts.totals(view, keys, samples, greedy)
     by_seat = totals.transpose(2, 0, 1) / samples
     return np.where(view.legal, (view._game.margins(by_seat) if relative else by_seat)[0], np.inf)

@@ -1,85 +1,115 @@
-"""Bare tables to step through, as `View.sample` returns them, and checks that all envs share."""
+"""Tables to step through, and a seat's View of them. Each can be made from the other."""
 
-from operator import index
-from typing import Any
+from collections.abc import Mapping, Sequence
+from inspect import signature
+from typing import Any, Self
 
 import numpy as np
 
+from nimmt_env.backends import engine_for, make_engine
 from nimmt_env.engine import chance
-from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.core import Engine
-from nimmt_env.engine.state import Phase, State
-from nimmt_env.play.view import View
-from nimmt_env.plumbing.checks import whole
+from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.state import Phase
+from nimmt_env.play import sampling
+from nimmt_env.play.events import Watch, reporting
+from nimmt_env.play.knowledge import Knowledge, selection
+from nimmt_env.play.moves import action_array, generator, table_mask
+from nimmt_env.plumbing import Array, one_of, revised, whole
+from nimmt_env.render import Drawing
+
+_MAX_NUMBER = 2**31 - 1
 
 
-def action_array(actions: Any, shape: tuple[int, ...]) -> Array:
-    """`actions` as an integer array of this shape."""
-    try:
-        array = np.asarray(actions)
-    except ValueError:
-        raise ValueError(f"Actions must have shape {shape}, but got uneven lists.") from None
-    if array.shape != shape:
-        raise ValueError(f"Actions must have shape {shape}, but got {array.shape}.")
-    if array.dtype.kind not in "iu":
-        raise TypeError(f"Actions must be whole numbers, but got {array.dtype}. Cast them to int.")
-    return array
+class View(Knowledge):
+    """All that a seat may know at each of N tables, in printed card numbers with 0 for empty.
 
+    A View is a snapshot with the hidden cards erased. Get one from an env or from Tables, not by
+    construction. Seats are listed own seat first, and in `buffalo` the buffalo comes last.
+    """
 
-def action_number(action: Any, sender: str) -> int:
-    """One action as an int, from an int, a numpy integer or a 0-d array."""
-    if type(action) is int and 0 <= action < 256:
-        return action
-    if action is None:
-        raise ValueError(f"There is no action for {sender}, which has a decision to make.")
-    try:
-        number = index(action)
-    except TypeError:
-        number = None
-    if number is None or isinstance(action, bool):
-        raise TypeError(f"The action of {sender} must be one whole number, but got {action!r}.")
-    if abs(number) > 2**62:
-        raise ValueError(f"The action of {sender} is far out of range: {number}.")
-    return number
+    def sample(
+        self, rng: np.random.Generator, weights: Any = None, *, backend: str = "auto"
+    ) -> "Tables":
+        """Tables that look the same from this seat, with the hidden cards dealt at random.
 
-
-def table_mask(what: str, given: Any, size: int) -> Array:
-    mask = np.asarray(given)
-    if mask.shape != (size,) or mask.dtype != bool:
-        raise ValueError(f"{what} must be a bool array of shape ({size},): one flag per table.")
-    return mask
-
-
-def view_of(engine: Engine, seat: Any) -> View:
-    """The View from one seat, or from one seat per table."""
-    last = engine.rules.players - 1
-    if np.ndim(seat) == 0:
-        return View(engine.state, whole("seat", np.asarray(seat).item(), 0, last))
-    seats = np.asarray(seat)
-    if seats.shape != (engine.size,) or seats.dtype.kind not in "iu":
-        raise ValueError(f"Give one seat, or an integer array of {engine.size}: one per table.")
-    for extreme in (seats.min(), seats.max()):
-        whole("seat", extreme, 0, last)
-    return View(engine.state, seats)
-
-
-def random_slots(engine: Engine, rng: np.random.Generator) -> Array:
-    """A uniformly random legal slot action for every seat."""
-    if not isinstance(rng, np.random.Generator):
-        raise TypeError(f"rng must come from numpy.random.default_rng(seed), but got {rng!r}.")
-    return engine.random_actions(chance.random_bits(rng, (engine.rules.players, engine.size)))
+        `weights` is (N, players - 1, cards + 1): how likely each next seat is to hold each card.
+        """
+        keys = generator(rng).integers(0, 2**64, len(self), np.uint64)
+        state, free = self._state.take(), self._free
+        if weights is not None:
+            free = sampling.believe(state, free, weights, rng)
+        sampling.imagine(state, sampling.pile_of(free), keys)
+        state.rotate(-self.seat % self.rules.players)
+        engine = engine_for(state, backend)
+        engine.keys = keys
+        engine.next_round(state.phase == Phase.ROUND_OVER)
+        return Tables(engine)
 
 
 class Tables:
-    """Tables with no observations or rewards, for search. A finished game stays finished."""
+    """Games with no observations or rewards, in slot actions. A finished game stays finished.
 
-    def __init__(self, state: State, keys: Array) -> None:
-        self._engine = Engine(state)
-        self._engine.keys = keys
-        self.rules = state.rules
+    Make them with `deal`, `from_position`, `View.sample` or `Record.start`.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._state = engine, engine.state
+        self.rules, self.backend = engine.rules, engine.backend
+
+    @classmethod
+    def deal(
+        cls,
+        tables: int,
+        seed: int | Sequence[int] | None = None,
+        *,
+        first: int = 0,
+        rules: Rules | None = None,
+        backend: str = "auto",
+        threads: int = 1,
+        **fields: Any,
+    ) -> Self:
+        """The games that a BatchEnv deals from `seed`, at its tables from number `first` on."""
+        rules = revised(Rules, rules, fields, list(signature(cls.deal).parameters)[:-1])
+        engine = make_engine(rules, tables, backend, threads)
+        engine.state.table += whole("first", first, 0, _MAX_NUMBER - engine.size)
+        engine.seed(seed)
+        engine.new_game()
+        return cls(engine)
+
+    @classmethod
+    def from_position(
+        cls, position: Mapping[str, Any], tables: int = 1, seed: int | None = None, **options: Any
+    ) -> Self:
+        """`position` at every table. `seed` deals any later rounds; `options` are as in `deal`."""
+        if not isinstance(position, Mapping):
+            raise TypeError(f"A position is a dict with rows and hands, but got {position!r}.")
+        engine = cls.deal(tables, seed, **options)._engine
+        for key in position:
+            one_of("position key", key, engine.game.position_keys)
+        engine.arrange(engine.parse(position), np.ones(engine.size, bool))
+        return cls(engine)
 
     def __len__(self) -> int:
         return self._engine.size
+
+    def __getitem__(self, tables: Any) -> Self:
+        """Independent copies of some tables, chosen by index, slice or mask."""
+        return type(self)(self._engine.take(selection(tables, len(self))))
+
+    def copy(self) -> Self:
+        return type(self)(self._engine.take())
+
+    __copy__ = copy
+
+    @property
+    def numbers(self) -> Array:
+        """What each table is called in `View.table`. A copy keeps its number until given one."""
+        return self._state.table.copy()
+
+    @numbers.setter
+    def numbers(self, numbers: Any) -> None:
+        self._state.table[...] = self._one_each("table number", numbers, len(self), _MAX_NUMBER)
 
     @property
     def legal(self) -> Array:
@@ -87,29 +117,81 @@ class Tables:
         return self._engine.legal()
 
     @property
+    def deciding(self) -> Array:
+        """(tables, players): who has a decision. The others' one legal action is wait."""
+        return self._state.deciding.T.copy()
+
+    @property
     def phase(self) -> Array:
-        return self._engine.state.phase.astype(np.int32)
+        return self._state.phase.astype(np.int32)
+
+    @property
+    def round(self) -> Array:
+        return self._state.round.copy()
+
+    @property
+    def turn(self) -> Array:
+        return self._state.turn.astype(np.int32)
 
     @property
     def done(self) -> Array:
-        return self._engine.state.phase == Phase.OVER
+        return self._state.phase == Phase.OVER
+
+    @property
+    def hands(self) -> Array:
+        """(tables, players, hand_size): every hand, hidden or not."""
+        return self._state.hands[: self.rules.players].transpose(2, 0, 1).astype(np.int32)
 
     @property
     def scores(self) -> Array:
         """(tables, seats), from seat 0."""
-        return self._engine.state.scores.T.copy()
+        return self._state.scores.T.copy()
 
-    def view(self, seat: Any) -> View:
-        return view_of(self._engine, seat)
+    @property
+    def margins(self) -> Array:
+        """(tables, players): each score minus the others' mean, or minus the buffalo's."""
+        return self._engine.game.margins(self._state.scores).T.astype(float)
+
+    @property
+    def win_shares(self) -> Array:
+        """(tables, players): each player's share of the win, and 0 until the game is over."""
+        return (self._engine.game.win_shares(self._state.scores) * self.done).T
+
+    def view(self, seat: Any, tables: Any = None) -> View:
+        """From one seat, or from one seat per entry, at these tables or at all."""
+        index = None if tables is None else selection(tables, len(self))
+        last, size = self.rules.players - 1, len(self if index is None else index)
+        if np.ndim(seat) == 0:
+            return View(self._state, whole("seat", np.asarray(seat).item(), 0, last), index)
+        return View(self._state, self._one_each("seat", seat, size, last), index)
+
+    @staticmethod
+    def _one_each(what: str, given: Any, size: int, most: int) -> Array:
+        values = np.asarray(given)
+        if values.shape != (size,) or values.dtype.kind not in "iu":
+            raise ValueError(f"Give {size} {what}s as whole numbers: one per table.")
+        for extreme in (values.min(initial=0), values.max(initial=0)):
+            whole(what, extreme, 0, most)
+        return values
 
     def random_actions(self, rng: np.random.Generator) -> Array:
-        return random_slots(self._engine, rng)
+        """A uniformly random legal action for every seat."""
+        shape = self.rules.players, len(self)
+        return self._engine.random_actions(chance.random_bits(generator(rng), shape))
 
-    def step(self, actions: Any, idle: Array | None = None) -> Array:
+    def step(self, actions: Any, idle: Array | None = None, watch: Watch | None = None) -> Array:
         """Apply (tables, players) slot actions, and return the (tables, seats) bullheads scored.
 
         Tables marked in `idle` stand still. An illegal action raises, and changes nothing.
+        After the step, `watch` is called with each Event of it.
         """
         if idle is not None:
             idle = table_mask("idle", idle, len(self))
-        return self._engine.step(action_array(actions, (len(self), self.rules.players)), idle)[0]
+        actions = action_array(actions, (len(self), self.rules.players))
+        return self._engine.step(actions, idle, reporting(watch))[0]
+
+    def draw(
+        self, table: int = 0, seat: int | None = None, names: Sequence[str] | None = None
+    ) -> Drawing:
+        """One table with the hand of `seat` and the cards that all know, or with every hand."""
+        return Drawing(self._state, table, seat, names)

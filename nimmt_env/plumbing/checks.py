@@ -1,8 +1,14 @@
 """Checks of what users pass in. Each error names the cause and the remedy."""
 
-from collections.abc import Iterable
+import hashlib
+import secrets
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
 from difflib import get_close_matches
 from numbers import Integral
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 def unknown(what: str, value: object, known: Iterable[str]) -> str:
@@ -29,3 +35,33 @@ def whole(what: str, value: object, low: int, high: int | None = None) -> int:
         allowed = f"at least {low}" if high is None else f"from {low} to {high:,}"
         raise ValueError(f"{what} must be {allowed}, but got {number}.")
     return number
+
+
+def flag(what: str, value: object) -> bool:
+    """True or False, also as typed in a spec: 1, 0, true or false."""
+    if (text := str(value).lower()) not in ("true", "false", "1", "0"):
+        raise TypeError(f"{what} must be True or False, but got {value!r}.")
+    return text in ("true", "1")
+
+
+def revised(
+    kind: type[T], base: T | None, changes: Mapping[str, Any], options: Iterable[str] = ()
+) -> T:
+    """The dataclass `base`, or a default one, with `changes`. `options` are other keywords."""
+    start: Any = kind() if base is None else base
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    if not isinstance(start, kind):
+        home, name = kind.__module__.partition(".")[0], kind.__name__
+        raise TypeError(f"{name.lower()} must be a {home}.{name}, but got {base!r}.")
+    for name in changes:
+        if name not in names:
+            raise TypeError(unknown("option", name, [*names, *options]))
+    return replace(start, **changes) if changes else start  # type: ignore[type-var]
+
+
+def seed_key(seed: int | None, purpose: str) -> int:
+    """A 64-bit key for one use of a seed. Without a seed, the system supplies a fresh one."""
+    if seed is None:
+        return secrets.randbits(64)
+    text = f"{purpose} {whole('seed', seed, 0)}"
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")

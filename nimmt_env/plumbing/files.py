@@ -1,11 +1,19 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Reading text however it was saved, and writing a file that is either whole or untouched."""
 
+import io
+import json
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+
+def open_text(path: str | os.PathLike[str], errors: str = "strict") -> io.TextIOWrapper:
+    """A file in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    raw = Path(path).open("rb")  # noqa: SIM115  # the wrapper closes it
+    return io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors)
 
 
 def check_writable(path: str | os.PathLike[str]) -> Path:

@@ -1,14 +1,11 @@
 """The lines of a record file: the format's version and limits, and each line as a JSON object."""
 
-import codecs
-import io
 import json
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from nimmt_env.render.scene import printable
+from nimmt_env.plumbing import open_text, printable
 
 VERSION = 1
 MAX_LINE = 64 * 1024  # characters
@@ -33,9 +30,7 @@ class RecordError(ValueError):
 
 def numbered_lines(path: Source) -> Iterator[tuple[int, str]]:
     """The lines that are not blank. Of one that is too long, only enough to tell is kept."""
-    with Path(path).open("rb") as raw:
-        wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        file = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8-sig", errors="replace")
+    with open_text(path, errors="replace") as file:
         number = 0
         while text := file.readline(MAX_LINE + 1):
             number += 1

@@ -9,17 +9,14 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.backends import make_engine
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.core import Engine
-from nimmt_env.engine.position import position_keys
-from nimmt_env.engine.rules import Rules, make_rules
+from nimmt_env.engine.rules import Rules, moves_of
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.play.moves import choices
-from nimmt_env.plumbing.checks import one_of, whole
+from nimmt_env.play.tables import Tables
+from nimmt_env.plumbing import Array, one_of, revised, whole
 from nimmt_env.records import lines
 from nimmt_env.records.lines import MAX_RECORD, VERSION, Entry, RecordError, Source
 
-_THE_TABLE = np.ones(1, bool)
 _HEADER = f'{{"nimmt": {VERSION}, "rules": {{"players": 4}}}}'
 
 
@@ -33,6 +30,13 @@ class Record:
     line: int  # where it begins in its file
     deals: list[dict[str, Any]] = field(repr=False)  # by round, as `reset` takes them
     actions: Array = field(repr=False)  # steps, players: in the slot encoding
+
+    def start(self) -> Tables:
+        """A lone table at the start of this game. It deals the recorded rounds as it is stepped."""
+        engine = make_engine(self.rules, 1, "numpy")
+        engine.script = self.deals
+        engine.new_game(start=engine.parse(self.deals[0]))
+        return Tables(engine)
 
 
 def read_records(path: Source, *, skip_bad: bool = False) -> Iterator[Record]:
@@ -74,33 +78,6 @@ def read_records(path: Source, *, skip_bad: bool = False) -> Iterator[Record]:
         refuse(game.cut_short())
 
 
-def rerun(record: Record) -> Engine:
-    """A lone table at the start of `record`, which deals the recorded rounds as it is stepped."""
-    engine = make_engine(record.rules, 1, "numpy")
-    engine.observer = _Dealer(record.deals)
-    engine.new_game()
-    return engine
-
-
-class _Dealer:
-    def __init__(self, deals: list[Entry]) -> None:
-        self._deals = deals
-
-    def dealt(self, engine: Engine, tables: Array) -> None:
-        _lay(engine, engine.parse(self._deals[engine.state.round.item()]))
-
-    def moving(self, engine: Engine, actions: Array) -> None:
-        pass
-
-    def finished(self, engine: Engine, tables: Array) -> None:
-        pass
-
-
-def _lay(engine: Engine, deal: State) -> None:
-    deal.scores += engine.state.scores
-    engine.arrange(deal, _THE_TABLE)
-
-
 class _Game:
     """A record as far as it has been read. A line that cannot come next raises."""
 
@@ -113,11 +90,12 @@ class _Game:
         _only(header, ("nimmt", "rules", "names"))
         if not isinstance(header.get("rules"), dict):
             raise ValueError(f"The first line must give the rules, as in {_HEADER}.")
-        self._rules = make_rules(None, header["rules"])
+        self._rules = revised(Rules, None, header["rules"])
         self._names = names = header.get("names")
         if names is not None and not _is_list(names, str, self._rules.players):
             raise ValueError(f'"names" must list {self._rules.players} strings, one per player.')
         self._engine = make_engine(self._rules, 1, "numpy")
+        self._game = self._engine.game
         self._state, self._line, self._size = self._engine.state, line, 0
         self._deals: list[Entry] = []
         self._actions: list[list[int]] = []
@@ -132,7 +110,7 @@ class _Game:
         """What must come next, in words."""
         state = self._state
         if len(self._deals) == state.round.item():
-            shape = '"first": 0' if self._rules.variant == "pro" else '"rows": ..., "hands": ...'
+            shape = ", ".join(f'"{key}": {shown}' for key, shown in self._game.deal_example.items())
             return f"the deal of round {len(self._deals) + 1}, as in {{{shape}}}"
         if state.phase.item() == Phase.OVER:
             return f'the final scores, {{"final": {state.scores[:, 0].tolist()}}}'
@@ -164,7 +142,7 @@ class _Game:
         )
 
     def _deal(self, entry: Entry) -> None:
-        keys = position_keys(self._rules)
+        keys = self._game.position_keys
         if not entry.keys() & keys:
             raise self._unexpected(entry)
         _only(entry, keys)
@@ -174,7 +152,8 @@ class _Game:
                 "Only a game's first round may start from a position. Deal this one afresh, "
                 f"without scores, in the manner of {json.dumps(self._engine_deal())}."
             )
-        _lay(self._engine, deal)
+        deal.scores += self._state.scores
+        self._engine.arrange(deal, np.ones(1, bool))
         self._deals.append(entry)
 
     def _engine_deal(self) -> Entry:
@@ -183,8 +162,8 @@ class _Game:
 
     def _is_fresh(self, deal: State, entry: Entry) -> bool:
         """Is `deal` like the engine's own, but for the cards, with any marker where it starts?"""
-        unmarked: Entry = {key: entry[key] for key in ("rows", "hands", "first") if key in entry}
-        plain, fields = self._engine.parse(unmarked), ("phase", "turn", "lengths", "opener")
+        unmarked: Entry = {key: entry[key] for key in self._game.deal_example if key in entry}
+        plain, fields = self._engine.parse(unmarked), ("phase", "turn", "lengths", *deal.lasting)
         return (
             "scores" not in entry
             and np.array_equal(deal.data, plain.data)
@@ -194,27 +173,32 @@ class _Game:
     def _play(self, entry: Entry) -> list[int]:
         if "play" not in entry:
             raise self._unexpected(entry)
-        _only(entry, ("play", "flip") if self._rules.variant == "flip" else ("play",))
-        cards, flips, players = entry["play"], entry.get("flip", []), self._rules.players
+        ways = [kind for kind, values in moves_of(self._rules).items() if values is None][1:]
+        _only(entry, ("play", *ways))
+        cards, players = entry["play"], self._rules.players
         if not _is_list(cards, int, players):
             raise ValueError(f'"play" must list {players} card numbers, by seat, not {cards!r}.')
-        if not _is_list(flips, int) or not all(0 <= seat < players for seat in flips):
-            raise ValueError(f'"flip" must list seats from 0 to {players - 1}, not {flips!r}.')
         slots = []
         for seat, card in enumerate(cards):
             hand = [held for held in self._state.hands[seat, :, 0].tolist() if held]
             if card not in hand:
                 raise ValueError(f"Seat {seat} does not hold card {card}. Play one of {hand}.")
-            if seat in flips and ("flip", card) not in choices(self._state, seat):
-                raise ValueError(
-                    f"Seat {seat} cannot flip {card}: a player flips once a round, and never a "
-                    'double or a card from 100. Take the seat out of "flip".'
-                )
-            slots.append(hand.index(card) + (self._engine.game.wait + 1) * (seat in flips))
+            slots.append(hand.index(card))
+        for way in ways:
+            seats = entry.get(way, [])
+            if not _is_list(seats, int) or not all(0 <= seat < players for seat in seats):
+                raise ValueError(f'"{way}" must list seats from 0 to {players - 1}, not {seats!r}.')
+            for seat in seats:
+                slots[seat] = choices(self._state, seat).get((way, cards[seat]), -1)
+                if slots[seat] < 0:
+                    raise ValueError(
+                        f"Seat {seat} cannot {way} {cards[seat]}: {self._game.condition}. "
+                        f'Take the seat out of "{way}".'
+                    )
         return slots
 
     def _choose(self, entry: Entry) -> list[int]:
-        seat, slots = int(self._state.deciding.argmax()), [self._engine.game.wait]
+        seat, slots = int(self._state.deciding.argmax()), [self._game.wait]
         for (kind, value), slot in choices(self._state, seat).items():
             if entry == {"seat": seat, kind: value} and bool not in map(type, entry.values()):
                 return slots * seat + [slot] + slots * (self._rules.players - seat - 1)

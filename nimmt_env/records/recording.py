@@ -1,6 +1,5 @@
 """Writing down the games of an engine as they are played."""
 
-import codecs
 import json
 import os
 import warnings
@@ -11,15 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from nimmt_env.engine.branchless import Array
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
-from nimmt_env.play.moves import word
-from nimmt_env.plumbing.files import check_writable
+from nimmt_env.play.moves import meanings, word
+from nimmt_env.play.tables import Tables
+from nimmt_env.plumbing import Array, check_writable, open_text
 from nimmt_env.records.lines import MAX_RECORD, VERSION, Entry, Source
 
 Names = Callable[[int], Sequence[str]]
+Sink = Callable[[int, str], object]
 _DEFAULTS = asdict(Rules())
 _LONGEST_NAME = 200  # so that the first line keeps within the limit
 
@@ -30,7 +30,7 @@ class Recorder:
     `names(table)` gives the players' names by seat. A game that is abandoned leaves no record.
     """
 
-    def __init__(self, sink: Callable[[int, str], object], names: Names | None = None) -> None:
+    def __init__(self, sink: Sink, names: Names | None = None) -> None:
         self._sink, self._names = sink, names
         self._games: dict[int, list[str]] = {}  # by table: the lines so far
 
@@ -56,14 +56,17 @@ class Recorder:
         moving = actions != wait
         playing = moving[0] & (state.phase == Phase.PLAY)
         tables = np.flatnonzero(playing)
-        flips = actions[:, tables] > wait
-        slots = actions[:, tables] % (wait + 1)
-        cards = state.hands[np.arange(len(actions))[:, None], slots, tables]
-        for table, play, flip in zip(
-            tables.tolist(), cards.T.tolist(), flips.T.tolist(), strict=True
+        meaning = meanings(engine.rules)
+        places = np.array([place or 0 for _, place in meaning])[actions[:, tables]]
+        cards = state.hands[np.arange(len(actions))[:, None], places, tables].T.tolist()
+        for table, play, slots in zip(
+            tables.tolist(), cards, actions.T[tables].tolist(), strict=True
         ):
-            flipping = [seat for seat, flipped in enumerate(flip) if flipped]
-            self._write(table, {"play": play} | ({"flip": flipping} if flipping else {}))
+            entry: Entry = {"play": play}
+            for seat, slot in enumerate(slots):
+                if slot > wait:
+                    entry.setdefault(meaning[slot][0].kind, []).append(seat)
+            self._write(table, entry)
         for seat, table in np.argwhere(moving & ~playing).tolist():
             kind, value = word(state, table, seat, actions[seat, table])
             self._write(table, {"seat": seat, kind: value})
@@ -91,11 +94,24 @@ def recording_to(path: Source, names: Names | None = None) -> Recorder:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"record must be a file's path, such as 'games.jsonl', but got {path!r}.")
     target = check_writable(path).absolute()
-    with target.open("a+b") as file:
-        file.seek(0)
-        if file.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()[:1] not in (b"", b"{"):
+    target.open("ab").close()
+    with open_text(target, errors="replace") as file:
+        if "utf-8" not in file.encoding or file.read(4096).lstrip()[:1] not in ("", "{"):
             raise ValueError(f"Cannot add to {target}: it holds no UTF-8 records. Name a new file.")
     return Recorder(partial(_append, target), names)
+
+
+def record_games(tables: Tables, to: Source | Sink, names: Names | None = None) -> None:
+    """Record the games at `tables`, which nobody has moved at yet, as each of them ends.
+
+    `to` is a file to add them to, or a function of a table's index and its record's text.
+    `names(table)` gives the players' names. Copies by `copy()` or by index are not recorded.
+    """
+    engine, state = tables._engine, tables._state
+    if state.round.any() | state.played.any() | state.hands[..., state.phase == Phase.DRAFT].any():
+        raise ValueError("These games have begun. Call record_games before the first step.")
+    engine.observer = Recorder(to, names) if callable(to) else recording_to(to, names)
+    engine.observer.dealt(engine, np.ones(len(tables), bool))
 
 
 def _append(path: Path, table: int, text: str) -> None:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nimmt_env.encodings.actions import SlotActions, make_actions
-from nimmt_env.encodings.observations import Encoder, make_encoder
-from nimmt_env.encodings.rewards import Outcome, Reward, make_reward
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.core import Engine
-from nimmt_env.play.view import View
+from nimmt_env.encodings.actions import action_encoding
+from nimmt_env.encodings.observations import encoder
+from nimmt_env.encodings.pieces import Encoder
+from nimmt_env.encodings.rewards import Reward, reward_function
+from nimmt_env.play.driver import Outcome
+from nimmt_env.play.tables import Tables, View
+from nimmt_env.plumbing import Array
 from nimmt_env.records.lines import Source
-from nimmt_env.records.parsing import Record, read_records, rerun
+from nimmt_env.records.parsing import Record, read_records
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,25 +40,21 @@ def read_transitions(
     skip_bad: bool = False,
 ) -> Iterator[Transition]:
     """Every step of every game in a file. The options are the envs'. A bad game gives no step."""
-    encoder = make_encoder(observation)
+    observing, encoding = encoder(observation), action_encoding(actions)
+
+    def look(tables: Tables) -> tuple[View, Array, Array]:
+        seats = np.arange(tables.rules.players)
+        view, dtype = tables.view(seats, seats * 0), observing.space(tables.rules).dtype
+        return view, np.ascontiguousarray(observing.encode(view), dtype), encoding.mask(view)
+
     for record in read_records(path, skip_bad=skip_bad):
-        rules, engine = record.rules, rerun(record)
-        encoding, rewarding = make_actions(actions, rules), make_reward(reward, rules)
-        obs, mask = _look(engine, encoder, encoding)
+        tables, rewarding = record.start(), reward_function(reward, record.rules)
+        view, obs, mask = look(tables)
         for slots in record.actions:
-            deciding = engine.state.deciding[:, 0].copy()
-            action = encoding.from_slots(slots, engine.state.hands[: rules.players, :, 0])
-            scored, done = engine.step(slots[None])
-            outcome = Outcome(rules, scored, engine.state.scores.T.copy(), done)
-            rewards = np.asarray(rewarding(outcome), np.float32)[0]
-            after = _look(engine, encoder, encoding)
+            deciding, action = view.deciding, encoding.from_slots(slots, view)
+            outcome = Outcome(record.rules, tables.step(slots[None]), tables.scores, tables.done)
+            rewards, done = np.asarray(rewarding(outcome), np.float32)[0], tables.done.item()
+            view, *after = look(tables)
             copies = after[0].copy(), after[1].copy()  # the caller may write into what it gets
-            yield Transition(obs, mask, deciding, action, rewards, *copies, done.item(), record)
+            yield Transition(obs, mask, deciding, action, rewards, *copies, done, record)
             obs, mask = after
-
-
-def _look(engine: Engine, encoder: Encoder, encoding: SlotActions) -> tuple[Array, Array]:
-    seats = np.arange(engine.rules.players)
-    view = View(engine.state, seats, np.zeros_like(seats))
-    obs = np.ascontiguousarray(encoder.encode(view), encoder.space(engine.rules).dtype)
-    return obs, encoding.mask(engine.legal()[0], view.hand)

@@ -1,43 +1,40 @@
-"""Showing a table. Rich and Pillow are loaded only when a mode needs them."""
+"""Showing a table. Rich and Pillow are loaded only when a drawing needs them."""
 
-import warnings
+from collections.abc import Sequence
 from io import BytesIO
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from nimmt_env.engine.state import State
 from nimmt_env.render.scene import scene_of
 
-
-def render(state: State, table: int, seat: int | None, mode: str | None) -> Any:
-    """One table as `seat` sees it, or with every player's hand if `seat` is None."""
-    if mode is None:
-        warnings.warn(
-            "render() does nothing without a render mode. "
-            "Make the env with render_mode='ansi', 'human' or 'rgb_array'.",
-            stacklevel=4,
-        )
-        return None
-    scene = scene_of(state, table, seat)
-    if mode == "rgb_array":
-        from nimmt_env.render.picture import picture
-
-        return np.array(picture(scene))
-    from rich.console import Console
-
-    from nimmt_env.render.text import text
-
-    if mode == "ansi":
-        return text(scene).plain
-    Console().print(text(scene), soft_wrap=True)
-    return None
+if TYPE_CHECKING:
+    from PIL.Image import Image
+    from rich.text import Text
 
 
-def png(state: State, table: int, seat: int | None) -> bytes:
-    """The `rgb_array` picture as a PNG file."""
-    from nimmt_env.render.picture import picture
+class Drawing:
+    """One table at one moment. `str` gives plain text, and a notebook shows the picture."""
 
-    file = BytesIO()
-    picture(scene_of(state, table, seat)).save(file, "PNG")
-    return file.getvalue()
+    def __init__(
+        self, state: State, table: int, seat: int | None, names: Sequence[str] | None = None
+    ) -> None:
+        self._scene = scene_of(state, table, seat, names)
+
+    def text(self) -> "Text":
+        """In colour, for a Rich console."""
+        from nimmt_env.render.text import text as as_text
+
+        return as_text(self._scene)
+
+    def picture(self, caption: str | None = None) -> "Image":
+        """Its size depends only on the rules, and on whether there is a caption."""
+        from nimmt_env.render.picture import picture as as_picture
+
+        return as_picture(self._scene, caption)
+
+    def __str__(self) -> str:
+        return self.text().plain
+
+    def _repr_png_(self) -> bytes:
+        self.picture().save(file := BytesIO(), "PNG")
+        return file.getvalue()

@@ -4,8 +4,9 @@ from unicodedata import combining, normalize
 
 from PIL import Image, ImageDraw
 
+from nimmt_env.engine.rules import ROW_NAMES
 from nimmt_env.render import sprites
-from nimmt_env.render.scene import ROW_NAMES, Player, Row, Scene
+from nimmt_env.render.scene import Player, Row, Scene
 
 _FELT, _DARK, _PANEL, _SLOT = "#1d5c47", "#123a2e", "#184d3c", "#2f7860"
 _WHITE, _PALE, _GOLD, _RED = "#f7f3e8", "#a5cdbb", "#ffd24d", "#ff9c8f"

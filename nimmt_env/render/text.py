@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from nimmt_env.engine.cards import BULLHEADS
-from nimmt_env.render.scene import COLOURS, ROW_NAMES, Scene, plural
+from nimmt_env.engine.rules import ROW_NAMES
+from nimmt_env.plumbing import plural
+from nimmt_env.render.scene import COLOURS, Scene
 
 _PER_LINE = 10
 

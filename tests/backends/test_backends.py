@@ -1,4 +1,4 @@
-"""The numba backend against the numpy one, and what choosing or lacking it does."""
+"""What the conformance suite leaves to the numba backend's own tests, and what lacking it does."""
 
 import os
 import pickle
@@ -23,22 +23,13 @@ from support.forms import (
     unmasked,
 )
 
-BOARDS = [
-    {"players": 2, "cards": 3, "rows": 1, "row_size": 1, "hand_size": 1},
-    {"players": 2, "rows": 2, "row_size": 10, "hand_size": 51},
-    {"players": 2, "rows": 8, "row_size": 10, "hand_size": 48},
-    {"players": 10, "rows": 8, "row_size": 1, "hand_size": 9},
-    {"players": 10, "rows": 1, "row_size": 10, "hand_size": 10},
-    {"players": 3, "cards": 17, "rows": 2, "row_size": 3, "hand_size": 5, "rounds": 3},
-]
 
-
-def agree(tables, steps=30, position=None, threads=1, careless=False, **options):
+def agree(tables, steps=30, threads=1, careless=False, **options):
     """Play on both backends. `careless` replaces some actions with any in range."""
     plain = BatchEnv(tables, backend="numpy", **options)
     fast = BatchEnv(tables, backend="numba", threads=threads, **options)
     assert (plain.backend, fast.backend) == ("numpy", "numba")
-    assert same(plain.reset(seed=9, options=position), fast.reset(seed=9, options=position))
+    assert same(plain.reset(seed=9), fast.reset(seed=9))
     for step in range(steps):
         actions = plain.random_actions(rng := np.random.default_rng(step))
         assert same(actions, fast.random_actions(np.random.default_rng(step)))
@@ -59,20 +50,9 @@ def python(code, folder=None, **environment):
     return done.stdout.split()
 
 
-@pytest.mark.parametrize("players", range(2, 11))
-@pytest.mark.parametrize(("variant", "row_choice"), [("classic", "agent"), ("tactics", "cheapest")])
-def test_every_player_count(players, variant, row_choice):
-    agree(9, players=players, variant=variant, row_choice=row_choice, target=25)
-
-
-@pytest.mark.parametrize("board", BOARDS, ids=lambda board: "-".join(map(str, board.values())))
-def test_extreme_boards(board):
-    agree(5, steps=25 + 2 * board["hand_size"], **board)
-
-
-@pytest.mark.parametrize("tables", [1, 63, 64, 65, 127, 128, 129, 193])
-def test_sizes_around_whole_blocks(tables):
-    agree(tables, steps=20, players=3)
+@pytest.mark.parametrize("rules", [{"target": 25}, {"variant": "tactics", "players": 10}])
+def test_autoreset_and_random_actions(rules):
+    agree(65, **rules)
 
 
 @unmasked
@@ -86,11 +66,6 @@ def test_sizes_around_whole_blocks(tables):
 )
 def test_encodings_rewards_and_substituted_moves(options):
     agree(10, careless=True, **options)
-
-
-@pytest.mark.parametrize("scores", [[0, 0, 0, 0], [99, 254, 256, 70_000]])
-def test_positions(scores):
-    agree(3, position=TOO_LOW | {"scores": scores}, rounds=2)
 
 
 @pytest.mark.parametrize("threads", [1, 2, 3])

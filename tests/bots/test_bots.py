@@ -7,7 +7,7 @@ import nimmt_env
 from nimmt_agents import evaluate
 from nimmt_agents.bots.held_out import HELD_OUT
 from nimmt_env import AgentError, load_agent
-from nimmt_env.engine.rules import VARIANTS
+from support.reference import VARIANTS
 
 BASELINES = ["random", "lowest", "highest", "greedy", "heuristic"]
 
@@ -62,9 +62,44 @@ def test_yardsticks(agent, field, figure, low, high):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_every_baseline_plays_every_variant_and_heuristic_does_best(variant):
-    margins = {name: evaluate(name, "random", 100, variant=variant).margin for name in BASELINES}
+def test_the_order_of_the_baselines_in_every_variant(variant):
+    """`heuristic` does best, except where its card counting takes no account of a marker."""
+    deals = 6000 if variant == "classic" else 300  # there `greedy` is only 0.2 behind
+    margins = {name: evaluate(name, "random", deals, variant=variant).margin for name in BASELINES}
+    ranking = sorted(margins, key=margins.get)
+    best = ["greedy", "heuristic"] if variant in ("even_odd", "mountain") else ["heuristic"]
+    assert ranking[: len(best)] == best
     assert margins["heuristic"] < min(margins["random"], margins["lowest"]) - 2
+
+
+@pytest.mark.parametrize(
+    ("hand", "card"), [([5], 5), ([5, 25], 25), ([5, 25, 60], 25), ([1, 2, 3, 60], 3)]
+)
+def test_median(hand, card):
+    assert card_of("median", view_of([[10], [20], [30], [40]], hand)[1]) == card
+
+
+@pytest.mark.parametrize(
+    ("hand", "card"),
+    [
+        ([41, 45, 60, 66, 90], 66),  # the nearest to 68, the mean of 41 and 95
+        ([41, 45, 66, 70, 90], 66),  # the lower of two as near
+        ([7, 19, 41, 104], 104),  # 7 would take a row
+    ],
+)
+def test_echo(hand, card):
+    env, view = view_of([[10], [20], [30], [40]], hand)
+    assert card_of("echo", view) == min(c for c in hand if c > 10)  # as if the last cards were 0
+    env.step({"player_0": hand.index(41), "player_1": 0})
+    assert card_of("echo", env.view("player_0")) == card
+
+
+@pytest.mark.parametrize(
+    ("name", "bullheads"),
+    [("median", 18.63), ("zigzag", 12.055), ("echo", 15.895), ("runs", 12.315)],
+)
+def test_the_held_out_styles_are_frozen(name, bullheads):
+    assert evaluate(name, "greedy", 50).bullheads == bullheads
 
 
 @pytest.mark.parametrize("name", [*BASELINES, *HELD_OUT, "search,samples=4"])
@@ -162,7 +197,7 @@ def fails_on_55(view, rng):
         (Batched(lambda view, rng: view.turn + 14), "'Batched' chose the illegal action 14"),
         (Batched(lambda view, rng: view.turn - 1), "illegal action -1"),
         (Batched(lambda view, rng: 0), "one integer per entry"),
-        (Batched(fails_on_55), r"(?s)raised KeyError.*hand \[[^]]*55"),
+        (Batched(fails_on_55), r"(?s)raised KeyError.*The first of 80 positions"),
     ],
 )
 def test_a_fault_names_the_agent_and_the_position(agent, message):
@@ -189,3 +224,11 @@ def test_agents_wait_where_they_have_no_decision(name):
             actions = np.stack([agent.act(batch.view(seat), rng) for seat in range(2)], axis=1)
             assert np.take_along_axis(out.mask, actions[..., None], axis=2).all()
             out = batch.step(actions)
+
+
+def test_an_edited_bot_file_is_run_afresh_and_leaves_no_cache(tmp_path):
+    _, view = view_of([[10], [20], [30], [40]], [5, 25, 60])
+    for pick, card in (("min", 5), ("max", 60)):
+        (tmp_path / "bot.py").write_text(f"play = lambda seat: {pick}(seat.hand)")
+        assert card_of(f"{tmp_path}/bot.py:play", view) == card
+    assert [path.name for path in tmp_path.iterdir()] == ["bot.py"]

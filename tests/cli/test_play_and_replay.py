@@ -9,12 +9,9 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from nimmt_agents.cli import app
-from nimmt_env.engine.rules import VARIANTS
-from nimmt_env.records import RecordError, read_records
-from nimmt_env.records.parsing import rerun
-from nimmt_env.render.picture import picture
-from nimmt_env.render.scene import scene_of
+from nimmt_env import RecordError, read_records
 from support.paths import SAMPLES
+from support.reference import VARIANTS
 
 SAMPLE = SAMPLES / "games-v1.jsonl"
 GAME = "".join(SAMPLE.read_text().splitlines(keepends=True)[:7])
@@ -160,11 +157,11 @@ def test_names_stay_text():
 def test_the_gif_ends_on_the_last_position():
     nimmt("replay game.jsonl --gif game.gif")
     record = next(read_records("game.jsonl"))
-    engine = rerun(record)
+    tables = record.start()
     for actions in record.actions:
-        engine.step(actions[None])
+        tables.step(actions[None])
     caption = "Game over, Bo and Di won: Ann 1, Bo 0, Cy 6, Di 0"
-    expected = np.array(picture(scene_of(engine.state, 0, None, record.names), caption), int)
+    expected = np.array(tables.draw(names=record.names).picture(caption), int)
     with Image.open("game.gif") as gif:
         assert gif.n_frames == 3 * 6 + 1  # each turn: the table, the reveal, and four cards
         gif.seek(gif.n_frames - 1)

@@ -15,8 +15,8 @@ every_variant = pytest.mark.parametrize("variant", VARIANTS)
 BULLHEADS = np.array([0, *map(bullheads, range(1, 105))])
 VIEW_FIELDS = ["seat"] + [
     name
-    for name, member in vars(View).items()
-    if isinstance(member, cached_property) and name[0] != "_"
+    for name in dir(View)
+    if isinstance(getattr(View, name), cached_property) and name[0] != "_"
 ]
 SIGNIFICANCE = 1e-4
 PHASES = {

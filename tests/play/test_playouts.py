@@ -3,8 +3,8 @@ import pytest
 
 import nimmt_env
 from nimmt_agents import evaluate
-from nimmt_env import playouts
-from nimmt_env.engine.rules import VARIANTS
+from nimmt_env import Tables, load_agent, playouts
+from support.reference import VARIANTS
 
 BOARDS = [
     {"players": 4},
@@ -74,9 +74,37 @@ def test_hidden_cards_change_nothing():
 
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("policy", ["random", "greedy"])
-def test_search_plays_every_variant(variant, policy):
-    search = f"search,samples=2,policy={policy}"
-    assert evaluate(search, "random", 2, variant=variant, players=2).deals == 2
+def test_search_makes_the_move_with_the_cheapest_playouts_in_every_phase(variant, policy):
+    search, phases = load_agent(f"search,samples=3,policy={policy}"), set()
+    tables, rng = Tables.deal(6, 0, variant=variant, players=2), np.random.default_rng(0)
+    while not tables.done.all():
+        view = tables.view(tables.deciding.argmax(axis=1))
+        view = view[(view.legal.sum(axis=1) > 1) & ~np.isin(view.phase, list(phases))]
+        if len(view):
+            how = {"policy": policy, "relative": variant == "buffalo"}
+            costs = playouts(view, np.random.default_rng(1), 3, **how)
+            assert (search.act(view, np.random.default_rng(1)) == costs.argmin(axis=1)).all()
+            assert (np.isfinite(costs) == view.legal).all()
+            phases |= set(view.phase.tolist())
+        tables.step(tables.random_actions(rng))
+    assert len(phases) == {"pro": 3, "buffalo": 4}.get(variant, 2)
+
+
+@pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "pro"])
+def test_search_beats_random_in_the_variants(variant):
+    rules = {"variant": variant, "players": 1 if variant == "buffalo" else 2}
+    search, plain = (
+        evaluate(name, "random", 40, **rules) for name in ("search,samples=24", "random")
+    )
+    assert search.margin < plain.margin - 2
+
+
+def test_search_offers_margins_as_its_values():
+    position = {"rows": [[55], [21], [30, 31, 32, 34, 36], [90]], "hands": [[3], [37]]}
+    tables = Tables.from_position(position, players=2)
+    tables.step([[0, 0]])
+    values = load_agent("search").values(tables.view(0))
+    assert values.tolist() == [[np.inf] * 10 + [0, -6, 7, -4, np.inf]]
 
 
 def test_search_is_strong():

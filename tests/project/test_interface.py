@@ -1,20 +1,64 @@
 """The promised names. A name may be added here, but never taken away."""
 
+import ast
+import graphlib
 import importlib
+import re
 
+import grimp
 import pytest
 
+import nimmt_env
+from support.paths import ROOT
+
 PUBLIC = {
-    "nimmt_env": """Agent AgentError BatchEnv BatchStep Encoder History Move Outcome Outlook Phase
-        Record RecordError Rules Seat Tables Transition View bullheads env load_agent parallel_env
-        playouts read_records read_transitions""",
-    "nimmt_agents": "Result Scorecard Tournament benchmark evaluate load_results tournament",
+    "nimmt_env": """Agent AgentError BatchEnv BatchStep Driver Encoder Entrant Event History Lineup
+        Move Outcome Outlook Phase Piece PieceEncoder Record RecordError Rules Seat SoloBatch Tables
+        Transition View action_encoding bullheads encoder env every_decision load_agent
+        parallel_env playouts read_records read_transitions record_games reward_function
+        seat_names""",
+    "nimmt_agents": """Result Scorecard Tournament benchmark evaluate from_model load_results
+        tournament""",
     "nimmt_training": "Config Reading SharedPolicy export make_vec_env train",
 }
 
 
 @pytest.mark.parametrize("package", PUBLIC)
-def test_exactly_these_names_are_exported(package):
+def test_exactly_these_names_are_exported_and_documented(package):
     module = importlib.import_module(package)
     assert sorted(module.__all__) == sorted(PUBLIC[package].split())
     assert all(callable(getattr(module, name)) for name in module.__all__)
+    reference = (ROOT / "docs" / "toolkit.md").read_text().partition("## Every public name")[2]
+    assert not set(module.__all__) - set(re.findall(r"`(\w+)", reference))
+
+
+def test_our_own_code_takes_only_exported_names_from_the_env():
+    """import-linter sees modules. This sees names, such as one that the env merely imports."""
+    taken = set()
+    for folder in ("agents", "training", "examples"):
+        for path in (ROOT / folder).rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_text())):
+                if isinstance(node, ast.ImportFrom) and node.module == "nimmt_env":
+                    taken |= {alias.name for alias in node.names}
+                if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "nimmt_env":
+                    taken.add(node.attr)
+    assert {"Tables", "encoder"} < taken <= set(nimmt_env.__all__)
+
+
+def test_no_imports_run_in_a_circle():
+    """Those inside functions and those for type checking count too."""
+    graph = grimp.build_graph(*PUBLIC, cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
+
+
+def test_outside_its_own_file_nothing_asks_which_variant_is_played():
+    names = "|".join(nimmt_env.Rules.variants())
+    comparison = re.compile(rf'variant (==|!=|in|not in) \(?"({names})"')
+    asking = [
+        path.name
+        for folder in ("nimmt_env", "agents", "training")
+        for path in (ROOT / folder).rglob("*.py")
+        if comparison.search(path.read_text())
+    ]
+    assert asking == ["reading.py"]  # the champion's encoder, which is for the classic game alone

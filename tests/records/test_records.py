@@ -12,21 +12,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nimmt_env import BatchEnv, Rules
-from nimmt_env.backends import make_engine
-from nimmt_env.engine import chance
-from nimmt_env.engine.rules import VARIANTS
-from nimmt_env.records import (
-    Recorder,
-    RecordError,
-    parsing,
-    read_records,
-    read_transitions,
-    recording,
-    recording_to,
-)
+from nimmt_env import BatchEnv, RecordError, Tables, read_records, read_transitions, record_games
+from nimmt_env.records import parsing, recording
 from nimmt_env.records.lines import MAX_LINE
 from support.paths import SAMPLES
+from support.reference import VARIANTS
 
 SAMPLE = SAMPLES / "games-v1.jsonl"
 LINES = SAMPLE.read_text().splitlines()
@@ -69,19 +59,12 @@ def test_the_version_1_sample_reads_as_it_always_has():
 
 
 def test_recording_the_sample_again_writes_the_same_text():
-    class Rerecorder(Recorder):
-        def dealt(self, engine, tables):
-            self.dealer.dealt(engine, tables)
-            super().dealt(engine, tables)
-
     texts = []
     for record in read_records(SAMPLE):
-        names = record.names and [record.names].__getitem__
-        engine, recorder = parsing.rerun(record), Rerecorder(lambda _, t: texts.append(t), names)
-        recorder.dealer, engine.observer = engine.observer, recorder
-        engine.new_game()
+        tables, names = record.start(), record.names and [record.names].__getitem__
+        record_games(tables, lambda _, text: texts.append(text), names)
         for actions in record.actions:
-            engine.step(actions[None])
+            tables.step(actions[None])
     assert "".join(texts).splitlines() == LINES
 
 
@@ -116,24 +99,28 @@ def test_transitions_equal_what_the_env_gave(tmp_path, rules, options, position)
         for ours, theirs in zip(read, given, strict=True):
             np.testing.assert_array_equal(ours, theirs[0], strict=True)
         assert step.done == new.done[0]
-        assert (step.deciding == (step.action != batch._host.actions.wait)).all()
+        assert (step.deciding == (step.action != batch._host.referee.actions.wait)).all()
     assert step.record.scores == new.final_scores[0].tolist()
 
 
 @pytest.mark.parametrize("backend", ["numpy", "auto"])
-def test_many_tables_that_pause_and_restart(write, backend):
-    engine, rng = make_engine(Rules(players=3, hand_size=3), 5, backend), np.random.default_rng(0)
-    texts, finals = [], []
-    engine.observer = Recorder(lambda _, text: texts.append(text), lambda t: [f"at {t}"] * 3)
-    engine.seed(0)
-    engine.new_game()
-    for step in range(20):
-        actions = engine.random_actions(chance.random_bits(rng, (3, 5)))
-        _, done = engine.step(actions, idle=rng.random(5) < 0.3)
-        finals += [(f"at {t}", engine.state.scores[:, t].tolist()) for t in np.flatnonzero(done)]
-        engine.new_game(done | (step == 7))  # once, games are abandoned
-    assert len(finals) > 5
-    assert [(r.names[0], r.scores) for r in read_records(write("".join(texts)))] == finals
+def test_many_tables_that_pause(write, backend):
+    tables, path = Tables.deal(5, 0, players=3, hand_size=3, rounds=2, backend=backend), write("")
+    record_games(tables, path, lambda table: [f"at {table}"] * 3)
+    twin, rng = tables.copy(), np.random.default_rng(0)
+    for each in (tables, twin):
+        while not each.done.all():
+            each.step(each.random_actions(rng), idle=rng.random(5) < 0.3)
+    finals = [(f"at {table}", final) for table, final in enumerate(tables.scores.tolist())]
+    assert sorted((r.names[0], r.scores) for r in read_records(path)) == finals
+    with pytest.raises(ValueError, match="before the first step"):
+        record_games(twin, path)
+
+
+def test_an_abandoned_game_leaves_no_record(write):
+    batch = BatchEnv(1, record=(path := write("")), **TINY)
+    batch.reset(seed=5)
+    assert [one_game(batch)] == scores(path)
 
 
 def one_game(batch):
@@ -162,9 +149,9 @@ def test_a_hopeless_path_is_refused_at_once(tmp_path):
     (notes := tmp_path / "notes.txt").write_text("not games")
     for path, cause in [(tmp_path, "plain"), (tmp_path / "a/b", "folder"), (notes, "no UTF-8")]:
         with pytest.raises(ValueError, match=cause):
-            recording_to(path)
+            BatchEnv(1, record=path)
     with pytest.raises(TypeError, match="path"):
-        recording_to(True)
+        BatchEnv(1, record=True)
     assert notes.read_text() == "not games"
 
 
@@ -175,12 +162,23 @@ def test_a_hopeless_path_is_refused_at_once(tmp_path):
         GAME.replace("\n", "\r\n"),
         GAME.replace("\n", "\r"),
         GAME.encode("utf-16"),
+        ("\ufeff" + GAME).encode("utf-16-be"),
         "\n" + GAME.replace("\n", "\n \t\n"),
         GAME.rstrip(),
         re.sub(r"\d+", r"\g<0>.0", GAME),
         "\n".join(json.dumps(dict(reversed(json.loads(line).items()))) for line in LINES[:7]),
     ],
-    ids=["bom", "crlf", "cr", "utf-16", "blanks", "no last newline", "points", "reordered"],
+    ids=[
+        "bom",
+        "crlf",
+        "cr",
+        "utf-16",
+        "big-endian",
+        "blanks",
+        "no last newline",
+        "points",
+        "reordered",
+    ],
 )
 def test_the_way_a_file_was_saved_changes_nothing(write, content):
     assert scores(write(content)) == [[1, 0, 6, 0]]

@@ -11,27 +11,28 @@ import pytest
 from PIL import Image
 
 import nimmt_env
-from nimmt_env import Rules
-from nimmt_env.backends import make_engine
-from nimmt_env.engine import chance
-from nimmt_env.engine.rules import VARIANTS
-from nimmt_env.render import png, render
-from nimmt_env.render.scene import seat_names
+from nimmt_env import Rules, Tables, seat_names
 
 ROWS = [[12, 14, 15, 21, 26], [37], [43], [55]]
 HANDS = [[30, 70], [3, 80]]
 
 
 def table(*steps, variant="classic", **position):
-    engine = make_engine(Rules(players=2, variant=variant), 1, "numpy")
-    engine.new_game(start=engine.parse({"rows": ROWS, "hands": HANDS} | position))
+    tables = Tables.from_position(
+        {"rows": ROWS, "hands": HANDS} | position, players=2, variant=variant
+    )
     for actions in steps:
-        engine.step(np.array([actions]))
-    return engine.state
+        tables.step([actions])
+    return tables
+
+
+def render(tables, seat, mode):
+    drawing = tables.draw(0, seat)
+    return str(drawing) if mode == "ansi" else np.array(drawing.picture())
 
 
 def test_the_text_of_a_turn_that_is_over():
-    assert render(table([0, 0], [14, 11]), 0, None, "ansi") == (
+    assert render(table([0, 0], [14, 11]), None, "ansi") == (
         "6 nimmt! classic: turn 10 of 10\n"
         "Row A   30(3)    .      .      .      .    3 bullheads\n"
         "Row B    3(1)    .      .      .      .    1 bullhead\n"
@@ -66,14 +67,13 @@ BUFFALO = {"variant": "buffalo", "pile": [90, 99], "specials": ["take7", "stop",
     ],
 )
 def test_the_text_shows_what_a_variant_adds(steps, position, shown):
-    assert re.search(shown, render(table(*steps, **position), 0, 0, "ansi"))
+    assert re.search(shown, render(table(*steps, **position), 0, "ansi"))
 
 
 def test_a_draft_shows_its_pool_and_every_pick():
-    engine = make_engine(Rules(players=2, variant="pro"), 1, "numpy")
-    engine.new_game(start=engine.parse({"first": 1}))
-    engine.step(np.array([[14, 14 + 2]]))
-    shown = render(engine.state, 0, 0, "ansi")
+    tables = Tables.from_position({"first": 1}, players=2, variant="pro")
+    tables.step([[14, 14 + 2]])
+    shown = render(tables, 0, "ansi")
     assert "Pool  1(1) 3(1) 4(1)" in shown
     assert "player_1  2(1)" in shown
 
@@ -82,7 +82,7 @@ def test_a_draft_shows_its_pool_and_every_pick():
 def test_hidden_cards_change_nothing(mode):
     def same(seat, **change):
         one, other = table(**BUFFALO), table(**BUFFALO | change)
-        return np.array_equal(render(one, 0, seat, mode), render(other, 0, seat, mode))
+        return np.array_equal(render(one, seat, mode), render(other, seat, mode))
 
     other_hand = [HANDS[0], [4, 81]]
     assert same(0, hands=other_hand)
@@ -95,7 +95,7 @@ def test_hidden_cards_change_nothing(mode):
 @pytest.mark.parametrize(
     "rules",
     [
-        *(Rules(variant=name, players=most) for name, (_, most) in VARIANTS.items()),
+        *(Rules(variant=name, players=allowed[-1]) for name, allowed in Rules.variants().items()),
         Rules(variant="buffalo", players=1),
         Rules(players=2, cards=3, rows=1, row_size=1, hand_size=1, rounds=3),
         Rules(players=2, rows=8, row_size=10, hand_size=48),
@@ -103,14 +103,12 @@ def test_hidden_cards_change_nothing(mode):
     ids=lambda rules: f"{rules.variant}-{rules.players}-{rules.hand_size}",
 )
 def test_a_picture_keeps_its_size_and_follows_the_game(rules):
-    engine, rng = make_engine(rules, 1, "numpy"), np.random.default_rng(0)
-    engine.seed(0)
-    engine.new_game()
-    frames, steps = [render(engine.state, 0, None, "rgb_array")], 0
-    while engine.state.phase.any():
-        engine.step(engine.random_actions(chance.random_bits(rng, (rules.players, 1))))
-        if (steps := steps + 1) % 9 == 0 or not engine.state.phase.any():
-            frames.append(render(engine.state, 0, None, "rgb_array"))
+    tables, rng = Tables.deal(1, 0, rules=rules, backend="numpy"), np.random.default_rng(0)
+    frames, steps = [render(tables, None, "rgb_array")], 0
+    while not tables.done:
+        tables.step(tables.random_actions(rng))
+        if (steps := steps + 1) % 9 == 0 or tables.done:
+            frames.append(render(tables, None, "rgb_array"))
             assert not np.array_equal(frames[-1], frames[-2])
     height, width, _ = frames[0].shape
     assert {(frame.shape, frame.dtype.name) for frame in frames} == {((height, width, 3), "uint8")}
@@ -118,8 +116,8 @@ def test_a_picture_keeps_its_size_and_follows_the_game(rules):
 
 
 def test_the_png_is_the_picture():
-    image = Image.open(BytesIO(png(table(), 0, 1)))
-    assert np.array_equal(image, render(table(), 0, 1, "rgb_array"))
+    image = Image.open(BytesIO(table().draw(0, 1)._repr_png_()))
+    assert np.array_equal(image, render(table(), 1, "rgb_array"))
 
 
 def test_the_modes_of_an_env(capsys):
@@ -150,5 +148,5 @@ def test_names_are_short_distinct_and_printable():
 
 
 def test_importing_loads_neither_pillow_nor_rich():
-    code = "import sys, nimmt_env.records; print({'PIL', 'rich'} & set(sys.modules))"
+    code = "import sys, nimmt_env; print({'PIL', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -14,14 +14,14 @@ from sb3_contrib import MaskablePPO
 from typer.testing import CliRunner
 
 from nimmt_agents import evaluate
-from nimmt_env import Rules
-from nimmt_env.engine.rules import VARIANTS
+from nimmt_env import Lineup, Rules
 from nimmt_training import Config, cli, export, train
 from nimmt_training.league.members import League
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.config import read_settings
 from nimmt_training.runs.learner import Learner
 from support.paths import SAMPLES
+from support.reference import VARIANTS
 
 COMMAND = Path(sys.executable).with_name("nimmt-train")
 TINY = Config(tables=32, batch_size=160, width=8, steps=600, evaluate_deals=10)
@@ -117,15 +117,16 @@ def test_league_returns_add_up_to_each_seats_bullheads():
 
 
 def test_league_tables():
-    league = League({"self": 1, "random": 3}, 0.0, Rules())
-    _, learning = league.seat(4000, 5, np.random.default_rng(0))
+    league = League({"self": 1, "random": 3}, 0.0, Rules(), Lineup())
+    learning = league.seat(4000, 5, np.random.default_rng(0))[1].T < 0
     assert learning[0].all()
     assert set(learning.sum(axis=0)) == {1, 5}
     assert learning[1].mean() == pytest.approx(0.25, abs=0.03)
-    _, mixed = League({"self": 1, "random": 1}, 1.0, Rules()).seat(400, 5, np.random.default_rng(0))
+    league = League({"self": 1, "random": 1}, 1.0, Rules(), Lineup())
+    mixed = league.seat(400, 5, np.random.default_rng(0))[1].T < 0
     assert set(mixed.sum(axis=0)) == {1, 2, 3, 4, 5}
     with pytest.raises(ValueError, match="held out"):
-        League({"zigzag": 1}, 0.0, Rules())
+        League({"zigzag": 1}, 0.0, Rules(), Lineup())
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
@@ -210,6 +211,14 @@ def test_a_config_file(tmp_path, encoding):
         ({"learning_rte": 0.1}, "Did you mean 'learning_rate'"),
         ({"steps": "many"}, "whole number"),
         ({"gamma": 2}, "from 0 to 1"),
+        ({"gamma": float("nan")}, "from 0 to 1"),
+        ({"gamma": "1"}, "gamma must be a valid number"),
+        ({"epochs": True}, "epochs must be a whole number"),
+        ({"width": 1}, "from 2 to 4096"),
+        ({"steps": 0}, "steps must be greater than or equal to 1"),
+        ({"policy": "shared", "league": {"self": 0}}, "league.self must be"),
+        ({"policy": "shared", "table_sizes": 4}, "table_sizes must be a list"),
+        ({"rules": 4}, "rules must be a table"),
         ({"opponents": ["gredy"]}, "Did you mean 'greedy'"),
         ({"league": {"self": 1}}, "only to policy='shared'"),
         ({"policy": "shared", "league": {"stiles": 1}}, "Did you mean 'styles'"),

@@ -1,4 +1,4 @@
-"""A backend beside the plain-Python reference, compared after every step."""
+"""The numpy engine beside the plain-Python reference, compared after every step."""
 
 import numpy as np
 import pytest
@@ -94,15 +94,13 @@ def expected_extras(table, seat, rules):
 class Match:
     """A batch and one reference per table, dealt the same cards and compared after each step."""
 
-    def __init__(self, tables, seed=0, position=None, backend="numpy", reward=None, **rules):
-        if backend == "numba":
-            pytest.importorskip("numba")
+    def __init__(self, tables, seed=0, position=None, reward=None, **rules):
         self.batch = BatchEnv(
             tables,
             observation=None,
             illegal="raise",
             autoreset=position is None,
-            backend=backend,
+            backend="numpy",
             reward=reward,
             **rules,
         )

@@ -7,6 +7,8 @@ starts quickly and can explain a missing extra.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from nimmt_env.plumbing import keep_importable
+
 if TYPE_CHECKING:
     from nimmt_agents.neural.reading import Reading
     from nimmt_training.policy import SharedPolicy
@@ -24,6 +26,7 @@ _HOMES = {
     "make_vec_env": "nimmt_training.sb3.vec_env",
     "train": "nimmt_training.runs.trainer",
 }
+keep_importable(__name__, {"config": "runs.config", "vec_env": "sb3.vec_env"})
 
 
 def __getattr__(name: str) -> Any:

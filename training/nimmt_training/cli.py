@@ -13,10 +13,9 @@ import typer
 
 from nimmt_agents import evaluate
 from nimmt_agents.cli import common
-from nimmt_agents.evaluation import report
+from nimmt_agents.evaluation import report, wording
 from nimmt_agents.neural.reading import fits
 from nimmt_env import Rules
-from nimmt_env.engine.rules import VARIANTS
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.config import Config, read_settings
 
@@ -44,7 +43,9 @@ def nimmt_train(
     minutes: Annotated[float | None, typer.Option(help="Stop after this long in all.")] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes the deals and the weights.")] = None,
     players: Annotated[int | None, typer.Option(help="Players at the table.")] = None,
-    variant: Annotated[str | None, typer.Option(help=f"One of: {', '.join(VARIANTS)}.")] = None,
+    variant: Annotated[
+        str | None, typer.Option(help=f"One of: {', '.join(Rules.variants())}.")
+    ] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", help="Any setting or rule, as name=value.")
     ] = None,
@@ -73,7 +74,7 @@ def nimmt_train(
     from nimmt_training.runs.trainer import train
 
     out = common.console()
-    out.print(f"Training in {run}: {report.describe(chosen.rules)}.", soft_wrap=True)
+    out.print(f"Training in {run}: {wording.describe(chosen.rules)}.", soft_wrap=True)
     try:
         agent = train(run, chosen, resume=resume, progress=True)
     except KeyboardInterrupt:
@@ -86,7 +87,7 @@ def nimmt_train(
             soft_wrap=True,
         )
     out.print(
-        f"The bot is {agent}, and its curve {run / checkpoint.CURVE}.", soft_wrap=True
+        f"The bot is {agent}, and its learning curve {run / checkpoint.CURVE}.", soft_wrap=True
     )
     if exploit:
         deals = 10 * chosen.evaluate_deals

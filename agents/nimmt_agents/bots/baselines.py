@@ -3,28 +3,26 @@
 import numpy as np
 
 from nimmt_env import Phase, View
-from nimmt_env.engine.branchless import Array
-from nimmt_env.play.agent import random_legal, routine_actions, waiting
-from nimmt_env.play.general import greedy_slots
+from nimmt_env.plumbing import Array
 
 
 class Random:
     """Any legal card. In the variants it also flips, drafts and uses specials at random."""
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        cheapest = view.rules.hand_size + view.cheapest_row
-        choosing = (view.phase == Phase.ROW) & ~waiting(view)
-        return np.where(choosing, cheapest, random_legal(view, rng))
+        cheapest = view.rules.actions["row"].start + view.cheapest_row
+        choosing = (view.phase == Phase.ROW) & view.deciding
+        return np.where(choosing, cheapest, view.random_actions(rng))
 
 
 class Lowest:
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        return routine_actions(view, rng, np.zeros(len(view), np.int64))
+        return view.routine_actions(np.zeros(len(view), np.int64), rng)
 
 
 class Highest:
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        return routine_actions(view, rng, (view.hand > 0).sum(axis=1) - 1)
+        return view.routine_actions((view.hand > 0).sum(axis=1) - 1, rng)
 
 
 class Greedy:
@@ -34,4 +32,4 @@ class Greedy:
     """
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        return routine_actions(view, rng, greedy_slots(view))
+        return view.routine_actions(view.greedy_slot, rng)

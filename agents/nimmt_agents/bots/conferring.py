@@ -3,8 +3,7 @@
 import numpy as np
 
 from nimmt_env import Phase, View
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.variants.buffalo import GO_ON
+from nimmt_env.plumbing import Array
 
 _TRIES = 6  # random ways to finish the special, for each candidate action
 _PRICE = 14.0  # in bullheads, of a special that can never be replaced
@@ -15,15 +14,15 @@ def confer(view: View, rng: np.random.Generator) -> Array:
 
     A special must save more than its price, which falls as the round runs out and the pile grows.
     """
-    entries, moves = np.nonzero(view.legal)
-    tries = np.where(moves == GO_ON, 1, _TRIES)
+    go_on, (entries, moves) = view.rules.actions["go_on"].start, np.nonzero(view.legal)
+    tries = np.where(moves == go_on, 1, _TRIES)
     entries, moves = entries.repeat(tries), moves.repeat(tries)
     margins = _rest_of_turn(view[entries], moves, rng)
 
     turns_left = view.rules.hand_size - 1 - view.turn
     in_stock = view.extras["pile"] + view.extras["face_up"].sum(axis=1)
     price = 0.1 + _PRICE * turns_left / (turns_left + 2 * in_stock + 1)
-    begins = (view.phase[entries] == Phase.CONFER) & (moves != GO_ON)
+    begins = (view.phase[entries] == Phase.CONFER) & (moves != go_on)
     best = np.full(view.legal.shape, np.inf)
     np.minimum.at(best, (entries, moves), margins + begins * price[entries])
     return best.argmin(axis=1)
@@ -37,10 +36,10 @@ def _rest_of_turn(view: View, moves: Array, rng: np.random.Generator) -> Array:
         scored = tables.step(actions, idle)
         margins += scored[:, 0] - scored[:, -1]
         phase = tables.phase
-        actions = np.full_like(actions, GO_ON)
+        actions = np.full_like(actions, rules.actions["go_on"].start)
         if (phase == Phase.SPECIAL).any():
             actions[phase == Phase.SPECIAL] = tables.random_actions(rng)[phase == Phase.SPECIAL]
         if (phase == Phase.ROW).any():
-            cheapest = rules.hand_size + tables.view(0).cheapest_row
+            cheapest = rules.actions["row"].start + tables.view(0).cheapest_row
             actions[phase == Phase.ROW] = cheapest[phase == Phase.ROW, None]
     return margins

@@ -6,20 +6,19 @@ Each turns on something that the league's family of styles cannot express. All a
 import numpy as np
 
 from nimmt_env import View
-from nimmt_env.engine.branchless import Array
-from nimmt_env.play.agent import routine_actions
+from nimmt_env.plumbing import Array
 
 
 def _cheapest_then(view: View, rng: np.random.Generator, preference: Array) -> Array:
     keys = np.where(view.hand > 0, 1000 * view.outlook.cost + preference, np.inf)
-    return routine_actions(view, rng, keys.argmin(axis=1))
+    return view.routine_actions(keys.argmin(axis=1), rng)
 
 
 class Median:
     """The middle card of the hand."""
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        return routine_actions(view, rng, (view.hand > 0).sum(axis=1) // 2)
+        return view.routine_actions((view.hand > 0).sum(axis=1) // 2, rng)
 
 
 class Zigzag:

@@ -4,10 +4,8 @@ import numpy as np
 
 from nimmt_agents.bots.conferring import confer
 from nimmt_agents.bots.odds import risk, unseen_count
-from nimmt_env import Phase, View
-from nimmt_env.engine.branchless import Array
-from nimmt_env.play.agent import routine_actions, waiting
-from nimmt_env.play.view import Outlook
+from nimmt_env import Outlook, Phase, View
+from nimmt_env.plumbing import Array
 
 # Fitted against `greedy` and `random`, at tables of 2, 4 and 8. It is a yardstick: leave them be.
 _PULL = 2.5  # how much others prefer a card that fits closely
@@ -20,19 +18,19 @@ class Heuristic:
     """Plays the card with the least risk now, less the trouble that keeping it would bring."""
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        size, first_extra = view.rules.hand_size, view.rules.hand_size + view.rules.rows + 1
+        size, numbered = view.rules.hand_size, view.rules.actions
         costs = np.where(view.hand > 0, _cost(view, view.outlook), np.inf)
         slots = costs.argmin(axis=1)
-        if view.rules.variant == "flip":
+        if "flip" in numbered:
             saved_for_later = _FLIP * (size - 1 - view.turn[:, None]) / size
             flipped = _cost(view, view.flipped_outlook, view.outlook) + saved_for_later
             flipped[view.flipped_hand == 0] = np.inf
             better = flipped.min(axis=1) < costs.min(axis=1)
-            slots = np.where(better, first_extra + flipped.argmin(axis=1), slots)
-        actions = routine_actions(view, rng, slots)
-        phase = np.where(waiting(view), Phase.OVER, view.phase)
+            slots = np.where(better, numbered["flip"].start + flipped.argmin(axis=1), slots)
+        actions = view.routine_actions(slots, rng)
+        phase = np.where(view.deciding, view.phase, Phase.OVER)
         if (drafting := phase == Phase.DRAFT).any():
-            actions[drafting] = first_extra + _draft(view[drafting])
+            actions[drafting] = numbered["draft"].start + _draft(view[drafting])
         if (conferring := (phase == Phase.CONFER) | (phase == Phase.SPECIAL)).any():
             actions[conferring] = confer(view[conferring], rng)
         return actions

@@ -4,9 +4,8 @@ from math import comb
 
 import numpy as np
 
-from nimmt_env import View
-from nimmt_env.engine.branchless import Array
-from nimmt_env.play.view import Outlook
+from nimmt_env import Outlook, View
+from nimmt_env.plumbing import Array
 
 MEAN_BULLHEADS = 171 / 104
 

@@ -1,12 +1,11 @@
 """`search`: flat Monte Carlo on playouts."""
 
+from typing import Any
+
 import numpy as np
 
-from nimmt_env import Rules, View, playouts
-from nimmt_env.backends import use_numba
-from nimmt_env.engine.branchless import Array
-from nimmt_env.play.playouts import MAX_SAMPLES, POLICIES
-from nimmt_env.plumbing.checks import one_of, whole
+from nimmt_env import Rules, Tables, View, playouts
+from nimmt_env.plumbing import Array
 
 
 class Search:
@@ -15,25 +14,22 @@ class Search:
     def __init__(
         self, samples: int = 1024, policy: str = "random", backend: str = "auto", threads: int = 1
     ) -> None:
-        self.samples = whole("samples", samples, 1, MAX_SAMPLES)
-        self.policy = one_of("playout policy", policy, POLICIES)
-        self.backend, self.threads = backend, threads
+        self.samples = samples
+        self._how: dict[str, Any] = {"policy": policy, "backend": backend, "threads": threads}
         self.check(Rules())
 
     def check(self, rules: Rules) -> None:
-        use_numba(rules, self.backend, self.threads)
+        """Playouts refuse what they cannot do even when there is nothing to play out."""
+        self.values(Tables.deal(1, 0, rules=rules, backend="numpy").view(0)[:0])
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         actions, open_choice = view.legal.argmax(axis=1), view.legal.sum(axis=1) > 1
         if open_choice.any():
-            costs = playouts(
-                view[open_choice],
-                rng,
-                self.samples,
-                policy=self.policy,
-                relative=view.rules.variant == "buffalo",
-                backend=self.backend,
-                threads=self.threads,
-            )
+            team = view.rules.cooperative
+            costs = playouts(view[open_choice], rng, self.samples, relative=team, **self._how)
             actions[open_choice] = costs.argmin(axis=1)
         return actions
+
+    def values(self, view: View) -> Array:
+        """(N, actions): the margin to expect from now to the round's end; infinity if illegal."""
+        return playouts(view, np.random.default_rng(0), self.samples, relative=True, **self._how)

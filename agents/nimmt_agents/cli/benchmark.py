@@ -8,7 +8,7 @@ import typer
 
 from nimmt_agents.cli import common
 from nimmt_agents.evaluation import report, suite
-from nimmt_env.render.scene import printable
+from nimmt_env.plumbing import printable
 
 
 def benchmark(

@@ -11,9 +11,7 @@ import typer
 from rich.console import Console
 
 from nimmt_env import AgentError, Rules
-from nimmt_env.engine.rules import VARIANTS
-from nimmt_env.plumbing.files import atomic, check_writable
-from nimmt_env.render.scene import printable
+from nimmt_env.plumbing import atomic, check_writable, printable
 
 
 def _rule(text: str) -> Any:
@@ -21,7 +19,7 @@ def _rule(text: str) -> Any:
 
 
 Players = Annotated[int, _rule("Players at the table.")]
-Variant = Annotated[str, _rule(f"One of: {', '.join(VARIANTS)}.")]
+Variant = Annotated[str, _rule(f"One of: {', '.join(Rules.variants())}.")]
 Rounds = Annotated[int | None, _rule("Rounds in a game.")]
 Target = Annotated[int | None, _rule("The score that ends a game; 66 in the full game.")]
 RowChoice = Annotated[str, _rule("'agent', or 'cheapest' to take that row unasked.")]

@@ -3,20 +3,14 @@
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.text import Text
 
-from nimmt_agents.cli.commentary import Event, step_aloud
 from nimmt_agents.cli.common import console
-from nimmt_env.engine.state import Phase
-from nimmt_env.plumbing.checks import whole
-from nimmt_env.plumbing.files import atomic, check_writable
-from nimmt_env.records import Record, read_records
-from nimmt_env.records.parsing import rerun
-from nimmt_env.render.scene import plural, printable, scene_of, seat_names
-from nimmt_env.render.text import text
+from nimmt_env import Event, Phase, Record, Tables, read_records, seat_names
+from nimmt_env.plumbing import atomic, check_writable, plural, printable, whole
 
 
 def replay(
@@ -66,24 +60,25 @@ def replay(
     out.print(f"Checked {plural(number, 'game')}.")
 
 
-def _events(record: Record) -> Iterator[Event]:
-    """The commentary, with a wordless event for the table before each turn and each draft."""
-    engine, names = rerun(record), seat_names(record.rules, record.names)
+def _moments(record: Record) -> Iterator[Tables | Event]:
+    """The table before each turn and each draft, and the events that have something to say."""
+    tables = record.start()
     for actions in record.actions:
-        phase = engine.state.phase.item()
-        if phase == Phase.PLAY or (phase == Phase.DRAFT and not engine.state.hands.any()):
-            yield Event(Text(), engine.state.take())
-        yield from step_aloud(engine, actions, names)
+        if tables.phase == Phase.PLAY or (tables.phase == Phase.DRAFT and not tables.hands.any()):
+            yield tables
+        events: list[Event] = []
+        tables.step(actions[None], watch=events.append)
+        yield from filter(Event.text, events)
 
 
 def _print(record: Record, seat: int | None, pause: bool) -> bool:
     """Returns whether to go on pausing, which is of no use once the input has ended."""
     out = console()
-    for words, state, _ in _events(record):
-        if words:
-            out.print(Text("  ") + words, soft_wrap=True)
+    for moment in _moments(record):
+        if isinstance(moment, Event):
+            out.print(Text("  ") + moment.text(record.names), soft_wrap=True)
             continue
-        out.print(Text("\n") + text(scene_of(state, 0, seat, record.names)), soft_wrap=True)
+        out.print(Text("\n") + moment.draw(0, seat, record.names).text(), soft_wrap=True)
         try:
             if pause and out.input("Press Enter to go on, or q to quit: ").strip() == "q":
                 raise typer.Exit
@@ -94,23 +89,20 @@ def _print(record: Record, seat: int | None, pause: bool) -> bool:
 
 
 def _draw(record: Record, seat: int | None, path: Path) -> None:
-    from nimmt_env.render.gif import write_gif
-    from nimmt_env.render.picture import picture
+    from nimmt_agents.cli.gif import write_gif
 
-    frames = (
-        (
-            picture(scene_of(event.state, 0, seat, record.names), event.words.plain),
-            _shown_for(event),
-        )
-        for event in _events(record)
-    )
+    def frame(moment: Tables | Event) -> tuple[Any, int]:
+        caption = moment.text(record.names).plain if isinstance(moment, Event) else ""
+        return moment.draw(seat=seat, names=record.names).picture(caption), _shown_for(moment)
+
     with atomic(path) as file:
-        write_gif(file, frames)
+        write_gif(file, map(frame, _moments(record)))
 
 
-def _shown_for(event: Event) -> int:
+def _shown_for(moment: Tables | Event) -> int:
     """In milliseconds."""
-    phase = event.state.phase.item()
-    if phase in (Phase.OVER, Phase.DRAFT):
-        return 4000 if phase == Phase.OVER else 400
-    return 2000 if event.notable else 900
+    if isinstance(moment, Tables):
+        return 900
+    if moment.move and moment.move.kind == "draft":
+        return 400
+    return {"game_over": 4000, "round_over": 2000}.get(moment.kind, 2000 if moment.took else 900)

@@ -1,8 +1,8 @@
 """Measuring agents: the same deals for everyone, each played from every seat."""
 
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,20 +10,13 @@ import numpy as np
 
 from nimmt_agents.evaluation.results import Result, Tournament, summarise
 from nimmt_agents.evaluation.workers import run_all
-from nimmt_env import Phase, Rules
-from nimmt_env.backends import make_engine
-from nimmt_env.engine import chance
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.rules import make_rules
-from nimmt_env.play.driver import Named, Seating, load_opponents, named
-from nimmt_env.play.loading import AgentSpec
-from nimmt_env.plumbing.checks import whole
-from nimmt_env.plumbing.files import atomic
-from nimmt_env.records import Recorder
+from nimmt_env import Agent, Driver, Entrant, Lineup, Rules, Seat, Tables, record_games
+from nimmt_env.plumbing import Array, atomic, revised, seed_key, whole
 
 BLOCK = 500  # deals that are played and seeded together; changing it would change results
 MAX_DEALS = 10_000_000
 _OPTIONS = ("deals", "seed", "rules", "workers", "ray", "record", "progress")
+Spec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
 File = str | os.PathLike[str]
 
 
@@ -31,7 +24,7 @@ File = str | os.PathLike[str]
 class Match:
     """The first of `agents` against the others, who follow it round the table in order."""
 
-    agents: Sequence[Named]
+    agents: Sequence[Entrant]
     rules: Rules
     deals: int
     seed: int
@@ -41,13 +34,13 @@ class Match:
         object.__setattr__(self, "seed", whole("seed", self.seed, 0))
 
     def result(self, tally: Array) -> Result:
-        agent, *opponents = (name for name, _ in self.agents)
+        agent, *opponents = (entrant.name for entrant in self.agents)
         return summarise(tally, agent, opponents, self.seed, self.rules)
 
 
 def evaluate(
-    agent: AgentSpec,
-    opponents: AgentSpec | Sequence[AgentSpec] = "greedy",
+    agent: Spec,
+    opponents: Spec | Sequence[Spec] = "greedy",
     deals: int = 10_000,
     seed: int = 0,
     *,
@@ -63,13 +56,15 @@ def evaluate(
     `workers` local processes, or the Ray cluster at the address `ray`, share the deals without
     changing the result. `record` names a new file to hold every game.
     """
-    rules = make_rules(rules, fields, _OPTIONS)
-    match = Match([named(agent, rules), *load_opponents(opponents, rules)], rules, deals, seed)
-    return match.result(*play_matches([match], workers, ray, record, progress))
+    rules = revised(Rules, rules, fields, _OPTIONS)
+    with Lineup() as lineup:
+        seated = [lineup.add(agent, rules), *lineup.opponents(opponents, rules)]
+        match = Match(seated, rules, deals, seed)
+        return match.result(*play_matches([match], workers, ray, record, progress))
 
 
 def tournament(
-    agents: Sequence[AgentSpec],
+    agents: Sequence[Spec],
     deals: int = 10_000,
     seed: int = 0,
     *,
@@ -81,22 +76,24 @@ def tournament(
     **fields: Any,
 ) -> Tournament:
     """Play each of `agents` against a field of each. The options are those of `evaluate`."""
-    rules = make_rules(rules, fields, _OPTIONS)
+    rules = revised(Rules, rules, fields, _OPTIONS)
     if isinstance(agents, str) or len(agents) < 2:
         raise ValueError("A tournament needs a list of at least two agents. For one, evaluate it.")
-    entrants: list[Named] = []
-    for spec in agents:
-        name, agent = named(spec, rules)
-        taken = any(name == other for other, _ in entrants)
-        entrants.append((f"{name} ({len(entrants) + 1})" if taken else name, agent))
-    matches = [
-        Match([entrant, *[field] * (rules.players - 1)], rules, deals, seed)
-        for entrant in entrants
-        for field in entrants
-    ]
-    tallies, size = play_matches(matches, workers, ray, record, progress), len(entrants)
+    entrants: list[Entrant] = []
+    with Lineup() as lineup:
+        for spec in agents:
+            entrant = lineup.add(spec, rules)
+            if any(entrant.name == other.name for other in entrants):
+                entrant = Entrant(f"{entrant.name} ({len(entrants) + 1})", entrant.agent)
+            entrants.append(entrant)
+        matches = [
+            Match([entrant, *[field] * (rules.players - 1)], rules, deals, seed)
+            for entrant in entrants
+            for field in entrants
+        ]
+        tallies = play_matches(matches, workers, ray, record, progress)
     results = [match.result(tally) for match, tally in zip(matches, tallies, strict=True)]
-    names = [name for name, _ in entrants]
+    names, size = [entrant.name for entrant in entrants], len(entrants)
     overall = [
         summarise(
             np.mean(tallies[i * size : (i + 1) * size], 0), name, names, results[0].seed, rules
@@ -120,7 +117,8 @@ def play_matches(
     blocks = [
         (i, start) for i, match in enumerate(matches) for start in range(0, match.deals, BLOCK)
     ]
-    jobs = [(matches[i], start, record is not None) for i, start in blocks]
+    copied = ray is not None or workers != 1
+    jobs = [(matches[i], start, record is not None, copied) for i, start in blocks]
     tallies: list[list[Array]] = [[] for _ in matches]
     with ExitStack() as stack:
         file = None if record is None else stack.enter_context(atomic(record))
@@ -137,25 +135,23 @@ def play_matches(
     return [np.concatenate(parts, axis=1) for parts in tallies]
 
 
-def play_block(match: Match, start: int, recording: bool) -> tuple[Array, str]:
-    """The tally of one block of deals, and the records of its games."""
-    players = match.rules.players
-    engine = make_engine(match.rules, (min(start + BLOCK, match.deals) - start) * players)
-    state, tables = engine.state, np.arange(engine.size)
-    state.table += start * players
-    deal, seat = np.divmod(state.table, players)
-    places = (np.arange(players)[:, None] - seat) % players
+def play_block(match: Match, start: int, recording: bool, copied: bool) -> tuple[Array, str]:
+    """The tally of one block of deals, and the records of its games.
+
+    A worker's agents are `copied` for this block alone, so they are closed with it.
+    """
+    players, deals = match.rules.players, min(BLOCK, match.deals - start)
+    deal, seat = np.divmod(index := np.arange(deals * players), players)
+    tables = Tables.deal(deals, match.seed, first=start, rules=match.rules)[deal]
+    tables.numbers = start * players + index
+    places = (np.arange(players) - seat[:, None]) % players
     games: dict[int, str] = {}
     if recording:
-        engine.observer = Recorder(
-            games.__setitem__, lambda table: [match.agents[i][0] for i in places[:, table]]
-        )
-    engine.seed(match.seed, deal)
-    engine.new_game()
-    seating = Seating(match.agents, places)
-    rng = np.random.default_rng([chance.seed_key(match.seed, "arena"), start])
-    while (state.phase != Phase.OVER).any():
-        engine.step(seating.actions(engine, rng))
-    by_seat = state.scores, engine.game.margins(state.scores), engine.game.win_shares(state.scores)
-    tally = np.array([*(figure[seat, tables] for figure in by_seat), state.round + 1])
+        record_games(tables, games.__setitem__, lambda t: [match.agents[i].name for i in places[t]])
+    rng = np.random.default_rng([seed_key(match.seed, "arena"), start])
+    driver = Driver(tables, match.agents, rng, places)
+    with driver if copied else nullcontext():
+        driver.run()
+    by_seat = tables.scores, tables.margins, tables.win_shares
+    tally = np.array([*(figure[index, seat] for figure in by_seat), tables.round + 1])
     return tally.reshape(4, -1, players).mean(axis=2), "".join(games[t] for t in sorted(games))

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from nimmt_agents.evaluation.report import describe, field_name, relation
-from nimmt_agents.evaluation.results import Result, Tournament
-from nimmt_env.engine.branchless import Array
-from nimmt_env.render.scene import printable
+from nimmt_agents.evaluation.wording import describe, field_name, relation
+from nimmt_env.plumbing import Array, printable
 
+Result = Any  # whatever has a Result's fields: the results know their plots, not the reverse
 _MARGIN = "Margin per round (lower is better)"
 
 
@@ -57,20 +56,20 @@ def plot_result(result: Result) -> Figure:
         _dots(axes, [result.agent], [result], figure)
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.set_xlabel(label)
-    field = f"{relation(result.rules)} {_text(field_name(result))}"
+    field = f"{relation(result.rules)} {_text(field_name(result.opponents))}"
     picture.suptitle(f"{field}: {describe(result.rules)}; 95% intervals")
     return picture
 
 
-def plot_tournament(tournament: Tournament) -> Figure:
-    names = [result.agent for result in tournament.ranking]
+def plot_tournament(results: Sequence[Result], matchups: Sequence[Sequence[Result]]) -> Figure:
+    names = [result.agent for result in results]
     picture = Picture(7 + 0.6 * len(names), 2 + 0.4 * len(names))
     ranking, grid = picture.subplots(1, 2)
-    _dots(ranking, names, tournament.ranking, "margin")
+    _dots(ranking, names, results, "margin")
     ranking.set(title="Over all fields, with 95% intervals", xlabel=_MARGIN)
-    _grid(grid, np.array([[r.margin for r in row] for row in tournament.matchups]), names, names)
+    _grid(grid, np.array([[r.margin for r in row] for row in matchups]), names, names)
     grid.set(title="Margin by matchup", xlabel="Field")
-    picture.suptitle(describe(tournament.ranking[0].rules))
+    picture.suptitle(describe(results[0].rules))
     return picture
 
 

@@ -8,25 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from nimmt_agents.evaluation.results import Result, Tournament
+from nimmt_agents.evaluation.wording import describe, field_name, relation
 from nimmt_env import Rules
-from nimmt_env.render.scene import plural, printable
-
-
-def describe(rules: Rules) -> str:
-    limits = [plural(rules.rounds, "round")] if rules.rounds else []
-    limits += [f"to {rules.target}"] if rules.target else []
-    length = " or ".join(limits) or "one round"
-    return f"{rules.variant}, {plural(rules.players, 'player')}, {length}"
-
-
-def relation(rules: Rules) -> str:
-    """In `buffalo` the other seats are team-mates."""
-    return "With" if rules.variant == "buffalo" else "Against"
-
-
-def field_name(result: Result) -> str:
-    names = [printable(name) for name in result.opponents]
-    return f"{len(names)} x {names[0]}" if len(set(names)) == 1 else ", ".join(names) or "nobody"
+from nimmt_env.plumbing import printable
 
 
 def make_table(
@@ -54,11 +38,11 @@ def figures(result: Result) -> list[str]:
 
 
 def _headings(rules: Rules) -> list[str]:
-    return ["Bullheads", "Margin", "Team's win rate" if rules.variant == "buffalo" else "Win share"]
+    return ["Bullheads", "Margin", "Team's win rate" if rules.cooperative else "Win share"]
 
 
 def _method(result: Result) -> Text:
-    others = "the buffalo's" if result.rules.variant == "buffalo" else "the others' mean"
+    others = "the buffalo's" if result.rules.cooperative else "the others' mean"
     return Text(
         f"{describe(result.rules)}; {result.deals:,} deals from every seat, seed {result.seed}.\n"
         f"Bullheads are per round, the margin is own minus {others}, and ± is a 95% interval.",
@@ -68,7 +52,7 @@ def _method(result: Result) -> Text:
 
 def result_table(result: Result) -> Group:
     field = relation(result.rules)
-    row = [printable(result.agent), field_name(result), *figures(result)]
+    row = [printable(result.agent), field_name(result.opponents), *figures(result)]
     table = make_table("", ["Agent", field, *_headings(result.rules)], [row], labels=2)
     return Group(table, _method(result))
 

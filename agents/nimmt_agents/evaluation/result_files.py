@@ -9,7 +9,7 @@ from typing import Any
 from nimmt_agents.evaluation.results import FIGURES, VERSION, Result, Tournament
 from nimmt_agents.evaluation.suite import Line, Scorecard
 from nimmt_env import Rules
-from nimmt_env.plumbing.checks import whole
+from nimmt_env.plumbing import whole
 
 _MAX_BYTES = 100_000_000
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env import Rules
-from nimmt_env.engine.branchless import Array
+from nimmt_env.plumbing import Array
 
 VERSION = 1
 # A tally has a column per deal, and these rows, each a mean over the deal's rotations.
@@ -66,7 +66,7 @@ class Tournament:
         """A matplotlib Figure of the ranking with its intervals, and the matchup grid."""
         from nimmt_agents.evaluation.plots import plot_tournament
 
-        return plot_tournament(self)
+        return plot_tournament(self.ranking, self.matchups)
 
 
 def stamp(kind: str) -> dict[str, Any]:

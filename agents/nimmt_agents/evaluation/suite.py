@@ -6,11 +6,9 @@ from importlib.resources import files
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
-from nimmt_agents.evaluation.arena import Match, play_matches
+from nimmt_agents.evaluation.arena import Match, Spec, play_matches
 from nimmt_agents.evaluation.results import FIGURES, Result, stamp
-from nimmt_env import Rules
-from nimmt_env.play.driver import load_opponents, named
-from nimmt_env.play.loading import AgentSpec
+from nimmt_env import Lineup, Rules
 
 SUITE = "nimmt-v1"
 _SEED = 6_104_171  # kept out of all tuning
@@ -101,7 +99,7 @@ def overall(results: tuple[Result, ...]) -> tuple[float, float]:
 
 
 def benchmark(
-    agent: AgentSpec,
+    agent: Spec,
     *,
     quick: bool = False,
     workers: int = 1,
@@ -109,15 +107,18 @@ def benchmark(
     progress: bool = False,
 ) -> Scorecard:
     """Play the standard suite. `quick` plays a tenth of its deals."""
-    entrant, matches = named(agent, LINES[0].rules), []
-    for index, line in enumerate(LINES):
-        named(entrant[1], line.rules)
-        seated = [entrant, *load_opponents(line.opponents, line.rules)]
-        matches.append(Match(seated, line.rules, line.deals(quick), _SEED + index))
-    tallies = play_matches(matches, workers, ray, None, progress)
+    with Lineup() as lineup:
+        entrant, matches = lineup.add(agent, LINES[0].rules), []
+        for index, line in enumerate(LINES):
+            seated = [
+                lineup.add(entrant, line.rules),
+                *lineup.opponents(line.opponents, line.rules),
+            ]
+            matches.append(Match(seated, line.rules, line.deals(quick), _SEED + index))
+        tallies = play_matches(matches, workers, ray, None, progress)
     results = tuple(match.result(tally) for match, tally in zip(matches, tallies, strict=True))
     suite = SUITE + "-quick" * quick
-    return Scorecard(entrant[0], suite, results, _shipped(suite, matches))
+    return Scorecard(entrant.name, suite, results, _shipped(suite, matches))
 
 
 def _shipped(suite: str, matches: list[Match]) -> dict[str, tuple[Result, ...]]:

@@ -6,7 +6,6 @@ A job is a pure function of its arguments, so one whose worker died is simply ru
 import os
 import pickle
 import site
-import socket
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from nimmt_env.plumbing.checks import whole
+from nimmt_env.plumbing import whole
 
 Job = tuple[Any, ...]
 Outcomes = Generator[Any, None, None]
@@ -24,7 +23,6 @@ _KEEPS_DYING = (
     f"A worker died {_RETRIES + 1} times on the same deals. An agent may be crashing its process "
     "or running out of memory: run without workers to see."
 )
-_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -99,6 +97,7 @@ def _in_processes(function: Callable[..., Any], jobs: Sequence[Job], workers: in
 
 def _on_ray(function: Callable[..., Any], jobs: Sequence[Job], address: str) -> Outcomes:
     try:
+        import grpc  # noqa: F401
         import ray
     except ImportError as error:
         raise ValueError("Running on Ray needs this project's `ray` extra: install it.") from error
@@ -138,13 +137,14 @@ def _probe(address: str) -> None:
     parts = urlsplit(address if "://" in address else f"//{address}")
     if not parts.hostname or not parts.port:
         raise ValueError(f"A Ray address is HOST:PORT or 'auto', but got {address!r}.")
-    try:
-        with socket.create_connection((parts.hostname, parts.port), timeout=5) as link:
-            if not os.environ.get("RAY_USE_TLS"):
-                link.sendall(_HTTP2_GREETING)
-                if link.recv(9, socket.MSG_WAITALL)[3:4] != b"\x04":  # gRPC replies with settings
-                    raise ConnectionError("something else is listening there")
-    except OSError as error:
-        raise ConnectionError(
-            f"No Ray cluster answers at {address} ({error}). Start one with `ray start --head`."
-        ) from error
+    if os.environ.get("RAY_USE_TLS", "0").lower() in ("1", "true"):
+        return  # only Ray knows its certificates
+    import grpc
+
+    with grpc.insecure_channel(parts.netloc, [("grpc.enable_http_proxy", 0)]) as channel:
+        try:
+            grpc.channel_ready_future(channel).result(timeout=5)
+        except grpc.FutureTimeoutError:
+            raise ConnectionError(
+                f"No Ray cluster answers at {address}. Start one with `ray start --head`."
+            ) from None

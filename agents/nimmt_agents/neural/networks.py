@@ -11,36 +11,12 @@ import numpy as np
 
 from nimmt_agents.neural.npz import read_arrays, write_arrays
 from nimmt_agents.neural.reading import GROUPS, ROWS, SLOTS, Reading, check_rules, group_sizes
-from nimmt_env import Rules, View
-from nimmt_env.encodings.actions import make_actions
-from nimmt_env.encodings.observations import ENCODERS, Encoder, make_encoder
-from nimmt_env.engine.branchless import Array
+from nimmt_agents.neural.scoring import Network
+from nimmt_env import Rules, View, action_encoding, encoder
+from nimmt_env.plumbing import Array, flag
 
 FORMAT, VERSION = "nimmt-agent", 1
 _ACTIVATIONS: dict[str, Any] = {"tanh": np.tanh, "relu": partial(np.maximum, 0)}
-_AT_ONCE = 4096  # entries encoded at a time, which bounds the memory
-
-
-class Network:
-    """Plays the legal action with the highest score."""
-
-    encoder: Encoder
-    actions = "slot"
-
-    def scores(self, observations: Array) -> Array:
-        """(N, actions), in the network's own action encoding."""
-        raise NotImplementedError
-
-    def act(self, view: View, rng: np.random.Generator) -> Array:
-        encoding = make_actions(self.actions, view.rules)
-        slots, undecided = view.legal.argmax(axis=1), np.flatnonzero(view.legal.sum(axis=1) > 1)
-        for start in range(0, len(undecided), _AT_ONCE):
-            entries = undecided[start : start + _AT_ONCE]
-            part = view if len(entries) == len(view) else view[entries]
-            scores = self.scores(self.encoder.encode(part))
-            best = np.where(encoding.mask(part.legal, part.hand), scores, -np.inf).argmax(axis=1)
-            slots[entries] = encoding.to_slots(best, part.hand)
-        return slots
 
 
 class Stored(Network):
@@ -63,7 +39,7 @@ class Mlp(Stored):
 
     def __init__(self, weights: dict[str, Array], header: dict[str, Any]) -> None:
         super().__init__(weights, header)
-        self.encoder, self.actions = make_encoder(header["observation"]), header["actions"]
+        self.encoder, self.actions = encoder(header["observation"]), header["actions"]
         self.rules = Rules(**header["rules"])
         self._activation = _ACTIVATIONS[header["activation"]]
 
@@ -75,7 +51,7 @@ class Mlp(Stored):
         return {"kind": "mlp", "rules": asdict(rules), "activation": activation, **encodings}
 
     def check(self, rules: Rules) -> None:
-        layout = ENCODERS[self.header["observation"]].layout
+        layout = encoder(str(self.header["observation"])).layout
         if layout(rules) != layout(self.rules):
             differing = [k for k, value in asdict(rules).items() if value != getattr(self.rules, k)]
             wanted = ", ".join(f"{key}={getattr(self.rules, key)!r}" for key in differing)
@@ -84,9 +60,9 @@ class Mlp(Stored):
                 "rules. Play it under its own rules, or train another."
             )
 
-    def act(self, view: View, rng: np.random.Generator) -> Array:
+    def _logits(self, view: View, moving: bool) -> Array:
         self.check(view.rules)
-        return super().act(view, rng)
+        return super()._logits(view, moving)
 
     def scores(self, observations: Array) -> Array:
         hidden = len(self.weights) // 2 - 1
@@ -149,7 +125,7 @@ def split(observations: Any) -> list[Any]:
     return groups
 
 
-def load(path: Path) -> Mlp | Shared:
+def load(path: Path, sample: bool = False) -> Mlp | Shared:
     header, weights = read_arrays(path, FORMAT, VERSION)
     try:
         kinds: dict[str, type[Mlp | Shared]] = {"mlp": Mlp, "shared": Shared}
@@ -159,7 +135,7 @@ def load(path: Path) -> Mlp | Shared:
         trial = network.scores(
             np.ones((1, *network.encoder.space(network.rules).shape), np.float32)
         )
-        if trial.shape != (1, make_actions(network.actions, network.rules).size):
+        if trial.shape != (1, action_encoding(network.actions).space(network.rules).n):
             raise ValueError(f"it has {trial.shape[-1]} outputs")
         if not all(np.isfinite(array).all() for array in network.weights.values()):
             raise ValueError("some weights are not finite")
@@ -167,6 +143,7 @@ def load(path: Path) -> Mlp | Shared:
         raise ValueError(
             f"The model in {path} is damaged ({type(error).__name__}: {error}). Export it again."
         ) from error
+    network.sample = flag("sample", sample)
     return network
 
 
@@ -175,13 +152,17 @@ def _shipped(name: str) -> Mlp | Shared:
     return load(Path(str(files("nimmt_agents") / "weights" / f"{name}.npz")))
 
 
-def champion() -> Shared:
+def _own_copy(name: str, sample: bool) -> Shared:
+    network = Shared(_shipped(name).weights, _shipped(name).header)
+    network.sample = flag("sample", sample)
+    return network
+
+
+def champion(sample: bool = False) -> Shared:
     """The league-trained network that reads its opponents."""
-    network = _shipped("champion")
-    return Shared(network.weights, network.header)
+    return _own_copy("champion", sample)
 
 
-def selfplay() -> Shared:
+def selfplay(sample: bool = False) -> Shared:
     """A network of the champion's size, trained by plain self-play. It is a frozen yardstick."""
-    network = _shipped("selfplay")
-    return Shared(network.weights, network.header)
+    return _own_copy("selfplay", sample)

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_env.engine.branchless import Array
-from nimmt_env.plumbing.files import atomic
+from nimmt_env.plumbing import Array, atomic
 
 MAX_BYTES = 2**30  # once unpacked
 

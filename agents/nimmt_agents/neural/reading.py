@@ -10,17 +10,15 @@ from functools import cache
 import numpy as np
 
 from nimmt_agents.bots.odds import take_chance, unseen_count
-from nimmt_env import Phase, Rules, View
-from nimmt_env.encodings.pieces import Piece, Pieces
-from nimmt_env.engine.branchless import Array, only, pick
-from nimmt_env.engine.cards import BULLHEADS
-from nimmt_env.engine.state import State
+from nimmt_env import Phase, Piece, PieceEncoder, Rules, View, bullheads
+from nimmt_env.plumbing import Array
 
+_BULLHEADS = bullheads(np.arange(105)).astype(np.uint8)
 SLOTS, ROWS, OPPONENTS = 10, 4, 9
 GROUPS = {"card": SLOTS, "row": ROWS, "opponent": OPPONENTS, "table": 1}
 
 
-class Reading(Pieces):
+class Reading(PieceEncoder):
     """An encoder for `observation=`. `read_opponents=False` hides who played what."""
 
     def __init__(self, read_opponents: bool = True) -> None:
@@ -57,33 +55,35 @@ def _blind(view: View) -> Iterator[Piece]:
 
 def _pieces(view: View, turns: int) -> Iterator[Piece]:
     check_rules(view.rules)
+    # Turns, opponents, N:
     finished = np.arange(turns)[:, None, None] < view.turn
-    played = only(finished, view._state.played[:turns, 1:])  # turns, opponents, N
-    last = only(np.arange(turns)[:, None, None] == view.turn - 1, played).max(axis=0, initial=0)
+    played = finished * view.history.played.transpose(1, 2, 0)[:turns, 1:].astype(np.uint8)
+    last = ((np.arange(turns)[:, None, None] == view.turn - 1) * played).max(axis=0, initial=0)
+    below_ends = view.unseen_below(view.row_ends).T.astype(np.float32)
     for group, features in (
-        ("card", _cards(view, last)),
-        ("row", _rows(view)),
+        ("card", _cards(view, last, below_ends)),
+        ("row", _rows(view, below_ends)),
         ("opponent", _opponents(view, played, last)),
-        ("table", _table(view)),
+        ("table", _table(view, below_ends)),
     ):
         for name, (values, top) in features.items():
             if group == "opponent":
                 values = np.concatenate(
                     [values, np.zeros((OPPONENTS - len(values), len(view)), values.dtype)]
                 )
-            yield Piece(f"{group}_{name}", values.T, top, "")
+            yield Piece(f"{group}_{name}", values.T, top)
 
 
 Features = dict[str, tuple[Array, int]]  # by name: values with the table axis last, and their top
 
 
-def _cards(view: View, last: Array) -> Features:
+def _cards(view: View, last: Array, below_ends: Array) -> Features:
     outlook, hand, others = view.outlook, view.hand.T, view.rules.players - 1
     held, lands = hand > 0, (hand > 0) & ~outlook.too_low.T
     row, gap, below, unseen = outlook.row.T, outlook.gap.T, outlook.below.T, unseen_count(view).T
     lane = ((row + 1) * lands).astype(np.uint8)
     earlier = (lane[:, None] == lane) & np.tri(SLOTS, k=-1, dtype=bool)[..., None]
-    ends, below_ends = view.row_ends.T, _below_ends(view)
+    ends = view.row_ends.T
     next_end = np.where(ends > hand[:, None], below_ends, unseen).min(axis=1)
     next_own = np.where(np.roll(held, -1, axis=0), np.roll(below, -1, axis=0), unseen)
     next_own[-1] = unseen
@@ -92,7 +92,7 @@ def _cards(view: View, last: Array) -> Features:
     return {
         "held": (held, 1),
         "number": (hand, 104),
-        "bullheads": (BULLHEADS.take(hand), 7),
+        "bullheads": (_BULLHEADS.take(hand), 7),
         "too_low": (outlook.too_low.T, 1),
         "cost": (outlook.cost.T, 12),
         **{f"room_{room}": (lands & (room == outlook.room.T), 1) for room in range(4)},
@@ -113,15 +113,12 @@ def _cards(view: View, last: Array) -> Features:
     }
 
 
-def _below_ends(view: View) -> Array:
-    return view._unseen_below(view._state.ends).astype(np.float32)
-
-
-def _rows(view: View) -> Features:
-    ends, heads, below = view.row_ends.T, view.row_bullheads.T, _below_ends(view)
+def _rows(view: View, below: Array) -> Features:
+    ends, heads = view.row_ends.T, view.row_bullheads.T
     higher = ends > ends[:, None]
     outlook, unseen = view.outlook, unseen_count(view).T
     own = (np.arange(ROWS)[:, None, None] == outlook.row.T) & ~outlook.too_low.T
+    others_pay = view.row_outlook.paid[:, :, 1:].sum(axis=2).T * 8 / (view.rules.players - 1)
     return {
         "end": (ends, 104),
         "length": (view.row_lengths.T, 5),
@@ -132,24 +129,11 @@ def _rows(view: View) -> Features:
         "reach": ((np.where(higher, below, unseen).min(axis=1) - below) * (100 / unseen), 100),
         "own_cards": (own.sum(axis=1, dtype=np.uint8), 6),
         "own_gap": (np.where(own, outlook.gap.T, 20).min(axis=1), 20),
-        "others_pay": (_others_pay(view), 100),
+        "others_pay": (others_pay, 100),  # at a row choice: their mean, in eighths
     }
 
 
-def _others_pay(view: View) -> Array:
-    """At a row choice, by row: what the others then take this turn, on average, in eighths."""
-    paid = np.zeros((ROWS, len(view)), np.float32)
-    choosing = np.flatnonzero((view.phase == Phase.ROW) & view.legal[:, SLOTS])
-    if len(choosing):
-        state = view._state.take(np.tile(choosing, ROWS))  # the hands play no part in placing
-        actions = np.full((view.rules.players, state.size), SLOTS + ROWS, np.uint8)
-        actions[0] = np.repeat(SLOTS + np.arange(ROWS), len(choosing))
-        view._game.step(state, actions)
-        paid[:, choosing] = 8 * state.cost[1:].mean(axis=0).reshape(ROWS, -1)
-    return paid
-
-
-def _table(view: View) -> Features:
+def _table(view: View, below_ends: Array) -> Features:
     players, choosing = view.rules.players, view.phase == Phase.ROW
     return {
         "players": (np.full(len(view), players), 10),
@@ -158,7 +142,7 @@ def _table(view: View) -> Features:
         "choosing": (choosing, 1),
         "revealed": (view.revealed[:, 0], 104),
         "cheapest": (view.row_bullheads.min(axis=1), 8),
-        "too_low": (_below_ends(view).min(axis=0) * (100 / unseen_count(view)[:, 0]), 100),
+        "too_low": (below_ends.min(axis=0) * (100 / unseen_count(view)[:, 0]), 100),
     }
 
 
@@ -174,7 +158,7 @@ def _opponents(view: View, played: Array, last: Array) -> Features:
     moves = np.maximum(was_played.sum(axis=0, dtype=np.uint8), 1).astype(np.float32)
 
     def mean(values: Array, scale: float) -> Array:
-        return only(was_played, values).sum(axis=0, dtype=np.uint16) * (scale / moves)
+        return (was_played * values).sum(axis=0, dtype=np.uint16) * (scale / moves)
 
     def leaning(values: Array, among: Array) -> Array:
         """From 0, if it always chose the lower value, through 50 to 100."""
@@ -202,7 +186,7 @@ def _opponents(view: View, played: Array, last: Array) -> Features:
         "likes_high": (leaning(cards, passed_over), 100),
         "likes_cost": (leaning(cost, passed_over), 100),
         "likes_too_low": (leaning(too_low, passed_over), 100),
-        "likes_bullheads": (leaning(BULLHEADS.take(cards), passed_over), 100),
+        "likes_bullheads": (leaning(_BULLHEADS.take(cards), passed_over), 100),
         "likes_edge": (leaning(abs(cards.view(np.int8) - 52), passed_over), 100),
         "likes_safe_high": (leaning(cards, safe), 100),
         "likes_safe_gap": (leaning(gap, safe), 100),
@@ -212,14 +196,12 @@ def _opponents(view: View, played: Array, last: Array) -> Features:
 
 def _against_past_rows(view: View, turns: Array, cards: Array) -> tuple[Array, ...]:
     """The cost, gap in card numbers, room and too-low flag of (pairs, opponents, N) `cards`."""
-    past, state = State.empty(view.rules, len(view)), view._state
     facts = np.zeros((4, *cards.shape), np.uint8)
-    for turn in np.unique(turns):
-        past.ends[...], past.lengths[...] = state.past_ends[turn], state.past_lengths[turn]
-        past.heads[...] = state.past_heads[turn]
+    for turn in np.unique(turns).tolist():
         values = cards[turns == turn].reshape(-1, len(view))
-        row, too_low, cost = view._game.outlook(past, values)
-        row &= ~too_low[:, None]
-        gap, room = only(~too_low, values - pick(row, past.ends)), pick(row, view._game.room(past))
-        facts[:, turns == turn] = np.reshape([cost, gap, room, too_low], (4, -1, *cards.shape[1:]))
+        landing = view.landing(values.T, turn)
+        fits = ~landing.too_low.T
+        found = landing.cost.T, (values - landing.row_end.T) * fits, landing.room.T * fits, ~fits
+        for fact, part in zip(facts, found, strict=True):
+            fact[turns == turn] = part.reshape(-1, *cards.shape[1:])
     return facts[0], facts[1], facts[2], facts[3].view(bool)

@@ -1,25 +1,26 @@
-"""The rule set of each variant."""
+"""The variants. Each is one file, and one entry here."""
 
 from functools import cache
+from typing import Any
 
-from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.classic import Classic
+from nimmt_env.engine.rules import SETUPS, Rules
 from nimmt_env.engine.variant import Variant
 from nimmt_env.engine.variants.buffalo import Buffalo
-from nimmt_env.engine.variants.fan import EvenOdd, Flip, JumpingCow, Mountain
+from nimmt_env.engine.variants.even_odd import EvenOdd
+from nimmt_env.engine.variants.flip import Flip
+from nimmt_env.engine.variants.jumping_cow import JumpingCow
+from nimmt_env.engine.variants.mountain import Mountain
 from nimmt_env.engine.variants.pro import Pro
+from nimmt_env.engine.variants.tactics import Tactics
 
-_GAMES: dict[str, type[Variant]] = {
-    "classic": Variant,
-    "tactics": Variant,  # differs only in `Rules.deck`
-    "pro": Pro,
-    "even_odd": EvenOdd,
-    "mountain": Mountain,
-    "jumping_cow": JumpingCow,
-    "flip": Flip,
-    "buffalo": Buffalo,
+GAMES: dict[str, type[Classic[Any]]] = {
+    game.setup.name: game
+    for game in (Classic, Tactics, Pro, EvenOdd, Mountain, JumpingCow, Flip, Buffalo)
 }
+SETUPS.update({name: game.setup for name, game in GAMES.items()})
 
 
 @cache
-def game_of(rules: Rules) -> Variant:
-    return _GAMES[rules.variant](rules)
+def game_of(rules: Rules) -> Variant[Any]:
+    return GAMES[rules.variant](rules)

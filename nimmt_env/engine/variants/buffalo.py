@@ -1,10 +1,13 @@
 """Beat the Buffalo: the players are one team against a pile that plays itself, in the last seat."""
 
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from nimmt_env.engine import board, chance
 from nimmt_env.engine.branchless import (
-    Array,
     assign,
     first,
     index_of,
@@ -16,58 +19,83 @@ from nimmt_env.engine.branchless import (
     some,
     sort_cards,
 )
-from nimmt_env.engine.state import PLACING, Phase, State
-from nimmt_env.engine.variant import Fact, Variant
+from nimmt_env.engine.classic import Classic
+from nimmt_env.engine.position import items
+from nimmt_env.engine.rules import Moves, Setup
+from nimmt_env.engine.state import PLACING, Phase
+from nimmt_env.engine.variant import Fact, Hints, Word
 from nimmt_env.engine.variants import specials
-from nimmt_env.engine.variants.specials import LIFT, SPECIALS
+from nimmt_env.engine.variants.specials import LIFT, PARTS, SPECIALS, BuffaloState
+from nimmt_env.plumbing import Array, one_of, plural
 
-# The actions after wait (14). Seats count from the deciding one; the seventh is the buffalo.
-GO_ON, BEGIN, SEAT, POSITION = 15, 16, 25, 32
-_FIRST_ACTION = {"card": 0, "row": 10, "seat": SEAT, "position": POSITION}
+_MOVES: Moves = {
+    "go_on": [None],
+    "special": list(PARTS),
+    "seat": [*range(6), "buffalo"],  # counted from the deciding one
+    "position": range(6),
+}
 SPECIALS_DEALT = {1: 0, 2: 2, 3: 4, 4: 6, 5: 11, 6: 16}
 
 
-class Buffalo(Variant):
-    extra_actions = 23
+def _title(special: str) -> str:
+    return special.replace("7", " 7").title()
 
-    def deal(self, state: State, keys: Array) -> None:
+
+def _in_use(state: BuffaloState) -> tuple[str, str]:
+    """At a lone table: the special in use, and what it asks for now."""
+    name = list(PARTS)[state.using.item() - 1]
+    return name, PARTS[name][state.stage.item()].about
+
+
+class Buffalo(Classic[BuffaloState]):
+    setup = Setup(
+        "buffalo", range(1, 7), one_round=True, rival="buffalo", spare_slots=1, moves=_MOVES
+    )
+    fields, plain_rows = BuffaloState, False
+    position_keys = (*Classic.position_keys, "pile", "specials")
+    pieces, known_cards = ("queue", "known_hands", "rows"), 2
+
+    def _first(self, kind: str) -> int:
+        return self.rules.actions[kind].start
+
+    def deal(self, state: BuffaloState, keys: Array) -> None:
         super().deal(state, keys)
         dealt = SPECIALS_DEALT[self.rules.players]
         state.specials[:dealt] = (chance.draw(16, dealt, ~keys) + 1) // 2
 
-    def legal(self, state: State, seats: int) -> Array:
+    def legal(self, state: BuffaloState, seats: int) -> Array:
         legal = super().legal(state, seats)
-        legal[:, _FIRST_ACTION["row"] : self.wait] &= ~state.stopped
+        legal[:, self._first("row") : self.wait] &= ~state.stopped
         options = np.zeros((self.actions, state.size), bool)
-        options[GO_ON] = state.phase == Phase.CONFER
-        options[BEGIN:SEAT] = specials.on_offer(state) & options[GO_ON]
+        options[self._first("go_on")] = conferring = state.phase == Phase.CONFER
+        options[self.rules.actions["special"]] = specials.on_offer(state) & conferring
         for part, here in specials.in_progress(state, state.phase == Phase.SPECIAL):
-            allowed, start = part.options(state) & here, _FIRST_ACTION[part.asks]
+            allowed, start = part.options(state) & here, self._first(part.asks)
             if part.asks == "seat":
                 named = one_hot(self._seat_numbers(state), 7) & allowed[:, None]
                 allowed = some(named.swapaxes(0, 1))
             options[start : start + len(allowed)] |= allowed
         return legal | (options & state.deciding[:seats, None])
 
-    def _seat_numbers(self, state: State) -> Array:
+    def _seat_numbers(self, state: BuffaloState) -> Array:
         players = self.rules.players
         numbers = (ladder(players + 1) + players - index_of(state.deciding)) % players
         numbers[-1] = 6
         return numbers
 
-    def decide(self, state: State, actions: Array) -> Array:
+    def decide(self, state: BuffaloState, actions: Array) -> Array:
         action = pick(state.deciding, actions)
         conferring = (state.phase == Phase.CONFER) & (action != self.wait)
         continuing = (state.phase == Phase.SPECIAL) & (action != self.wait)
         chosen = super().decide(state, actions)
 
-        going_on = conferring & (action == GO_ON)
+        going_on = conferring & (action == self._first("go_on"))
         assign(state.phase, going_on, PLACING)
         state.deciding &= ~going_on
         assign(state.phase, conferring & ~going_on, Phase.SPECIAL)
-        assign(state.using, conferring, action - GO_ON)
+        assign(state.using, conferring, action - self._first("go_on"))
         for part, here in specials.in_progress(state, continuing):
-            number = action - _FIRST_ACTION[part.asks]
+            number = action - self._first(part.asks)
             if part.asks == "seat":
                 part.apply(state, (self._seat_numbers(state) == number) & here)
             else:
@@ -76,7 +104,7 @@ class Buffalo(Variant):
         self._discard(state, specials.complete(state))
         return chosen
 
-    def _discard(self, state: State, done: Array) -> None:
+    def _discard(self, state: BuffaloState, done: Array) -> None:
         """A used special is replaced from the pile, and the team confers again."""
         if not done.any():
             return
@@ -89,49 +117,46 @@ class Buffalo(Variant):
         state.deciding &= ~done
         self._confer(state, done)
 
-    def _confer(self, state: State, where: Array) -> None:
+    def _confer(self, state: BuffaloState, where: Array) -> None:
         """Before each card, one seat decides for the team, if there is anything to use."""
         where = where & (state.cursor < self.rules.seats) & specials.on_offer(state).any(axis=0)
         up_next = state.order == state.cursor
         state.deciding |= where & (up_next[:-1] | (up_next[-1] & lowest(state.revealed[:-1])))
         assign(state.phase, where, Phase.CONFER)
 
-    def reveal(self, state: State, slots: Array, playing: Array) -> None:
+    def reveal(self, state: BuffaloState, slots: Array, playing: Array) -> None:
         super().reveal(state, np.concatenate([slots, only(~playing, 255)[None]]), playing)
         state.returned *= ~(state.returned[:, None] == state.revealed).any(axis=1)
         self._confer(state, playing)
 
-    def destination(self, state: State, value: Array) -> Array:
+    def destination(self, state: BuffaloState, value: Array) -> Array:
         """An emptied row receives the next card."""
         empty = first(state.lengths == 0)
         usual = super().destination(state, value) & ~some(empty)
         return usual | (empty & (value[..., None, :] > 0))
 
-    def accepts(self, state: State, value: Array) -> Array:
+    def accepts(self, state: BuffaloState, value: Array) -> Array:
         return (state.ends < value) & ~state.stopped
 
-    def room(self, state: State) -> Array:
+    def room(self, state: BuffaloState) -> Array:
         return super().room(state) + state.roomy
 
-    def full(self, state: State) -> Array:
-        return self.room(state) == 0
-
-    def cheapest(self, state: State) -> Array:
+    def cheapest(self, state: BuffaloState) -> Array:
         return lowest(state.heads, ~state.stopped)
 
-    def forced_row(self, state: State, owner: Array, chosen: Array) -> Array:
+    def forced_row(self, state: BuffaloState, owner: Array, chosen: Array) -> Array:
         """The buffalo takes the cheapest row; on a tie, the one with the highest last card."""
         tied = (state.heads == pick(self.cheapest(state), state.heads)) & ~state.stopped
         team = super().forced_row(state, owner, chosen)
         return (lowest(~state.ends, tied) & owner[-1]) | (team & ~owner[-1])
 
-    def after_placing(self, state: State, row: Array, taken: Array, owner: Array) -> None:
+    def after_placing(self, state: BuffaloState, row: Array, taken: Array, owner: Array) -> None:
         placed = some(row)
         state.roomy &= ~taken
         state.liftable |= state.stopped & placed
         self._confer(state, placed)
 
-    def penalties(self, state: State) -> Array:
+    def penalties(self, state: BuffaloState) -> Array:
         """The team's takes are pooled, and doubled with one or two players."""
         penalties = state.cost.astype(np.int32)
         penalties[:-1] = penalties[:-1].sum(axis=0) * (2 if self.rules.players <= 2 else 1)
@@ -144,15 +169,22 @@ class Buffalo(Variant):
         """The team wins with strictly fewer bullheads than the buffalo."""
         return (scores[:-1] < scores[-1]).astype(float)
 
-    def exposed(self, state: State) -> Array:
+    def routine(self, state: BuffaloState) -> Array:
+        go_on = np.uint8(self._first("go_on"))
+        return np.where(state.phase == Phase.CONFER, go_on, super().routine(state))
+
+    def taken_back(self, state: BuffaloState) -> Array:
+        return state.returned
+
+    def exposed(self, state: BuffaloState) -> Array:
         return (state.hands[:, :, None] == state.returned).any(axis=2) & (state.hands > 0)
 
-    def conceal(self, state: State) -> None:
+    def conceal(self, state: BuffaloState) -> None:
         state.hands[1:] *= self.exposed(state)[1:]
         sort_cards(state.hands[1:])
         state.specials[2:] = only(state.specials[2:] > 0, 255)  # the pile's height is public
 
-    def imagine(self, state: State, keys: Array) -> None:
+    def imagine(self, state: BuffaloState, keys: Array) -> None:
         kinds = ladder(len(SPECIALS)) + 1
         unseen = 2 - state.spent - (state.specials[:2, None] == kinds).sum(axis=0)
         pile = np.concatenate([only(unseen > 0, kinds), only(unseen > 1, kinds)])
@@ -160,7 +192,7 @@ class Buffalo(Variant):
         drawn = chance.shuffle(pile, unseen.sum(axis=0), 14, ~keys)
         state.specials[2:] = only(state.specials[2:] > 0, drawn)
 
-    def facts(self, state: State) -> dict[str, Fact]:
+    def facts(self, state: BuffaloState) -> dict[str, Fact]:
         face_up = one_hot(state.specials[:2] - 1, len(SPECIALS)).sum(axis=0)
         return {
             "face_up": Fact(face_up, 2, "by kind, the specials that lie face up"),
@@ -168,10 +200,59 @@ class Buffalo(Variant):
             "pile": Fact((state.specials[2:] > 0).sum(axis=0), 14, "hidden specials left"),
             "using": Fact(one_hot(state.using - 1, LIFT), 1, "the special in use; lastly a lift"),
             "stage": Fact(state.stage, 5, "how many of its choices are made"),
-            "subject": Fact(state.subject, 1, "by seat, the special names it"),
+            "subject": Fact(state.subject, 1, "by seat, the special names it", by_seat=True),
             "source": Fact(state.source, 1, "the row pushed from"),
             "pushed": Fact(state.pushed, 104, "the card being pushed"),
             "take7": Fact(state.roomy, 1, "the rows that hold six"),
             "stopped": Fact(state.stopped, 1, "the closed rows"),
             "liftable": Fact(state.liftable, 1, "the closed rows that may be opened"),
         }
+
+    def lay(self, state: BuffaloState, given: Mapping[str, Any]) -> None:
+        super().lay(state, given)
+        listed = items("specials", given.get("specials", []))
+        names = [one_of("special", name, SPECIALS) for name in listed]
+        if max(Counter(names).values(), default=0) > 2:
+            raise ValueError(f"There are two of each special, but got {names}.")
+        state.specials[: len(names), 0] = [SPECIALS.index(name) + 1 for name in names]
+
+    def read(self, state: BuffaloState, table: int) -> dict[str, Any]:
+        return super().read(state, table) | {
+            "pile": [card for card in state.hands[-1, :, table].tolist() if card],
+            "specials": [SPECIALS[kind - 1] for kind in state.specials[:, table].tolist() if kind],
+        }
+
+    def word(self, state: BuffaloState, table: int, seat: int, kind: str, value: Any) -> Word:
+        match kind:
+            case "seat" if value != "buffalo":
+                return "player", (seat + value) % self.rules.players
+            case "seat":
+                return "player", value
+            case "position":
+                return "card", int(state.rows[state.source[:, table].argmax(), value, table])
+            case "go_on":
+                return "special", "none"
+        return super().word(state, table, seat, kind, value)
+
+    def question(self, state: BuffaloState) -> str:
+        if state.phase == Phase.SPECIAL:
+            return f"Choose {_in_use(state)[1]}"
+        return "Use a special?" if state.phase == Phase.CONFER else super().question(state)
+
+    def telling(self, state: BuffaloState, word: Word) -> str:
+        if state.phase == Phase.SPECIAL:
+            return f"chose {_in_use(state)[1]}: {{}}"
+        if word[0] != "special" or word[1] == "none":
+            return ""
+        return "lifted a Stop" if word[1] == "lift" else f"used {_title(word[1])}"
+
+    def hints(self, state: BuffaloState) -> Hints:
+        marks = {
+            row: ["Take 7"] * state.roomy[row].item() + ["Stop"] * state.stopped[row].item()
+            for row in range(self.rules.rows)
+        }
+        face_up = [_title(SPECIALS[kind - 1]) for kind in state.specials[:2, 0].tolist() if kind]
+        note = f"{plural(int(np.count_nonzero(state.specials[2:])), 'hidden special')} left"
+        if state.using.item():
+            note += f"; using {_title(_in_use(state)[0])}"
+        return Hints(marks=marks, specials=face_up, footnote=note, queued=True)

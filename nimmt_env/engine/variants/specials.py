@@ -6,37 +6,43 @@ from typing import NamedTuple
 import numpy as np
 
 from nimmt_env.engine import board
-from nimmt_env.engine.branchless import (
-    Array,
-    assign,
-    count,
-    ladder,
-    one_hot,
-    only,
-    pick,
-    some,
-    sort_cards,
-)
-from nimmt_env.engine.state import State
+from nimmt_env.engine.branchless import assign, count, ladder, one_hot, only, pick, some, sort_cards
+from nimmt_env.engine.state import Field, State
+from nimmt_env.plumbing import Array
+
+
+class BuffaloState(State):
+    specials = Field(16)  # kinds from 1: two face up, then the pile
+    spent = Field(8)  # specials used, by kind
+    using = Field()  # the special in use,
+    stage = Field()  # how many of its parts are done,
+    subject = Field("seats", flag=True)  # the seat it names,
+    source = Field("rows", flag=True)  # the row that it pushes from,
+    pushed = Field()  # and the card that it pushes
+    roomy = Field("rows", flag=True)  # under a Take 7
+    stopped = Field("rows", flag=True)
+    liftable = Field("rows", flag=True)
+    returned = Field(2)  # cards taken back and still held
 
 
 class Part(NamedTuple):
     """One choice within a special. `apply` gets the mask of what was chosen."""
 
     asks: str  # "row", "seat", "position" in a row, or "card" in the deciding seat's hand
-    options: Callable[[State], Array]
-    apply: Callable[[State, Array], None]
+    about: str  # in words
+    options: Callable[[BuffaloState], Array]
+    apply: Callable[[BuffaloState, Array], None]
 
 
-def _targets(state: State) -> Array:
+def _targets(state: BuffaloState) -> Array:
     return ~state.stopped & (state.lengths > 0)
 
 
-def _unplaced_team(state: State) -> Array:
+def _unplaced_team(state: BuffaloState) -> Array:
     return (state.order >= state.cursor) & (ladder(state.rules.seats) < state.rules.players)
 
 
-def _reorder(state: State, seat: Array, position: Array | int) -> None:
+def _reorder(state: BuffaloState, seat: Array, position: Array | int) -> None:
     """Move `seat`'s card to `position` in the placing order; the others close up."""
     moving, old = some(seat), pick(seat, state.order)
     state.order -= moving & (state.order > old)
@@ -44,8 +50,9 @@ def _reorder(state: State, seat: Array, position: Array | int) -> None:
     assign(state.order, seat, position)
 
 
-def _slide_in(state: State, row: Array, card: Array, owner: Array) -> None:
+def _slide_in(state: BuffaloState, row: Array, card: Array, owner: Array) -> None:
     """Put `card` where `row` stays ascending. On overflow `owner` takes all but the last."""
+    state.journal.placed(owner, row, card, card)
     wider = np.concatenate([state.rows, only(row, card)[:, None]], axis=1)
     sort_cards(wider)
     overflow = row & (state.lengths == state.rules.row_size + state.roomy.view(np.uint8))
@@ -57,29 +64,29 @@ def _slide_in(state: State, row: Array, card: Array, owner: Array) -> None:
     state.roomy &= ~overflow
 
 
-def _widen(state: State, row: Array) -> None:
+def _widen(state: BuffaloState, row: Array) -> None:
     state.roomy |= row
 
 
-def _stop(state: State, row: Array) -> None:
+def _stop(state: BuffaloState, row: Array) -> None:
     state.stopped |= row
 
 
-def _lift(state: State, row: Array) -> None:
+def _lift(state: BuffaloState, row: Array) -> None:
     state.stopped &= ~row
     state.liftable &= ~row
 
 
-def _name(state: State, seat: Array) -> None:
+def _name(state: BuffaloState, seat: Array) -> None:
     state.subject |= seat
 
 
-def _hand_over(state: State, seat: Array) -> None:
+def _hand_over(state: BuffaloState, seat: Array) -> None:
     _name(state, seat)
     state.deciding[...] = (state.deciding & ~some(seat)) | seat[:-1]
 
 
-def _swap(state: State, slot: Array) -> None:
+def _swap(state: BuffaloState, slot: Array) -> None:
     swapping = some(slot)
     seat = state.subject & swapping
     held = seat[:, None] & slot
@@ -93,7 +100,7 @@ def _swap(state: State, slot: Array) -> None:
     state.returned[-1] |= old
 
 
-def _insert(state: State, row: Array) -> None:
+def _insert(state: BuffaloState, row: Array) -> None:
     placed = some(row)
     seat = state.subject & placed
     _slide_in(state, row, pick(seat, state.revealed), seat)
@@ -102,19 +109,19 @@ def _insert(state: State, row: Array) -> None:
     state.liftable |= state.stopped & placed
 
 
-def _push_from(state: State, row: Array) -> None:
+def _push_from(state: BuffaloState, row: Array) -> None:
     state.source |= row
 
 
-def _source_cards(state: State) -> Array:
+def _source_cards(state: BuffaloState) -> Array:
     return only(state.source[:, None], state.rows).max(axis=0)
 
 
-def _push_card(state: State, position: Array) -> None:
+def _push_card(state: BuffaloState, position: Array) -> None:
     state.pushed |= pick(position, _source_cards(state))
 
 
-def _push_to(state: State, row: Array) -> None:
+def _push_to(state: BuffaloState, row: Array) -> None:
     card = only(some(row), state.pushed)
     state.rows *= state.rows != card
     sort_cards(state.rows)
@@ -122,56 +129,74 @@ def _push_to(state: State, row: Array) -> None:
     _slide_in(state, row, card, decider)
 
 
-def _can_insert(state: State) -> Array:
+def _can_insert(state: BuffaloState) -> Array:
     return _unplaced_team(state) & _targets(state).any(axis=0)
 
 
-def _can_replace(state: State) -> Array:
+def _can_replace(state: BuffaloState) -> Array:
     return _unplaced_team(state) & (state.turn < state.rules.hand_size - 1)
 
 
-def _hand(state: State) -> Array:
+def _can_push(state: BuffaloState) -> Array:
+    return _targets(state) & (count(_targets(state)) > 1)
+
+
+def _first(state: BuffaloState, seat: Array) -> None:
+    _reorder(state, seat, state.cursor)
+
+
+def _last(state: BuffaloState, seat: Array) -> None:
+    _reorder(state, seat, state.rules.players)
+
+
+def _hand(state: BuffaloState) -> Array:
     return ladder(state.rules.hand_size) < state.rules.hand_size - 1 - state.turn
 
 
-def _unsorted(state: State) -> Array:
+def _unsorted(state: BuffaloState) -> Array:
     return state.order >= state.cursor + state.stage
 
 
-def _sort_next(state: State, seat: Array) -> None:
+def _sort_next(state: BuffaloState, seat: Array) -> None:
     _reorder(state, seat, state.cursor + state.stage)
 
 
 # The first part of each offers only what can be carried through. Kinds are numbered from 1 in
 # this order. Lifting a Stop is no card, but is done in the same way.
 PARTS: dict[str, tuple[Part, ...]] = {
-    "take7": (Part("row", lambda s: ~s.stopped & ~s.roomy, _widen),),
-    "stop": (Part("row", _targets, _stop),),
-    "replace": (Part("seat", _can_replace, _hand_over), Part("card", _hand, _swap)),
-    "insert": (Part("seat", _can_insert, _name), Part("row", _targets, _insert)),
-    "push": (
-        Part("row", lambda s: _targets(s) & (count(_targets(s)) > 1), _push_from),
-        Part("position", lambda s: _source_cards(s) > 0, _push_card),
-        Part("row", lambda s: _targets(s) & ~s.source, _push_to),
+    "take7": (Part("row", "the row that will hold six", lambda s: ~s.stopped & ~s.roomy, _widen),),
+    "stop": (Part("row", "the row to close", _targets, _stop),),
+    "replace": (
+        Part("seat", "whose card to take back", _can_replace, _hand_over),
+        Part("card", "the card to play instead", _hand, _swap),
     ),
-    "first": (Part("seat", _unplaced_team, lambda s, seat: _reorder(s, seat, s.cursor)),),
-    "last": (Part("seat", _unplaced_team, lambda s, seat: _reorder(s, seat, s.rules.players)),),
-    "sort": (Part("seat", _unsorted, _sort_next),) * 6,
-    "lift": (Part("row", lambda s: s.liftable, _lift),),
+    "insert": (
+        Part("seat", "whose card to insert", _can_insert, _name),
+        Part("row", "the row to insert it in", _targets, _insert),
+    ),
+    "push": (
+        Part("row", "the row to push from", _can_push, _push_from),
+        Part("position", "the card to push", lambda s: _source_cards(s) > 0, _push_card),
+        Part("row", "the row to push it to", lambda s: _targets(s) & ~s.source, _push_to),
+    ),
+    "first": (Part("seat", "who places first", _unplaced_team, _first),),
+    "last": (Part("seat", "who places last", _unplaced_team, _last),),
+    "sort": (Part("seat", "who is next in the new order", _unsorted, _sort_next),) * 6,
+    "lift": (Part("row", "the row to open", lambda s: s.liftable, _lift),),
 }
 SPECIALS = tuple(PARTS)[:-1]
 SORT, LIFT = len(SPECIALS), len(PARTS)
 _LENGTHS = np.array([0, *map(len, PARTS.values())], np.uint8)
 
 
-def on_offer(state: State) -> Array:
+def on_offer(state: BuffaloState) -> Array:
     """Which specials, and lastly the lift, can begin now: (9, tables)."""
     face_up = one_hot(state.specials[:2] - 1, LIFT)
     held = face_up[0] | face_up[1] | (ladder(LIFT) == LIFT - 1)
     return held & np.stack([parts[0].options(state).any(axis=0) for parts in PARTS.values()])
 
 
-def in_progress(state: State, where: Array) -> list[tuple[Part, Array]]:
+def in_progress(state: BuffaloState, where: Array) -> list[tuple[Part, Array]]:
     """Each part that some table in `where` is at, with those tables."""
     code = only(where, state.using * 8 + state.stage)
     kinds = list(PARTS.values())
@@ -179,7 +204,7 @@ def in_progress(state: State, where: Array) -> list[tuple[Part, Array]]:
     return [(kinds[each // 8 - 1][each % 8], code == each) for each in present.tolist()]
 
 
-def complete(state: State) -> Array:
+def complete(state: BuffaloState) -> Array:
     """Has the special in use had all its parts? A Sort's last card needs no choice."""
     one_left = (state.using == SORT) & (state.cursor + state.stage == state.rules.players)
     return (state.using > 0) & (one_left | (state.stage == _LENGTHS.take(state.using)))

@@ -6,10 +6,8 @@ import numpy as np
 
 from nimmt_agents.bots.held_out import HELD_OUT
 from nimmt_agents.neural.networks import Shared
-from nimmt_env import Rules
-from nimmt_env.engine.branchless import Array
-from nimmt_env.play.driver import Named, Seating, named
-from nimmt_env.plumbing.checks import unknown
+from nimmt_env import Entrant, Lineup, Rules
+from nimmt_env.plumbing import Array, unknown
 from nimmt_training.league.styles import Styles
 
 LEARNER = -1
@@ -20,19 +18,21 @@ _POOL = 24
 class League:
     """Draws tables from weighted members. Frozen networks join its two pools as training goes."""
 
-    def __init__(self, weights: dict[str, float], mixed: float, rules: Rules) -> None:
+    def __init__(
+        self, weights: dict[str, float], mixed: float, rules: Rules, lineup: Lineup
+    ) -> None:
         self._names = list(weights)
         self._chances = np.array(list(weights.values())) / sum(weights.values())
         self._mixed = mixed
         for name in weights.keys() - set(ROLES):
             if get_close_matches(name, ROLES, cutoff=0.8):
                 raise ValueError(unknown("league member", name, ROLES) + " Or name an agent.")
-        self._agents = {name: named(name, rules) for name in weights if name not in ROLES}
-        for name, agent in self._agents.values():
-            if isinstance(agent, tuple(HELD_OUT.values())):
+        self._agents = {name: lineup.add(name, rules) for name in weights if name not in ROLES}
+        for name, entrant in self._agents.items():
+            if isinstance(entrant.agent, tuple(HELD_OUT.values())):
                 raise ValueError(f"{name} is held out of training, to measure on. Leave it out.")
         self.pools: dict[str, list[Shared]] = {"snapshots": [], "exploiters": []}
-        networks = [name for name, agent in self._agents.values() if isinstance(agent, Shared)]
+        networks = [name for name, each in self._agents.items() if isinstance(each.agent, Shared)]
         self._is_network = np.isin(self._names, [*networks, *self.pools])
 
     def admit(self, pool: str, network: Shared) -> None:
@@ -42,8 +42,10 @@ class League:
         if len(members) > _POOL:
             del members[1 : _POOL // 2 : 2]
 
-    def seat(self, tables: int, players: int, rng: np.random.Generator) -> tuple[Seating, Array]:
-        """The opponents at new tables, and the (players, tables) mask of the learner's seats.
+    def seat(
+        self, tables: int, players: int, rng: np.random.Generator
+    ) -> tuple[list[Entrant], Array]:
+        """The opponents at new tables, and their places as a Driver takes them.
 
         The learner holds seat 0. At a uniform table one member holds all the others; at a mixed
         one each seat is drawn alone. While a pool is empty, the learner stands in for it.
@@ -54,17 +56,19 @@ class League:
         if (costly := np.flatnonzero(self._is_network)).size:  # one network answers for them all
             chances = self._chances[costly] / self._chances[costly].sum()
             members[self._is_network[members]] = rng.choice(costly, p=chances)
-        agents: list[Named] = []
+        agents: list[Entrant] = []
         places = np.full(members.shape, LEARNER)
         for index, name in enumerate(self._names):
             if name in self._agents:
                 agents.append(self._agents[name])
             elif name == "styles":
-                agents.append((name, Styles(~mixed & (rng.random(tables) < 0.75), players, rng)))
+                alike = ~mixed & (rng.random(tables) < 0.75)
+                agents.append(Entrant(name, Styles(alike, players, rng)))
             elif pool := self.pools.get(name):
-                agents.append((name, pool[int(len(pool) * rng.random() ** 0.5)]))  # favour the new
+                member = pool[int(len(pool) * rng.random() ** 0.5)]  # favour the new
+                agents.append(Entrant(name, member))
             else:
                 continue
             places[members == index] = len(agents) - 1
         places[0] = LEARNER
-        return Seating(agents, places), places == LEARNER
+        return agents, places.T

@@ -1,5 +1,6 @@
 """MaskablePPO whose rollouts are whole games at the league's tables, from many seats at once."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +10,9 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer
 
 from nimmt_agents.neural.reading import Reading
-from nimmt_env import Outcome, Phase, Rules, View
-from nimmt_env.backends import make_engine
-from nimmt_env.encodings.rewards import Reward
-from nimmt_env.engine.branchless import Array
-from nimmt_training.league.members import League
+from nimmt_env import Driver, Outcome, Phase, Rules, Tables, View
+from nimmt_env.plumbing import Array
+from nimmt_training.league.members import LEARNER, League
 from nimmt_training.runs.config import Config
 
 Samples = dict[str, Array]  # by the name of the rollout buffer's field
@@ -31,6 +30,24 @@ class _ByteBuffer(MaskableRolloutBuffer):
         return samples._replace(observations=_scaled(samples.observations))
 
 
+class _Learner:
+    """The model in its seats. It keeps the samples of its latest choices, and whose they are."""
+
+    def __init__(self, choose: Callable[[View], Samples]) -> None:
+        self._choose = choose
+        self.who: tuple[Array, ...] = ()
+        self.samples: Samples = {}
+
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        actions = np.zeros(len(view), np.int64)
+        real = (view.phase != Phase.PLAY) | (view.turn < view.rules.hand_size - 1)
+        if real.any():
+            view = view if real.all() else view[real]
+            self.who, self.samples = (view.table, view.seat), self._choose(view)
+            actions[real] = self.samples["actions"][:, 0]
+        return actions
+
+
 class LeaguePPO(MaskablePPO):
     """Only the collecting differs from MaskablePPO. A VecEnv would need a step from every seat
     each time, and a third of those are waits or forced moves; here only real choices are kept.
@@ -38,7 +55,7 @@ class LeaguePPO(MaskablePPO):
 
     config: Config
     league: League
-    reward: Reward
+    reward: Callable[[Outcome], Array]
     rng: np.random.Generator
 
     def _excluded_save_params(self) -> list[str]:
@@ -60,27 +77,21 @@ class LeaguePPO(MaskablePPO):
     def _play(self, players: int) -> list[Samples]:
         """One game at each of many tables. Larger tables are fewer, to even out the work."""
         rules = replace(self.config.rules, players=players)
-        engine = make_engine(rules, max(2 * self.config.tables // players, 1))
-        engine.seed(int(self.rng.integers(2**63)))
-        engine.new_game()
-        seating, learning = self.league.seat(engine.size, players, self.rng)
-        state, steps = engine.state, []
-        while (state.phase != Phase.OVER).any():
+        size = max(2 * self.config.tables // players, 1)
+        games = Tables.deal(size, int(self.rng.integers(2**63)), rules=rules)
+        agents, places = self.league.seat(size, players, self.rng)
+        learner, steps = _Learner(self._choose), []
+        places = np.where(places == LEARNER, len(agents), places)
+        driver = Driver(games, [*agents, learner], self.rng, places)
+        while not games.done.all():
             # Tables keep to the same turn, which makes the opponents' history quicker to read.
-            idle = (state.phase == Phase.PLAY) & (state.phase == Phase.ROW).any()
-            actions = seating.actions(engine, self.rng, idle)
-            forced = (state.phase == Phase.PLAY) & (state.turn == rules.hand_size - 1)
-            actions[(learning & forced).T] = 0
-            seats, tables = np.nonzero(state.deciding & learning & ~forced & ~idle)
-            samples = self._choose(View(state, seats, tables)) if len(tables) else {}
-            if samples:
-                actions[tables, seats] = samples["actions"][:, 0]
-            scored, finished = engine.step(actions, idle)
-            rewards = self.reward(Outcome(rules, scored, state.scores.T, finished))
-            steps.append(((tables, seats), samples, rewards))
+            idle = (games.phase == Phase.PLAY) & (games.phase == Phase.ROW).any()
+            learner.who, learner.samples = (), {}
+            rewards = self.reward(driver.step(idle=idle))
+            steps.append((learner.who, learner.samples, rewards))
 
         # Generalised advantages, backwards along each seat's own choices.
-        owed, next_value, next_advantage = np.zeros((3, engine.size, players), np.float32)
+        owed, next_value, next_advantage = np.zeros((3, size, players), np.float32)
         for who, samples, rewards in reversed(steps):
             owed += rewards
             if samples:

@@ -3,9 +3,8 @@
 import numpy as np
 
 from nimmt_agents.bots.odds import risk
-from nimmt_env import Phase, View
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.cards import BULLHEADS
+from nimmt_env import Phase, View, bullheads
+from nimmt_env.plumbing import Array
 
 # What a style may care about. With each: how often it does, and how often it then wants less.
 _TRAITS = np.array(
@@ -58,7 +57,7 @@ class Styles:
         traits = (
             (hand, 104),
             (abs(hand - 52), 52),
-            (BULLHEADS.take(hand), 5),
+            (bullheads(hand), 5),
             (outlook.gap.T, 20),
             (np.where(fits, hand - end, 30), 30),
             (room * fits, 4),
@@ -77,7 +76,7 @@ class Styles:
         actions = np.where(hand > 0, keys, np.inf).argmin(axis=0)
         if (choosing := view.phase == Phase.ROW).any():
             rows = _choose_rows(view[choosing], self._row_rule[style[choosing]], rng)
-            actions[choosing] = view.rules.hand_size + rows
+            actions[choosing] = view.rules.actions["row"].start + rows
         return actions
 
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nimmt_agents.neural.npz import read_arrays, write_arrays
-from nimmt_env.engine.branchless import Array
-from nimmt_env.plumbing.files import atomic
+from nimmt_env.plumbing import Array, atomic
 from nimmt_training.runs.config import DEFAULT_MINUTES, Config
 
 FORMAT, VERSION = "nimmt-run", 1

@@ -1,23 +1,36 @@
 """Everything that defines a training run, and how it is read from TOML."""
 
-import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
 from importlib.resources import files
+from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, StrictBool, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
 
 from nimmt_agents.neural.reading import check_rules
-from nimmt_env import Rules
-from nimmt_env.encodings.observations import ENCODERS
-from nimmt_env.encodings.rewards import REWARDS
-from nimmt_env.engine.rules import make_rules
-from nimmt_env.plumbing.checks import one_of, unknown, whole
+from nimmt_env import Rules, action_encoding, encoder, reward_function
+from nimmt_env.plumbing import one_of, open_text, revised, unknown
 
 _PRESETS = Path(str(files("nimmt_training") / "configs"))
 DEFAULT_MINUTES = 1.75
 _MAX_BYTES = 100_000
+
+Whole = Annotated[
+    int,
+    Field(strict=True),
+    BeforeValidator(lambda n: int(n) if isinstance(n, Integral) and type(n) is not bool else n),
+]
+Real = Annotated[float, Field(strict=True)]
+Count = Annotated[Whole, Field(ge=1)]
+Share = Annotated[Real, Field(ge=0, le=1)]
+Scale = Annotated[Real, Field(ge=1e-9, le=1e9)]
+Minutes = Annotated[Real, Field(ge=1e-6, le=1e7)]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda n: [n] if isinstance(n, str) else n)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,72 +38,48 @@ class Config:
     """The defaults train a small MLP against `greedy` in under two minutes."""
 
     rules: Rules = field(default_factory=Rules)
-    opponents: tuple[str, ...] = ("greedy",)  # one for all the other seats, or one for each
-    seed: int = 0
-    steps: int | None = None  # the run ends after so many of the learner's decisions,
-    minutes: float | None = None  # or so long; with neither, after DEFAULT_MINUTES
-    threads: int = 1
+    opponents: Names = ("greedy",)  # one for all the other seats, or one for each
+    seed: Annotated[Whole, Field(ge=0)] = 0
+    steps: Count | None = None  # the run ends after so many of the learner's decisions,
+    minutes: Minutes | None = None  # or so long; with neither, after DEFAULT_MINUTES
+    threads: Annotated[Count, Field(le=256)] = 1
 
     policy: str = "mlp"  # or "shared", which plays in a league
-    width: int = 64
+    width: Annotated[Whole, Field(ge=2, le=4096)] = 64
     observation: str = "features"  # mlp only
     actions: str = "slot"  # mlp only
     reward: str | None = None  # the env's default
-    reward_scale: float = 0.2
+    reward_scale: Scale = 0.2
 
-    tables: int = 1024
-    rollout: int = 10  # steps per table between updates; mlp only
-    batch_size: int = 1024
-    epochs: int = 2
-    learning_rate: float = 2e-3  # falls to 0 over the second half of the run
-    gamma: float = 1.0
-    gae_lambda: float = 0.7
-    entropy: float = 0.01  # falls with the learning rate
-    clip_range: float = 0.2
+    tables: Annotated[Whole, Field(ge=2, le=1_000_000)] = 1024
+    rollout: Annotated[Count, Field(le=10_000)] = 10  # steps per table between updates; mlp only
+    batch_size: Annotated[Whole, Field(ge=2)] = 1024
+    epochs: Annotated[Count, Field(le=100)] = 2
+    learning_rate: Annotated[Real, Field(ge=1e-9, le=1)] = 2e-3  # falls to 0 over the second half
+    gamma: Share = 1.0
+    gae_lambda: Share = 0.7
+    entropy: Share = 0.01  # falls with the learning rate
+    clip_range: Annotated[Real, Field(ge=1e-3, le=1)] = 0.2
 
     # The shared policy only.
-    league: Mapping[str, float] = field(default_factory=dict)  # by default, the opponents
-    table_sizes: tuple[int, ...] = ()  # drawn evenly; by default, the rules' players
-    mixed: float = 0.3  # the share of tables at which each seat is drawn alone
-    read_opponents: bool = True
+    league: Mapping[str, Scale] = field(default_factory=dict)  # by default, the opponents
+    table_sizes: tuple[Annotated[Whole, Field(ge=2, le=10)], ...] = ()  # drawn evenly
+    mixed: Share = 0.3  # of the tables, those at which each seat is drawn alone
+    read_opponents: StrictBool = True
     start: str | None = None  # an agent whose weights to begin from
-    snapshot_every: int = 3_000_000
-    exploiter_every: int = 20_000_000
-    exploiter_steps: int = 1_000_000
+    snapshot_every: Count = 3_000_000
+    exploiter_every: Count = 20_000_000
+    exploiter_steps: Count = 1_000_000
 
-    evaluate_every: int = 1_000_000  # against the opponents
-    evaluate_deals: int = 1000
-    checkpoint_every: int = 1_000_000
+    evaluate_every: Count = 1_000_000  # against the opponents
+    evaluate_deals: Annotated[Whole, Field(ge=2, le=1_000_000)] = 1000
+    checkpoint_every: Count = 1_000_000
 
     def __post_init__(self) -> None:
-        def settle(name: str, value: Any) -> None:
-            object.__setattr__(self, name, value)
-
-        if not isinstance(self.rules, Rules):
-            settle("rules", make_rules(None, _typed("rules", self.rules, dict, "a table")))
-        names = [self.opponents] if isinstance(self.opponents, str) else self.opponents
-        names = _typed("opponents", names, list | tuple, "a name or a list of names")
-        settle("opponents", tuple(_typed("An opponent", name, str, "a name") for name in names))
-        sizes = _typed("table_sizes", self.table_sizes, list | tuple, "a list")
-        settle("table_sizes", tuple(whole("A table size", size, 2, 10) for size in sizes))
-        league = _typed("league", self.league, Mapping, "a table of weights")
-        settle(
-            "league", {name: _real(f"league.{name}", w, 1e-9, 1e9) for name, w in league.items()}
-        )
-        for name, (low, high) in _WHOLE.items():
-            settle(name, whole(name, getattr(self, name), low, high))
-        for name, limits in _REAL.items():
-            settle(name, _real(name, getattr(self, name), *limits))
-        if self.minutes is not None:
-            settle("minutes", _real("minutes", self.minutes, 1e-6, 1e7))
-        if self.steps is not None:
-            settle("steps", whole("steps", self.steps, 1))
-        _typed("read_opponents", self.read_opponents, bool, "true or false")
-        _typed("start", self.start, str | None, "the name of an agent")
-        one_of("observation", self.observation, ENCODERS)
-        one_of("action encoding", self.actions, ("slot", "card"))
-        if self.reward is not None:
-            one_of("reward", self.reward, REWARDS)
+        vars(self).update(_validated(vars(self)))
+        encoder(self.observation)
+        action_encoding(self.actions)
+        reward_function(self.reward, self.rules)
         shared = one_of("policy", self.policy, ("mlp", "shared")) == "shared"
         if shared:
             check_rules(self.rules)
@@ -109,10 +98,10 @@ class Config:
         if "steps" in changes or "minutes" in changes:
             changes = {"steps": None, "minutes": None, **changes}
         own = [each.name for each in fields(self)]
-        rules = dict(_typed("rules", changes.get("rules", {}), dict, "a table"))
+        rules = dict(_table(changes.get("rules", {})))
         rules |= {key: value for key, value in changes.items() if key not in own}
         changed: dict[str, Any] = {key: value for key, value in changes.items() if key in own}
-        changed["rules"] = make_rules(self.rules, rules, own)
+        changed["rules"] = revised(Rules, self.rules, rules, own)
         return replace(self, **changed)
 
     def to_dict(self) -> dict[str, Any]:
@@ -122,38 +111,36 @@ class Config:
 _MLP_ONLY = ("observation", "actions", "rollout")
 _POOL_SETTINGS = ("snapshot_every", "exploiter_every", "exploiter_steps")
 _SHARED_ONLY = ("league", "table_sizes", "mixed", "read_opponents", "start", *_POOL_SETTINGS)
-_WHOLE: dict[str, tuple[int, int | None]] = {
-    "seed": (0, None),
-    "threads": (1, 256),
-    "width": (2, 4096),
-    "tables": (2, 1_000_000),
-    "rollout": (1, 10_000),
-    "batch_size": (2, None),
-    "epochs": (1, 100),
-    "evaluate_deals": (2, 1_000_000),
-    **dict.fromkeys(("evaluate_every", "checkpoint_every"), (1, None)),
-    **dict.fromkeys(_POOL_SETTINGS, (1, None)),
-}
-_REAL = {
-    "reward_scale": (1e-9, 1e9),
-    "learning_rate": (1e-9, 1.0),
-    "clip_range": (1e-3, 1.0),
-    **dict.fromkeys(("gamma", "gae_lambda", "entropy", "mixed"), (0.0, 1.0)),
-}
+_WANTED = {"int_type": "a whole number", "tuple_type": "a list", "dict_type": "a table"}
 
 
-def _typed(name: str, value: Any, kind: Any, wanted: str) -> Any:
-    if not isinstance(value, kind):
-        raise TypeError(f"{name} must be {wanted}, but got {value!r}.")
-    return value
+@cache
+def _schema() -> TypeAdapter[Any]:
+    types = {name: kind for name, kind in Config.__annotations__.items() if name != "rules"}
+    return TypeAdapter(TypedDict("Settings", types))  # type: ignore[operator]
 
 
-def _real(name: str, value: Any, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or math.isnan(value):
-        raise TypeError(f"{name} must be a number, but got {value!r}.")
-    if not low <= value <= high:
-        raise ValueError(f"{name} must be from {low:g} to {high:g}, but got {value}.")
-    return float(value)
+def _validated(settings: dict[str, Any]) -> dict[str, Any]:
+    rules = settings["rules"]
+    rules = rules if isinstance(rules, Rules) else revised(Rules, None, _table(rules))
+    try:
+        return _schema().validate_python(settings) | {"rules": rules}
+    except ValidationError as error:
+        fault = error.errors()[0]
+        kind = TypeError if fault["type"].endswith("_type") else ValueError
+        wanted = _WANTED.get(fault["type"], fault["msg"].removeprefix("Input should be "))
+        limits = _schema().json_schema()["properties"][fault["loc"][0]]
+        span = [limits[key] for key in ("minimum", "ge", "maximum", "le") if key in limits]
+        if kind is ValueError and len(span) == 2:
+            wanted = f"from {span[0]:.10g} to {span[1]:.10g}"
+        name = ".".join(map(str, fault["loc"]))
+        raise kind(f"{name} must be {wanted}, but got {fault['input']!r}.") from None
+
+
+def _table(rules: Any) -> dict[str, Any]:
+    if not isinstance(rules, dict):
+        raise TypeError(f"rules must be a table, but got {rules!r}.")
+    return rules
 
 
 def read_settings(source: str) -> dict[str, Any]:
@@ -166,10 +153,9 @@ def read_settings(source: str) -> dict[str, Any]:
         raise ValueError(unknown("config", source, presets) + " Or give the path of a TOML file.")
     if path.stat().st_size > _MAX_BYTES:
         raise ValueError(f"{path} is too large for a config, which is at most 100 KB of TOML.")
-    raw = path.read_bytes()
     try:
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        settings = tomllib.loads(text)
+        with open_text(path) as file:
+            settings = tomllib.loads(file.read())
     except (UnicodeError, tomllib.TOMLDecodeError) as error:
         raise ValueError(f"{path} is not valid TOML in UTF-8: {error}. Mend it there.") from error
     if not settings:

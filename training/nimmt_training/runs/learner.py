@@ -10,10 +10,8 @@ from stable_baselines3.common.logger import Logger
 
 from nimmt_agents.neural.networks import Mlp, Shared
 from nimmt_agents.neural.reading import Reading
-from nimmt_env import Outcome, load_agent
-from nimmt_env.encodings.rewards import make_reward
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.chance import seed_key
+from nimmt_env import Lineup, Outcome, load_agent, reward_function
+from nimmt_env.plumbing import Array, seed_key
 from nimmt_training.league.members import League
 from nimmt_training.league.self_play import LeaguePPO
 from nimmt_training.policy import SharedPolicy
@@ -25,9 +23,9 @@ from nimmt_training.sb3.vec_env import make_vec_env
 class Learner:
     def __init__(self, config: Config, steps: int = 0) -> None:
         """The seed takes in `steps`, so that a resumed run deals new cards."""
-        self.config = config
+        self.config, self._lineup = config, Lineup()
         seed = seed_key(config.seed, f"training from step {steps}") >> 32
-        unscaled = make_reward(config.reward, config.rules)
+        unscaled = reward_function(config.reward, config.rules)
 
         def reward(outcome: Outcome) -> Array:
             return unscaled(outcome) * np.float32(config.reward_scale)
@@ -63,13 +61,19 @@ class Learner:
             network |= {"width": config.width, "read_opponents": config.read_opponents}
             self.model = model = LeaguePPO(SharedPolicy, env, policy_kwargs=network, **settings)
             weights = dict(config.league) or dict.fromkeys(config.opponents, 1.0)
-            self.league = model.league = League(weights, config.mixed, config.rules)
+            self.league = model.league = League(weights, config.mixed, config.rules, self._lineup)
             model.config, model.reward, model.rng = config, reward, np.random.default_rng(seed)
             model.policy.mlp_extractor.low_precision = _has_bfloat16()  # type: ignore[assignment]
             if config.start and not steps:
                 self._begin_from(load_agent(config.start))
         self.model.num_timesteps = steps
         self.model.set_logger(Logger(None, []))
+
+    def close(self) -> None:
+        """Close the agents that it trains against."""
+        self._lineup.close()
+        if self.model.env:
+            self.model.env.close()
 
     def _begin_from(self, agent: Any) -> None:
         if not isinstance(agent, Shared) or len(agent.weights["card.bias"]) != self.config.width:

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,8 @@ from nimmt_agents import evaluate
 from nimmt_agents.cli.common import console
 from nimmt_agents.evaluation.plots import plot_curve
 from nimmt_agents.evaluation.results import FIGURES
-from nimmt_env.play.driver import load_opponents
-from nimmt_env.plumbing.files import atomic
+from nimmt_env import Lineup
+from nimmt_env.plumbing import atomic
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.checkpoint import Run
 from nimmt_training.runs.config import Config
@@ -47,7 +47,12 @@ def train(
     folder = Path(run)
     record, learner = _resume(folder, config) if resume else _begin(folder, config or Config())
     folder.mkdir(parents=True, exist_ok=True)
-    with _locked(folder), _threads(record.config.threads), _patient() as interrupted:
+    with (
+        closing(learner),
+        _locked(folder),
+        _threads(record.config.threads),
+        _patient() as interrupted,
+    ):
         _loop(folder, record, learner, interrupted, progress)
         if interrupted.is_set():
             raise KeyboardInterrupt
@@ -62,7 +67,8 @@ def _begin(folder: Path, config: Config) -> tuple[Run, Learner]:
         raise ValueError(
             f"{folder} is already in use. Continue its run with --resume, or name another folder."
         )
-    load_opponents(config.opponents, config.rules)
+    with Lineup() as lineup:  # refuse bad opponents before the folder is made
+        lineup.opponents(config.opponents, config.rules)
     return Run(config), Learner(config)
 
 

@@ -9,12 +9,8 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
 from nimmt_agents.neural.networks import Mlp, Shared
-from nimmt_env import Rules
-from nimmt_env.encodings.actions import make_actions
-from nimmt_env.encodings.observations import ENCODERS
-from nimmt_env.engine.branchless import Array
-from nimmt_env.engine.rules import make_rules
-from nimmt_env.plumbing.checks import one_of
+from nimmt_env import Encoder, Rules, action_encoding, encoder
+from nimmt_env.plumbing import Array, revised
 from nimmt_training.policy import SharedPolicy
 
 _ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
@@ -35,7 +31,7 @@ def export(
     """
     if not os.fspath(path).endswith(".npz"):
         raise ValueError(f"An exported agent's file name must end in .npz, but got {path}.")
-    rules = make_rules(rules, fields, ("observation", "actions", "rules"))
+    rules = revised(Rules, rules, fields, ("observation", "actions", "rules"))
     freeze(model.policy, rules, observation, actions).save(path)
 
 
@@ -63,14 +59,14 @@ def freeze(policy: Any, rules: Rules, observation: str, actions: str) -> Mlp | S
             "Only SharedPolicy, and MlpPolicy with Tanh or ReLU, can be exported. "
             "Save any other model as a .zip, which loads as an agent too."
         )
-    space = ENCODERS[one_of("observation", observation, ENCODERS)].space(rules)
-    check_fit(policy, space.shape, make_actions(actions, rules).size)
+    check_fit(policy, encoder(str(observation)), actions, rules)
     layers = [layer for layer in policy.mlp_extractor.policy_net if isinstance(layer, nn.Linear)]
     header = Mlp.describe(rules, observation, actions, _ACTIVATIONS[policy.activation_fn])
     return Mlp(arrays_of(nn.Sequential(*layers, policy.action_net)), header)
 
 
-def check_fit(policy: Any, shape: tuple[int, ...], actions: int) -> None:
+def check_fit(policy: Any, observing: Encoder, encoding: str, rules: Rules) -> None:
+    shape, actions = observing.space(rules).shape, action_encoding(encoding).space(rules).n
     own = policy.observation_space.shape, getattr(policy.action_space, "n", None)
     if own != (shape, actions):
         raise ValueError(

@@ -6,16 +6,14 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from nimmt_env import Move, View
-from nimmt_env.engine.branchless import Array
-from nimmt_env.envs.host import RENDER_MODES
-from nimmt_env.envs.solo import Opponents, Solo
-from nimmt_env.play.tables import action_array
-from nimmt_env.plumbing.checks import whole
+from nimmt_agents.evaluation.arena import Spec
+from nimmt_env import Move, SoloBatch, View
+from nimmt_env.plumbing import Array, whole
+
+Opponents = Spec | Sequence[Spec]
 
 
 def make_vec_env(
@@ -31,15 +29,14 @@ class NimmtVecEnv(VecEnv):
     """Infos are empty, but for `illegal` where it happened and the results of finished games."""
 
     def __init__(self, n_envs: int, opponents: Opponents, **options: Any) -> None:
-        self._solo = Solo(n_envs, opponents, ["seed"], **options)
-        host = self._solo.host
-        self.rules, self.render_mode, self.num_envs = host.rules, host.render_mode, host.size
-        self._returns, self._lengths = np.zeros(host.size), np.zeros(host.size, np.int64)
+        self._solo = solo = SoloBatch(n_envs, opponents, ["seed"], **options)
+        self.rules, self.render_mode, self.num_envs = solo.rules, solo.render_mode, solo.tables
+        self._returns, self._lengths = np.zeros(solo.tables), np.zeros(solo.tables, np.int64)
         self._began = time.time()
         self._seed: int | None = None
         self._start: dict[str, Any] | None = None
-        super().__init__(host.size, host.observation_space, Discrete(host.actions.size))
-        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 1}
+        super().__init__(solo.tables, solo.observation_space, solo.action_space)
+        self.metadata: dict[str, Any] = {"render_modes": [*solo.render_modes], "render_fps": 1}
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Takes effect at the next reset. One seed keys every table."""
@@ -59,7 +56,7 @@ class NimmtVecEnv(VecEnv):
         return self._solo.observe()
 
     def step_async(self, actions: Array) -> None:
-        self._actions = action_array(actions, (self.num_envs,))
+        self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         rewards, finished, illegal = self._solo.step(self._actions)
@@ -75,7 +72,7 @@ class NimmtVecEnv(VecEnv):
 
     def _report(self, tables: Array, infos: list[dict[str, Any]]) -> None:
         solo, elapsed = self._solo, round(time.time() - self._began, 6)
-        columns = self._returns, self._lengths, solo.scores(), solo.win_shares()
+        columns = self._returns, self._lengths, solo.scores, solo.win_shares
         rows = zip(solo.observe()[tables], *(c[tables].tolist() for c in columns), strict=True)
         for table, (last, total, length, score, share) in zip(tables.tolist(), rows, strict=True):
             infos[table] = {
@@ -93,25 +90,25 @@ class NimmtVecEnv(VecEnv):
 
     def view(self) -> View:
         """All that the learner may know at every table."""
-        return self._solo.host.view(0)
+        return self._solo.view()
 
     def decode_observation(self, observation: Array) -> dict[str, Array]:
         """The named pieces of any array of observations, in cards and counts."""
-        return self._solo.host.decode_observation(observation)
+        return self._solo.decode_observation(observation)
 
     def decode_action(self, action: int, table: int = 0) -> Move:
         """What `action` would mean now."""
-        return self._solo.host.decode_action(action, 0, table)
+        return self._solo.decode_action(action, table)
 
     def get_images(self) -> Sequence[Array | None]:
-        return [self._solo.host.render(0, table) for table in range(self.num_envs)]
+        return [self._solo.render(table) for table in range(self.num_envs)]
 
     def render(self, mode: str | None = None) -> Any:
         """The first table only: a tile of thousands would be no use."""
-        return self._solo.host.render(seat=0)
+        return self._solo.render()
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._solo.close()
 
     def has_attr(self, attr_name: str) -> bool:
         return hasattr(self, attr_name)

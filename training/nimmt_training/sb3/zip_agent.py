@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from nimmt_agents.neural.networks import Network
 from nimmt_agents.neural.reading import Reading
-from nimmt_env import Rules
-from nimmt_env.encodings.actions import make_actions
-from nimmt_env.encodings.observations import Encoder, make_encoder
-from nimmt_env.engine.branchless import Array
+from nimmt_agents.neural.scoring import Network
+from nimmt_env import Encoder, Rules, action_encoding, encoder
+from nimmt_env.plumbing import Array, flag
 
 try:
     import torch
@@ -22,25 +20,29 @@ except ImportError as error:
     ) from error
 
 
-class Archived(Network):
-    def __init__(self, policy: Any, encoder: Encoder, actions: str) -> None:
-        self.policy, self.encoder, self.actions = policy, encoder, actions
+class Zipped(Network):
+    def __init__(self, network: Any, encoder: Encoder, actions: str, sample: bool) -> None:
+        self.network, self.encoder, self.actions, self.sample = network, encoder, actions, sample
 
     def check(self, rules: Rules) -> None:
-        size = make_actions(self.actions, rules).size
-        check_fit(self.policy, self.encoder.space(rules).shape, size)
+        check_fit(self.network, self.encoder, self.actions, rules)
 
     def scores(self, observations: Array) -> Array:
         with torch.no_grad():
             batch = torch.as_tensor(observations)
-            if hasattr(self.policy, "q_net"):
-                return self.policy.q_net(batch).numpy()
-            return self.policy.get_distribution(batch).distribution.logits.numpy()
+            if hasattr(self.network, "q_net"):
+                return self.network.q_net(batch).numpy()
+            return self.network.get_distribution(batch).distribution.logits.numpy()
 
 
-def load(path: Path, observation: str | Encoder | None = None, actions: str = "slot") -> Archived:
+def load(
+    path: Path,
+    observation: str | Encoder | None = None,
+    actions: str = "slot",
+    sample: bool = False,
+) -> Zipped:
     """Builds the policy alone, since `MaskablePPO.load` reseeds the global generators."""
-    make_actions(actions, Rules())
+    action_encoding(actions)
     try:
         with torch.random.fork_rng(devices=[]):
             data, parameters, _ = load_from_zip_file(path, device="cpu")
@@ -58,4 +60,4 @@ def load(path: Path, observation: str | Encoder | None = None, actions: str = "s
     if observation is None:
         shared = isinstance(policy, SharedPolicy)
         observation = Reading(policy.read_opponents) if shared else "features"
-    return Archived(policy, make_encoder(observation), actions)
+    return Zipped(policy, encoder(observation), actions, flag("sample", sample))

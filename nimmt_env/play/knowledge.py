@@ -2,49 +2,29 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
-from typing import TYPE_CHECKING
+from typing import Any, Self
 
 import numpy as np
 
 from nimmt_env.engine import chance
-from nimmt_env.engine.branchless import Array, count, index_of, ladder, only, pick, sort_cards
+from nimmt_env.engine.branchless import count, index_of, ladder, only, pick, sort_cards
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variant import Fact
 from nimmt_env.engine.variants import game_of
-from nimmt_env.engine.variants.fan import flip
-
-if TYPE_CHECKING:
-    from nimmt_env.play.tables import Tables
-
-
-def _public(values: Array) -> Array:
-    """Batch axis first, and signed, so that users' arithmetic does not wrap round."""
-    values = values.astype(bool if values.dtype == bool else np.int32)
-    return values.transpose(-1, *range(values.ndim - 1))
+from nimmt_env.play import outlooks
+from nimmt_env.play.moves import action_array, generator
+from nimmt_env.play.outlooks import Landing, Outlook, RowOutlook, public
+from nimmt_env.play.sampling import flat
+from nimmt_env.plumbing import Array, whole
 
 
-def _flat(values: Array) -> Array:
-    """(everything else, tables), even when there are no tables."""
-    return values.reshape(prod(values.shape[:-1]), values.shape[-1])
-
-
-@dataclass(frozen=True)
-class Outlook:
-    """What each card would do if placed at once, a too-low one taking the first cheapest row.
-
-    Every field is (N, cards). Where there is no card, `row` is -1 and the others are 0.
-    """
-
-    row: Array  # the row that it goes to
-    too_low: Array
-    cost: Array  # the bullheads that it takes
-    row_length: Array
-    row_bullheads: Array
-    room: Array  # how many more cards that row holds
-    gap: Array  # unseen cards between that row's last card and this one; 0 if too low
-    below: Array  # unseen cards lower than this one
+def selection(entries: Any, size: int) -> Array:
+    """The indices that an index, a slice, a list or a mask picks out."""
+    index = np.atleast_1d(np.arange(size)[entries])
+    if index.ndim > 1:
+        raise IndexError("Choose by one index, a slice, or a flat list or mask.")
+    return index
 
 
 @dataclass(frozen=True)
@@ -60,12 +40,8 @@ class History:
     row_bullheads: Array  # and their bullheads
 
 
-class View:
-    """All that a seat may know at each of N tables, in printed card numbers with 0 for empty.
-
-    A View is a snapshot with the hidden cards erased. Get one from an env, not by construction.
-    Seats are listed own seat first, and in `buffalo` the buffalo comes last.
-    """
+class Knowledge:
+    """The fields of a View, and all that follows from them."""
 
     def __init__(self, state: State, seats: Array | int, tables: Array | None = None) -> None:
         self._state = state.take(tables)  # with the own seat as seat 0
@@ -78,120 +54,125 @@ class View:
     def __len__(self) -> int:
         return self._state.size
 
-    def __getitem__(self, entries: Array | slice | list[int] | int) -> "View":
-        """The View of some entries, chosen by index, slice or mask. The batch axis stays."""
-        index = np.atleast_1d(np.arange(len(self))[entries])
-        part = View(self._state, 0, index)
+    def __getitem__(self, entries: Array | slice | list[int] | int) -> Self:
+        """Some entries, chosen by index, slice or mask. The batch axis stays."""
+        index = selection(entries, len(self))
+        part = type(self)(self._state, 0, index)
         part.seat = self.seat[index]
         return part
 
     @cached_property
     def table(self) -> Array:
-        return _public(self._state.table)
+        return public(self._state.table)
 
     @cached_property
     def game(self) -> Array:
         """Games finished at this table since it was seeded."""
-        return _public(self._state.game)
+        return public(self._state.game)
 
     @cached_property
     def round(self) -> Array:
         """Rounds finished before this one."""
-        return _public(self._state.round)
+        return public(self._state.round)
 
     @cached_property
     def turn(self) -> Array:
         """Turns finished in this round."""
-        return _public(self._state.turn)
+        return public(self._state.turn)
 
     @cached_property
     def phase(self) -> Array:
         """What the table waits for: one of the values in `Phase`."""
-        return _public(self._state.phase)
+        return public(self._state.phase)
+
+    @cached_property
+    def deciding(self) -> Array:
+        """This seat has a decision to make."""
+        return public(self._state.deciding[0])
 
     @cached_property
     def hand(self) -> Array:
         """N, hand_size: ascending, zeros last."""
-        return _public(self._state.hands[0])
+        return public(self._state.hands[0])
 
     @cached_property
     def rows(self) -> Array:
         """N, rows, row_size: one wider in `buffalo`."""
-        return _public(self._state.rows)
+        return public(self._state.rows)
 
     @cached_property
     def row_ends(self) -> Array:
-        return _public(self._state.ends)
+        return public(self._state.ends)
 
     @cached_property
     def row_lengths(self) -> Array:
-        return _public(self._state.lengths)
+        return public(self._state.lengths)
 
     @cached_property
     def row_bullheads(self) -> Array:
-        return _public(self._state.heads)
+        return public(self._state.heads)
 
     @cached_property
     def cheapest_row(self) -> Array:
         """N: the first row with the fewest bullheads among those that may be taken."""
-        return _public(index_of(self._game.cheapest(self._state)))
+        return public(index_of(self._game.cheapest(self._state)))
 
     @cached_property
     def scores(self) -> Array:
         """N, seats. In `buffalo` each player has the team's pooled, doubled total."""
-        return _public(self._state.scores)
+        return public(self._state.scores)
 
     @cached_property
     def revealed(self) -> Array:
         """N, seats: this turn's cards while they are being placed, and 0 between turns."""
-        return _public(self._state.revealed)
+        return public(self._state.revealed)
 
     @cached_property
     def queue(self) -> Array:
         """N, seats: when each revealed card is placed. 1 is next; 0 is placed, or no card."""
         state = self._state
         waiting = (state.revealed > 0) & (state.order >= state.cursor)
-        return _public(only(waiting, state.order - state.cursor + 1))
+        return public(only(waiting, state.order - state.cursor + 1))
 
     @cached_property
     def seen(self) -> Array:
         """N, cards + 1: by card number, it has been in a row or revealed this round."""
-        return _public(self._flags(self._shown()))
+        return public(self._flags(self._shown()))
 
     @cached_property
     def unseen(self) -> Array:
         """N, cards + 1: by card number, it is in the deck, not seen, and not in the own hand."""
         unseen = ~self._flags(self._accounted)
         unseen[0] = unseen[self.rules.deck + 1 :] = False
-        return _public(unseen)
+        return public(unseen)
 
     @cached_property
     def unseen_count(self) -> Array:
-        return _public(self.rules.deck - count(self._accounted > 0))
+        return public(self.rules.deck - count(self._accounted > 0))
 
     @cached_property
     def known_hands(self) -> Array:
         """N, players, hand_size: cards that everyone knows to be held, drafted or taken back."""
         known = only(self._game.exposed(self._state), self._state.hands)[: self.rules.players]
         sort_cards(known)
-        return _public(known)
+        return public(known)
 
     @cached_property
     def legal(self) -> Array:
         """N, actions: in the slot encoding."""
-        return _public(self._game.legal(self._state, 1)[0])
+        return public(self._game.legal(self._state, 1)[0])
 
     @cached_property
     def history(self) -> History:
         state = self._state
         took = (state.took[:, :, None] & (1 << ladder(self.rules.rows))) > 0
         rows = state.past_ends, state.past_lengths, state.past_heads
-        return History(*map(_public, (state.opening, state.played, state.paid, took, *rows)))
+        return History(*map(public, (state.opening, state.played, state.paid, took, *rows)))
 
     @cached_property
     def extras(self) -> dict[str, Array]:
         """What the variant adds, by name: markers, flips, the draft's pool, specials."""
-        return {name: _public(fact.values) for name, fact in self._facts.items()}
+        return {name: public(fact.values) for name, fact in self._facts.items()}
 
     @cached_property
     def outlook(self) -> Outlook:
@@ -201,23 +182,69 @@ class View:
     @cached_property
     def flipped_hand(self) -> Array:
         """N, hand_size: the value of each card if flipped, or 0 if it may not be flipped now."""
-        if self.rules.variant != "flip":
-            return np.zeros_like(self.hand)
-        return _public(only(self._state.flipped[0] == 0, flip(self._state.hands[0])))
+        return public(self._game.flipped_hand(self._state))
 
     @cached_property
     def flipped_outlook(self) -> Outlook:
         """The outlook of `flipped_hand`."""
         return self._outlook(self.flipped_hand.T.astype(np.uint8))
 
-    def sample(self, rng: np.random.Generator) -> "Tables":
-        """Tables that look the same from this seat, with the hidden cards dealt at random."""
-        from nimmt_env.play.tables import Tables
+    @cached_property
+    def row_outlook(self) -> RowOutlook:
+        """At a row choice, what taking each row would lead to."""
+        return outlooks.row_outlook(self._state, self.legal)
 
-        keys = rng.integers(0, 2**64, len(self), np.uint64)
-        state = self._imagine(np.arange(len(self)), keys)
-        state.rotate(-self.seat % self.rules.players)
-        return Tables(state, keys)
+    @cached_property
+    def greedy_slot(self) -> Array:
+        """N: the cheapest card if placed at once; then the smallest gap; then the lowest."""
+        playing = self.phase == Phase.PLAY
+        if not playing.any():
+            return np.zeros(len(self), np.int32)  # skip the outlook
+        outlook = self.outlook
+        keys = (outlook.cost.T << 16 | outlook.gap.T << 8) + np.int32(1 << 30) * (self.hand.T == 0)
+        slots = (keys | np.arange(len(keys), dtype=np.int32)[:, None]).min(axis=0) & 255
+        return slots * playing
+
+    def landing(self, cards: Any, turn: int | None = None) -> Landing:
+        """What any (N, k) cards would do if placed now, or on the rows that `turn` began with."""
+        if turn is not None:
+            turn = whole("turn", turn, 0, self.rules.hand_size - 1)
+        return outlooks.landing(self._state, self._cards(cards), turn)
+
+    def unseen_below(self, cards: Any) -> Array:
+        """For any (N, k) cards: how many unseen cards are lower."""
+        return public(self._unseen_below(np.minimum(self._cards(cards), self.rules.deck + 1)))
+
+    def random_actions(self, rng: np.random.Generator) -> Array:
+        """N: a uniformly random legal action."""
+        bits = chance.random_bits(generator(rng), (len(self),))
+        return chance.any_of(self.legal.T, bits).astype(np.int64)
+
+    def routine_actions(self, slots: Any, rng: np.random.Generator) -> Array:
+        """`slots` where a card is to be played, and a plain default for every other decision.
+
+        The defaults: the first cheapest row, no special, and otherwise a random legal action.
+        """
+        slots, playing = action_array(slots, (len(self),)), self.phase == Phase.PLAY
+        if playing.all():
+            return slots
+        routine, wait = self._game.routine(self._state), self._game.wait
+        actions = np.where(playing, slots, routine)
+        other = ~playing & (routine == wait) & (self.turn < self.rules.hand_size)
+        if other.any():
+            actions[other] = self.random_actions(rng)[other]
+        return np.where(self.deciding, actions, wait)
+
+    def _cards(self, given: Any) -> Array:
+        cards = np.asarray(given)
+        if cards.ndim != 2 or len(cards) != len(self) or cards.dtype.kind not in "iu":
+            raise ValueError(
+                f"Give whole numbers of shape ({len(self)}, k): some cards for each entry. "
+                f"Got {cards.dtype} of shape {cards.shape}."
+            )
+        for extreme in (cards.min(initial=0), cards.max(initial=0)):
+            whole("A card", extreme, 0, self.rules.cards)
+        return np.ascontiguousarray(cards.T, np.uint8)
 
     @cached_property
     def _facts(self) -> dict[str, Fact]:
@@ -226,14 +253,14 @@ class View:
     def _shown(self) -> Array:
         """The seen cards, each once, among zeros: (any, N)."""
         state = self._state
-        parts = state.opening, state.played, state.returned
-        return np.concatenate([_flat(part) for part in parts])
+        parts = state.opening, state.played, self._game.taken_back(state)
+        return np.concatenate([flat(part) for part in parts])
 
     @cached_property
     def _accounted(self) -> Array:
         """The seen cards and the own hand, each once, among zeros: (any, N)."""
         hand = self._state.hands[0]
-        for card in self._state.returned:
+        for card in self._game.taken_back(self._state):
             hand = only(hand != card, hand)
         cards = np.concatenate([self._shown(), hand])
         return cards[cards.any(axis=1)]
@@ -256,28 +283,10 @@ class View:
         gap = only(lands & ~too_low, np.maximum(below, below_end) - np.minimum(below, below_end))
         about_row = [pick(row, fact) for fact in (state.lengths, state.heads)]
         room = pick(row, self._game.room(state))
-        index = (index_of(row) + lands).view(np.int8) - 1
-        return Outlook(*map(_public, (index, too_low, cost, *about_row, room, gap, below)))
+        index = outlooks.row_numbers(row)
+        return Outlook(*map(public, (index, too_low, cost, *about_row, room, gap, below)))
 
     @cached_property
-    def _pool(self) -> tuple[Array, Array]:
-        """The cards that may be in hidden places, ascending with zeros last, and their number."""
-        free = self.unseen.T & ~self._flags(_flat(self._state.hands))
-        cards = only(free, ladder(len(free))) - 1
-        return np.sort(cards, axis=0) + 1, free.sum(axis=0)
-
-    def _imagine(self, entries: Array, keys: Array) -> State:
-        """A full state for each of `entries`, with the own seat as seat 0."""
-        state, (pool, sizes) = self._state.take(entries), self._pool
-        held = only(state.phase != Phase.DRAFT, count(state.hands[0] > 0))
-        hidden = (state.hands == 0) & (ladder(self.rules.hand_size) < held)
-        hidden = _flat(hidden)
-        draws = int(hidden.sum(axis=0).max(initial=0))
-        if draws:
-            drawn = chance.shuffle(pool.take(entries, 1), sizes.take(entries), draws, keys)
-            place = np.maximum(hidden.cumsum(axis=0, dtype=np.int16) - 1, 0)
-            dealt = only(hidden, np.take_along_axis(drawn, place, axis=0))
-            state.hands |= dealt.reshape(state.hands.shape)
-        sort_cards(state.hands[: self.rules.players])
-        self._game.imagine(state, keys)
-        return state
+    def _free(self) -> Array:
+        """(cards + 1, N): by card number, it may be in a hidden place."""
+        return self.unseen.T & ~self._flags(flat(self._state.hands))

@@ -1,0 +1,23 @@
+"""The words that tables and plots share."""
+
+from collections.abc import Sequence
+
+from nimmt_env import Rules
+from nimmt_env.plumbing import plural, printable
+
+
+def describe(rules: Rules) -> str:
+    limits = [plural(rules.rounds, "round")] if rules.rounds else []
+    limits += [f"to {rules.target}"] if rules.target else []
+    length = " or ".join(limits) or "one round"
+    return f"{rules.variant}, {plural(rules.players, 'player')}, {length}"
+
+
+def relation(rules: Rules) -> str:
+    """In `buffalo` the other seats are team-mates."""
+    return "With" if rules.cooperative else "Against"
+
+
+def field_name(opponents: Sequence[str]) -> str:
+    names = [printable(name) for name in opponents]
+    return f"{len(names)} x {names[0]}" if len(set(names)) == 1 else ", ".join(names) or "nobody"

@@ -1,0 +1,31 @@
+"""Even/Odd: the marked row accepts only cards of the same parity as its last."""
+
+from nimmt_env.engine.branchless import lowest, only, pick, some
+from nimmt_env.engine.rules import Setup
+from nimmt_env.engine.variant import Fact, Hints
+from nimmt_env.engine.variants.marked import Marked, MarkedState, hop
+from nimmt_env.plumbing import Array
+
+
+class EvenOdd(Marked[MarkedState]):
+    setup = Setup("even_odd")
+
+    def open_round(self, state: MarkedState) -> None:
+        super().open_round(state)
+        state.marker[...] = lowest(state.ends)
+
+    def accepts(self, state: MarkedState, value: Array) -> Array:
+        return (state.ends < value) & (only(state.marker, (state.ends ^ value) & 1) == 0)
+
+    def after_placing(self, state: MarkedState, row: Array, taken: Array, owner: Array) -> None:
+        self.move_marker(state, hop(state.marker, some(taken), state.ends))
+
+    def facts(self, state: MarkedState) -> dict[str, Fact]:
+        return {
+            "marker": Fact(state.marker, 1, "the marked row"),
+            "odd": Fact(pick(state.marker, state.ends) & 1, 1, "the marker shows odd"),
+        }
+
+    def hints(self, state: MarkedState) -> Hints:
+        row = int(state.marker.argmax())
+        return Hints(marks={row: ["odd only" if state.ends[row, 0] % 2 else "even only"]})

@@ -1,0 +1,67 @@
+"""Flippin' Digits: once a round, a player's card counts with its digits swapped until placed."""
+
+from nimmt_env.engine.branchless import assign, count, only
+from nimmt_env.engine.classic import Classic
+from nimmt_env.engine.rules import Setup
+from nimmt_env.engine.state import Field, Phase, State
+from nimmt_env.engine.variant import Fact, Hints
+from nimmt_env.plumbing import Array
+
+
+class FlipState(State):
+    flipped = Field("players")  # the turn of the flip from 1, or 0
+
+
+def flip(cards: Array) -> Array:
+    """Each card's value with its digits swapped, or 0 if it cannot be flipped."""
+    tens = cards // 10
+    units = cards - 10 * tens
+    return only((cards < 100) & (tens != units), 10 * units + tens)
+
+
+def _flipped_now(state: FlipState) -> Array:
+    return state.flipped == state.turn + 1
+
+
+class Flip(Classic[FlipState]):
+    setup, fields = Setup("flip", moves={"flip": None}), FlipState
+    ascending = False
+    pieces = ("queue", "flips")
+    condition = "a player flips once a round, and never a double or a card from 100"
+
+    def legal(self, state: FlipState, seats: int) -> Array:
+        legal = super().legal(state, seats)
+        may_flip = (state.flipped[:seats, None] == 0) & (state.phase == Phase.PLAY)
+        legal[:, self.wait + 1 :] = may_flip & (flip(state.hands[:seats]) > 0)
+        return legal
+
+    def values(self, state: FlipState) -> Array:
+        now = _flipped_now(state)
+        return only(now, flip(state.revealed)) | only(~now, state.revealed)
+
+    def reveal(self, state: FlipState, slots: Array, playing: Array) -> None:
+        flipping = playing & (slots > self.wait)
+        assign(state.flipped, flipping, state.turn + 1)
+        super().reveal(state, slots - only(flipping, self.wait + 1), playing)
+        rank = 2 * self.values(state) + ~flipping  # a flipped card goes before its equal
+        assign(state.order, playing, count(rank[:, None] > rank))
+
+    def flipped_hand(self, state: FlipState) -> Array:
+        return only(state.flipped[0] == 0, flip(state.hands[0]))
+
+    def facts(self, state: FlipState) -> dict[str, Fact]:
+        turn, now = state.flipped, _flipped_now(state)
+        return {
+            "flip_turn": Fact(turn, 10, "by seat, the turn of its flip from 1, or 0", by_seat=True),
+            "flipped": Fact(now, 1, "by seat, its revealed card is flipped", by_seat=True),
+        }
+
+    def hints(self, state: FlipState) -> Hints:
+        turn = state.turn_on_show()
+        values = flip(state.played[turn, :, 0])
+        notes = {
+            seat: f"flipped to {values[seat]}" if when == turn + 1 else "flip used"
+            for seat, when in enumerate(state.flipped[:, 0].tolist())
+            if when
+        }
+        return Hints(notes=notes)

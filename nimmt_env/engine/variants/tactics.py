@@ -1,0 +1,9 @@
+"""The Tactics variant: the deck holds only the cards that are dealt."""
+
+from nimmt_env.engine.classic import Classic
+from nimmt_env.engine.rules import Setup
+from nimmt_env.engine.state import State
+
+
+class Tactics(Classic[State]):
+    setup = Setup("tactics", short_deck=True, compiled=True)

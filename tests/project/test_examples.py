@@ -1,0 +1,28 @@
+"""The examples, run small."""
+
+import pytest
+
+import ismcts
+import opponent_model
+import recurrent_policy
+from support.paths import ROOT
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
+def test_an_example_is_short(path):
+    assert len(path.read_text().splitlines()) < 100
+
+
+def test_the_recurrent_policy_learns():
+    margins = {result.agent: result.margin for result in recurrent_policy.main(60, 100).ranking}
+    assert margins["recurrent"] < margins["random"] - 3
+
+
+def test_the_tree_search_beats_greedy():
+    result = ismcts.main(iterations=200, deals=100)
+    assert result.margin + result.margin_ci < 0
+
+
+def test_learning_the_opponents_pays():
+    blind, learning = opponent_model.main(samples=8, deals=6).values()
+    assert learning.bullheads + learning.bullheads_ci < blind.bullheads

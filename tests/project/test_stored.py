@@ -1,0 +1,53 @@
+"""What the first release stored, other than the formats that have tests of their own."""
+
+import pickle
+import shutil
+from dataclasses import replace
+
+import gymnasium
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+
+from nimmt_agents import evaluate
+from nimmt_env import Move, Rules, Tables
+from nimmt_training import Config, Reading, make_vec_env, train
+from nimmt_training.runs import checkpoint
+from support.paths import SAMPLES
+
+
+@pytest.mark.parametrize(("name", "bullheads"), [("mlp", 19.43625), ("shared", 21.78625)])
+def test_an_sb3_zip_plays_as_it_did_and_trains_on(name, bullheads):
+    path = SAMPLES / f"{name}-model-v1.zip"
+    assert evaluate(path, "greedy", 200).bullheads == pytest.approx(bullheads, abs=0.05)
+    env = make_vec_env(2, observation=Reading() if name == "shared" else "features")
+    model = MaskablePPO.load(path, env, n_steps=16)
+    before = model.num_timesteps
+    assert model.learn(32, reset_num_timesteps=False).num_timesteps == before + 32
+
+
+def test_a_run_whose_opponent_has_a_former_module_name_resumes(tmp_path):
+    shutil.copy(SAMPLES / "mlp-run-v1.npz", tmp_path / "checkpoint.npz")
+    run, _ = checkpoint.load(tmp_path)
+    assert run.config.opponents == ("nimmt_agents.baselines:Lowest",)
+    train(tmp_path, replace(run.config, steps=run.steps + 1), resume=True)
+    assert checkpoint.load(tmp_path)[0].steps == run.steps + 80
+
+
+def test_pickled_objects_open():
+    stored = pickle.loads((SAMPLES / "objects-v1.pickle").read_bytes())
+    assert (stored["rules"], stored["move"]) == (Rules(players=3, target=66), Move("row", 2))
+    assert (stored["config"], stored["result"]) == (
+        Config(width=8),
+        evaluate("lowest", "highest", 2),
+    )
+    tables = Tables.deal(3, 0, row_choice="cheapest")
+    tables.step(np.zeros((3, 4), int))
+    for old, new in zip(stored["encoders"], (Reading(), Reading(False)), strict=True):
+        assert (old.encode(tables.view(0)) == new.encode(tables.view(0))).all()
+
+
+def test_a_gymnasium_spec_opens():
+    spec = gymnasium.envs.registration.EnvSpec.from_json((SAMPLES / "spec-v1.json").read_text())
+    assert gymnasium.make(spec).reset(seed=0)[0].any()
+    assert gymnasium.make_vec(spec, 2).num_envs == 2
