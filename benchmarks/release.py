@@ -1,4 +1,4 @@
-"""Speed beside another commit, in one run: `python benchmarks/release.py [COMMIT]`.
+"""Speed beside another commit, in one run: `python benchmarks/release.py [COMMIT [WORK ...]]`.
 
 Each version runs in a process of its own, and the two take turns.
 """
@@ -34,11 +34,12 @@ def one_table() -> Any:
     return views(1)[0].sample(np.random.default_rng(0))
 
 
-def rollout() -> Work:
-    view, rng = views(1)[0], np.random.default_rng(0)
+def rollout(sampled: bool) -> Work:
+    view, start, rng = views(1)[0], one_table(), np.random.default_rng(0)
+    again = getattr(start, "copy", lambda: copy.deepcopy(start))
 
     def play() -> None:
-        tables = view.sample(rng)
+        tables = view.sample(rng) if sampled else again()
         while not tables.done.all():
             tables.step(tables.random_actions(rng))
 
@@ -99,7 +100,8 @@ CASES: dict[str, Callable[[], Work]] = {
     "Training, shared": lambda: training("shared"),
     "Copying an env": lambda: copying(table=False),
     "Copying one table": lambda: copying(table=True),
-    "Sampling and playing out one table": rollout,
+    "Playing out one table": lambda: rollout(sampled=False),
+    "Sampling and playing out one table": lambda: rollout(sampled=True),
 }
 
 

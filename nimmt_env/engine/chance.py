@@ -3,6 +3,9 @@
 The generator is SplitMix64. The mapping from seed to deal is fixed: tests pin it.
 """
 
+from collections.abc import Iterator
+from math import prod
+
 import numpy as np
 
 from nimmt_env.engine.branchless import ladder
@@ -30,6 +33,16 @@ def below(bits: Array, limit: Array | int) -> Array:
     return (scaled >> np.uint64(32)).view(np.int64)
 
 
+def _reaches(sizes: Array | int, draws: int, keys: Array) -> Iterator[Array]:
+    """For each draw, how far down the rest of the pile it reaches. Few tables draw all at once."""
+    at_once = 2 + 2 * (2048 // (len(keys) + 1))
+    for start in range(0, draws, at_once):
+        places = np.arange(start, min(start + at_once, draws))[:, None]
+        bits = derive(keys, places[::2] // 2).repeat(2, axis=0)[: len(places)]
+        bits[1::2] <<= np.uint64(32)  # one output serves two draws
+        yield from below(bits, np.maximum(sizes - places, 1))
+
+
 def shuffle(pile: Array, sizes: Array | int, draws: int, keys: Array) -> Array:
     """The first `draws` cards of each table's `pile` after a Fisher-Yates shuffle.
 
@@ -38,12 +51,7 @@ def shuffle(pile: Array, sizes: Array | int, draws: int, keys: Array) -> Array:
     pile = pile.copy()
     tables = pile.shape[1]
     flat, column = pile.ravel(), np.arange(tables)
-    for place in range(draws):
-        if place % 2 == 0:  # one output serves two draws
-            bits = derive(keys, np.array([place // 2]))
-        else:
-            bits <<= np.uint64(32)
-        other = below(bits, np.maximum(sizes - place, 1))
+    for place, other in enumerate(_reaches(sizes, draws, keys)):
         other *= tables
         other += column
         rest = flat[place * tables :]
@@ -71,6 +79,6 @@ def any_of(allowed: Array, bits: Array) -> Array:
 
 
 def random_bits(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
-    size = int(np.prod(shape))
+    size = prod(shape)
     pairs = rng.integers(0, 2**64, (size + 1) // 2, np.uint64)
     return pairs.view(np.uint32)[:size].reshape(shape)
