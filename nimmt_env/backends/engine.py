@@ -33,9 +33,9 @@ class CompiledEngine(Engine):
     def __init__(self, state: State, threads: int = 1) -> None:
         # An odd number of blocks keeps a table's fields from sharing one cache set.
         columns = (-(-state.size // WIDTH) | 1) * WIDTH
-        data = np.zeros(len(state.data) * columns + WIDTH, np.uint8)
-        start = -data.ctypes.data % WIDTH  # and each block is one cache line
-        data = data[start : start - WIDTH].reshape(-1, columns)
+        room = np.zeros(len(state.data) * columns + WIDTH, np.uint8)
+        start = -room.ctypes.data % WIDTH  # and each block is one cache line
+        data = room[start : start - WIDTH].reshape(-1, columns)
         data[:, : state.size] = state.data
         super().__init__(State(state.rules, data, state.counters), threads)
         self._plan = make_plan(state.rules)

@@ -8,7 +8,7 @@ from gymnasium.spaces import Discrete
 
 from nimmt_env.engine.rules import Rules, moves_of
 from nimmt_env.engine.variants import game_of
-from nimmt_env.play.moves import Move, action_array, action_number, move_of
+from nimmt_env.play.moves import Move, action_array, action_number, first_illegal, move_of
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array, one_of, whole
 
@@ -130,9 +130,7 @@ class ActionEncoding:
 
 def _legal(given: Any, mask: Array) -> Array:
     actions = action_array(given, mask.shape[:1]).astype(np.int64)
-    allowed = (mask & (actions[:, None] == np.arange(mask.shape[1]))).any(axis=1)
-    if not allowed.all():
-        entry = allowed.argmin()
+    if (entry := first_illegal(actions, mask)) is not None:
         options = np.flatnonzero(mask[entry]).tolist()
         raise ValueError(f"Action {actions[entry]} is illegal at entry {entry}: use {options}.")
     return actions

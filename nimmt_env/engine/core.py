@@ -129,33 +129,32 @@ class Engine:
             raise IllegalActionError("An action is not legal: choose among those in the mask.")
         if self.observer:
             self.observer.moving(self, moves[:, : self.size])
-        if watch:
-            journal = Journal(self.state, moves[:, : self.size], self.game.penalties)
-            self.state.journal = journal
-            try:
-                scored, any_round_over = Engine._advance(self, moves)  # the kernels keep no journal
-            finally:
-                del self.state.journal
-        else:
-            scored, any_round_over = self._advance(moves)
-
+        journal = Journal(self.state, moves[:, : self.size], self.game.penalties) if watch else None
+        scored, any_round_over = self._narrate(moves, journal) if journal else self._advance(moves)
         over, ended = np.zeros(self.size, bool), None
         if any_round_over:
             closing = self.state.phase == Phase.ROUND_OVER
-            over = closing & self.game.game_over(self.state)
+            over, index = closing & self.game.game_over(self.state), np.flatnonzero(closing)
             assign(self.state.phase, over, Phase.OVER)
-            if watch:
-                journal.closed(np.flatnonzero(closing), over)
-            if closed:
-                ended = np.flatnonzero(closing), self.state.take(np.flatnonzero(closing))
+            ended = (index, self.state.take(index)) if closed else None
+            if journal:
+                journal.closed(index, over)
             if self.observer:
                 self.observer.finished(self, over)
             self.next_round(closing ^ over)
-        if watch:
+        if watch and journal:
             watch(journal.entries)
         if closed and ended:
             closed(*ended)
         return scored, over
+
+    def _narrate(self, moves: Array, journal: Journal) -> tuple[Array, bool]:
+        """Advance by the numpy rules on any backend, since the kernels keep no journal."""
+        self.state.journal = journal
+        try:
+            return Engine._advance(self, moves)
+        finally:
+            del self.state.journal
 
     def _admit(self, actions: Array, idle: Array | None) -> Array | None:
         """The actions as (players, tables) bytes, waits filled in; None if one is illegal."""

@@ -6,21 +6,18 @@ import gymnasium
 import numpy as np
 
 from nimmt_env.envs.host import RENDER_MODES
-from nimmt_env.envs.solo import Opponents, SoloBatch
-from nimmt_env.play.moves import Move, action_number
-from nimmt_env.play.tables import View
+from nimmt_env.envs.solo import Opponents, SeatZero, SoloBatch
+from nimmt_env.play.moves import action_number
 from nimmt_env.plumbing import Array, whole
 
 
-class NimmtEnv(gymnasium.Env[Array, Any]):
+class NimmtEnv(SeatZero, gymnasium.Env[Array, Any]):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012
 
     def __init__(self, *, opponents: Opponents = "greedy", **options: Any) -> None:
-        self._solo = SoloBatch(1, opponents, **options)
-        self._host = host = self._solo._host
-        self.rules, self.render_mode = host.rules, host.render_mode
-        self.observation_space = host.observations.space
-        self.action_space = gymnasium.spaces.Discrete(host.referee.actions.size)
+        self._solo = solo = SoloBatch(1, opponents, **options)
+        self._host, self.rules, self.render_mode = solo._host, solo.rules, solo.render_mode
+        self.observation_space, self.action_space = solo.observation_space, solo.action_space
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -52,23 +49,8 @@ class NimmtEnv(gymnasium.Env[Array, Any]):
     def action_masks(self) -> Array:
         return self._solo.masks()[0]
 
-    def view(self) -> View:
-        """All that the agent may know, with a batch axis of one."""
-        return self._host.view(0)
-
-    def decode_observation(self, observation: Array) -> dict[str, Array]:
-        """The named pieces of an observation, in cards and counts."""
-        return self._host.decode_observation(observation)
-
-    def decode_action(self, action: int) -> Move:
-        """What `action` would mean now."""
-        return self._host.decode_action(action, 0, 0)
-
     def render(self) -> Any:
         return self._host.render(seat=0)
 
     def close(self) -> None:
         self._solo.close()
-
-    def _repr_png_(self) -> bytes | None:
-        return self._host.png(seat=0)

@@ -18,7 +18,28 @@ from nimmt_env.plumbing import Array, seed_key
 Opponents = AgentSpec | Sequence[AgentSpec]
 
 
-class SoloBatch:
+class SeatZero:
+    """What every single-agent form tells of the learner's seat."""
+
+    _host: Host
+
+    def view(self) -> View:
+        """All that the learner may know at every table."""
+        return self._host.view(0)
+
+    def decode_observation(self, observation: Array) -> dict[str, Array]:
+        """The named pieces of any array of observations, in cards and counts."""
+        return self._host.decode_observation(observation)
+
+    def decode_action(self, action: int, table: int = 0) -> Move:
+        """What `action` would mean now."""
+        return self._host.decode_action(action, 0, table)
+
+    def _repr_png_(self) -> bytes | None:
+        return self._host.png(seat=0)
+
+
+class SoloBatch(SeatZero):
     """Single-agent tables in no library's format. Takes what the Gymnasium envs take.
 
     The learner never waits: tables run on until it has a decision, and rewards carry over.
@@ -101,15 +122,6 @@ class SoloBatch:
     def masks(self) -> Array:
         self._host.dealer.require_reset()
         return self._host.referee.masks()[:, 0].copy()
-
-    def view(self) -> View:
-        return self._host.view(0)
-
-    def decode_observation(self, observation: Array) -> dict[str, Array]:
-        return self._host.decode_observation(observation)
-
-    def decode_action(self, action: int, table: int = 0) -> Move:
-        return self._host.decode_action(action, 0, table)
 
     def render(self, table: int = 0) -> Any:
         return self._host.render(0, table)

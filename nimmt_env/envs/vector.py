@@ -5,20 +5,18 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from nimmt_env.envs.host import RENDER_MODES
-from nimmt_env.envs.solo import Opponents, SoloBatch
-from nimmt_env.play.moves import Move, action_array, table_mask
-from nimmt_env.play.tables import View
+from nimmt_env.envs.solo import Opponents, SeatZero, SoloBatch
+from nimmt_env.play.moves import table_mask
 from nimmt_env.plumbing import Array, one_of
 
 Infos = dict[str, Any]
 
 
-class NimmtVectorEnv(VectorEnv):
+class NimmtVectorEnv(SeatZero, VectorEnv):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012
 
     def __init__(
@@ -33,11 +31,10 @@ class NimmtVectorEnv(VectorEnv):
             one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._solo = SoloBatch(num_envs, opponents, ["autoreset_mode"], **options)
-        self._host = host = self._solo._host
-        self.num_envs, self.rules, self.render_mode = host.size, host.rules, host.render_mode
-        self.single_observation_space = host.observations.space
-        self.single_action_space = Discrete(host.referee.actions.size)
+        self._solo = solo = SoloBatch(num_envs, opponents, ["autoreset_mode"], **options)
+        self._host, self.rules, self.render_mode = solo._host, solo.rules, solo.render_mode
+        self.num_envs, self.single_action_space = solo.tables, solo.action_space
+        self.single_observation_space = solo.observation_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -55,7 +52,7 @@ class NimmtVectorEnv(VectorEnv):
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
         self._host.dealer.require_reset()
-        actions, over = action_array(actions, (self.num_envs,)), self._solo.done
+        over = self._solo.done
         if self.autoreset_mode == AutoresetMode.DISABLED and over.any():
             raise RuntimeError(
                 f"The game at table {over.argmax()} is over: "
@@ -100,18 +97,6 @@ class NimmtVectorEnv(VectorEnv):
     def action_masks(self) -> Array:
         return self._solo.masks()
 
-    def view(self) -> View:
-        """All that the agent may know at every table."""
-        return self._host.view(0)
-
-    def decode_observation(self, observation: Array) -> dict[str, Array]:
-        """The named pieces of any array of observations, in cards and counts."""
-        return self._host.decode_observation(observation)
-
-    def decode_action(self, action: int, table: int = 0) -> Move:
-        """What `action` would mean now."""
-        return self._host.decode_action(action, 0, table)
-
     def render(self) -> tuple[Any, ...]:
         """One frame per table, as Gymnasium asks: mind the cost at thousands of tables."""
         return tuple(self._host.render(0, table) for table in range(self.num_envs))
@@ -119,6 +104,3 @@ class NimmtVectorEnv(VectorEnv):
     def close_extras(self, **_: Any) -> None:
         if hasattr(self, "_solo"):  # Gymnasium also closes an env that could not be made
             self._solo.close()
-
-    def _repr_png_(self) -> bytes | None:
-        return self._host.png(seat=0)

@@ -12,7 +12,7 @@ from nimmt_env.engine.state import State
 from nimmt_env.play.events import Watch, reporting
 from nimmt_env.play.lineup import Entrant, Lineup, listed
 from nimmt_env.play.loading import AgentSpec
-from nimmt_env.play.moves import action_array, generator, table_mask
+from nimmt_env.play.moves import action_array, first_illegal, generator, table_mask
 from nimmt_env.play.tables import Tables, View
 from nimmt_env.plumbing import Array
 
@@ -48,10 +48,10 @@ class Driver:
         self._outside = np.ones(places.shape, bool)  # players, tables
         self._held: list[tuple[Entrant, Array]] = []
         entrants = self._lineup._each(listed(agents), tables.rules)
-        for index, entrant in enumerate(entrants):
+        for entrant in entrants:
             if entrant is not None and not any(entrant.agent is e.agent for e, _ in self._held):
                 same = [each is not None and each.agent is entrant.agent for each in entrants]
-                self._held.append((entrants[index], np.array([*same, False])[places]))
+                self._held.append((entrant, np.array([*same, False])[places]))
                 self._outside &= ~self._held[-1][1]
         self._observant = [held for held in self._held if held[0].offers("observe")]
 
@@ -80,8 +80,7 @@ class Driver:
         if len(owing):  # refuse now, so that no agent is asked twice for one decision
             legal = tables.legal[owing, seats]
             sent = np.full(len(owing), -1) if actions is None else actions[owing, seats]
-            allowed = (legal & (sent[:, None] == np.arange(legal.shape[1]))).any(axis=1)
-            if not allowed[bad := allowed.argmin()]:
+            if (bad := first_illegal(sent, legal)) is not None:
                 raise IllegalActionError(
                     f"Seat {seats[bad]} at table {owing[bad]} is yours to play: give it one of "
                     f"the actions {np.flatnonzero(legal[bad]).tolist()}."

@@ -10,6 +10,7 @@ import numpy as np
 from nimmt_env.engine.rules import Rules
 from nimmt_env.play.agent import Agent, AgentError, blame
 from nimmt_env.play.loading import AgentSpec, load_agent, name_of
+from nimmt_env.play.moves import first_illegal
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
 
@@ -26,7 +27,7 @@ class Entrant:
         return callable(getattr(self.agent, method, None))
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        legal = view.legal.T.copy()  # the agent may write into its view
+        legal = view.legal.copy("K")  # the agent may write into its view
         actions = self._array("act", view, rng)
         if actions.shape != (len(view),) or actions.dtype.kind not in "iu":
             fault = (
@@ -34,9 +35,7 @@ class Entrant:
                 f"It must return one integer per entry of the view: shape ({len(view)},)."
             )
             raise blame(self.name, fault, view[:])
-        allowed = (legal & (actions == np.arange(len(legal))[:, None])).any(axis=0)
-        if not allowed.all():
-            entry = int(allowed.argmin())
+        if (entry := first_illegal(actions, legal)) is not None:
             raise blame(self.name, f"chose the illegal action {actions[entry]}.", view[entry], 0)
         return actions
 

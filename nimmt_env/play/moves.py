@@ -116,6 +116,12 @@ def action_number(action: Any, sender: str) -> int:
     return number
 
 
+def first_illegal(actions: Array, legal: Array) -> int | None:
+    """The first of N `actions` that the (N, actions) mask `legal` does not allow, if any."""
+    allowed = (legal.T & (actions == np.arange(legal.shape[1])[:, None])).any(axis=0)
+    return None if allowed.all() else int(allowed.argmin())
+
+
 def table_mask(what: str, given: Any, size: int) -> Array:
     mask = np.asarray(given)
     if mask.shape != (size,) or mask.dtype != bool:

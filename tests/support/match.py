@@ -94,13 +94,13 @@ def expected_extras(table, seat, rules):
 class Match:
     """A batch and one reference per table, dealt the same cards and compared after each step."""
 
-    def __init__(self, tables, seed=0, position=None, reward=None, **rules):
+    def __init__(self, tables, seed=0, position=None, reward=None, backend="numpy", **rules):
         self.batch = BatchEnv(
             tables,
             observation=None,
             illegal="raise",
             autoreset=position is None,
-            backend="numpy",
+            backend=backend,
             reward=reward,
             **rules,
         )
