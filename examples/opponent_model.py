@@ -8,9 +8,10 @@ climbs holds nothing below its last card, and will play its lowest next.
 
 import numpy as np
 import typer
+from numpy.random import Generator
 
 from nimmt_agents import Result, evaluate
-from nimmt_env import Phase, View
+from nimmt_env import Phase, Tables, View
 
 
 class Reader:
@@ -34,24 +35,33 @@ class Reader:
         rises, falls = np.stack([self.counts.get(key, nothing) for key in keys], axis=1) + 0.1
         return rises / (rises + falls)
 
-    def act(self, view: View, rng: np.random.Generator) -> np.ndarray:
+    def act(self, view: View, rng: Generator) -> np.ndarray:
         entries, slots = np.nonzero((view.hand > 0) & (view.phase == Phase.PLAY)[:, None])
+        climbing, each = self.climbing(view), np.arange(len(view)).repeat(self.samples)
+        deals = self.imagine(view[each], climbing[each], rng)  # every card is tried on the same
+        tables = deals[(entries[:, None] * self.samples + np.arange(self.samples)).ravel()]
         entries, slots = entries.repeat(self.samples), slots.repeat(self.samples)
         totals = np.where(view.hand > 0, 0.0, np.inf)
-        costs = self.try_out(view[entries], slots, self.climbing(view)[entries], rng)
+        costs = self.try_out(tables, view[entries], slots, climbing[entries], rng)
         np.add.at(totals, (entries, slots), costs)
         return view.routine_actions(totals.argmin(axis=1), rng)
 
-    def try_out(
-        self, view: View, slots: np.ndarray, climbing: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        """What each of `slots` costs over the rest of the round, on one likely deal."""
-        players, everyone = view.rules.players, np.arange(len(view))[:, None]
-        last = view.history.played[everyone[:, 0], view.turn - 1, 1:, None]  # 0 in the first turn
+    def imagine(self, view: View, climbing: np.ndarray, rng: Generator) -> Tables:
+        last = view.history.played[np.arange(len(view)), view.turn - 1, 1:, None]  # 0 at first
         above = np.arange(view.rules.cards + 1) > last
         weights = np.where(above, climbing[..., None], 1 - climbing[..., None]) ** 2
-        tables = view.sample(rng, weights=weights)
+        return view.sample(rng, weights=weights)
 
+    def try_out(
+        self,
+        tables: Tables,
+        view: View,
+        slots: np.ndarray,
+        climbing: np.ndarray,
+        rng: Generator,
+    ) -> np.ndarray:
+        """What each of `slots` costs over the rest of the round."""
+        players, everyone = view.rules.players, np.arange(len(view))[:, None]
         seats = (view.seat[:, None] + np.arange(players)) % players  # a View lists its own first
         own, others = (everyone, seats[:, :1]), (everyone, seats[:, 1:])
         while not (over := tables.done | (tables.round > view.round)).all():

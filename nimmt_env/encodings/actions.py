@@ -9,7 +9,7 @@ from gymnasium.spaces import Discrete
 from nimmt_env.engine.rules import Rules, moves_of
 from nimmt_env.engine.variants import game_of
 from nimmt_env.play.moves import Move, action_array, action_number, first_illegal, move_of
-from nimmt_env.play.tables import View
+from nimmt_env.play.tables import View, a_view
 from nimmt_env.plumbing import Array, one_of, whole
 
 
@@ -105,7 +105,7 @@ class ActionEncoding:
 
     def mask(self, view: View) -> Array:
         """(N, actions): the legal ones."""
-        return make_actions(self.name, view.rules).mask(view.legal.copy(), view.hand)
+        return make_actions(self.name, a_view(view).rules).mask(view.legal.copy(), view.hand)
 
     def to_slots(self, actions: Any, view: View) -> Array:
         """Legal actions of this encoding as slot actions."""
@@ -118,6 +118,8 @@ class ActionEncoding:
 
     def by_slot(self, values: Array, view: View) -> Array:
         """(N, actions) values of this encoding, as (N, slots). Those of illegal slots are junk."""
+        if np.shape(values) != (shape := (len(view), make_actions(self.name, view.rules).size)):
+            raise ValueError(f"Give values of shape {shape}, not {np.shape(values)}.")
         if self.name == "slot":
             return values
         slots = np.broadcast_to(np.arange(view.legal.shape[1]), view.legal.shape)

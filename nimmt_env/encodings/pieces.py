@@ -10,7 +10,7 @@ from gymnasium.spaces import Box
 
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.variants import game_of
-from nimmt_env.play.tables import View
+from nimmt_env.play.tables import View, a_view
 from nimmt_env.plumbing import Array, whole
 
 _TRANSPOSED_AT_ONCE = 192  # entries, so that a transposing copy stays in the first-level cache
@@ -68,7 +68,7 @@ class PieceEncoder:
 
     def numbers(self, view: View) -> Array:
         """The observation before it is scaled, as bytes."""
-        spans = self.layout(view.rules)
+        spans = self.layout(a_view(view).rules)
         flat = np.empty((spans[-1].stop, len(view)), np.uint8)
         for span, piece in zip(spans, self._pieces(view), strict=True):
             values = piece.values.transpose(*range(1, piece.values.ndim), 0)
@@ -96,6 +96,8 @@ class PieceEncoder:
                 f"An observation of these rules has {len(tops)} numbers, but got shape "
                 f"{observation.shape}. Decode it with the env that made it."
             )
+        if not (abs(observation - 0.5) <= 0.501).all():
+            raise ValueError("An observation lies from 0 to 1. Give it just as it was encoded.")
         numbers = np.rint(observation * tops).astype(np.int32)
         return {
             span.name: numbers[..., span.start : span.stop].reshape(numbers.shape[:-1] + span.shape)

@@ -12,6 +12,8 @@ from nimmt_env.play.seat import Seat
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
 
+OPTIONAL = ("observe", "policy", "values", "close")
+
 
 @runtime_checkable
 class Agent(Protocol):
@@ -30,9 +32,10 @@ def blame(name: str, fault: str, view: View, entry: int | None = None) -> AgentE
     seat = Seat(view, entry or 0)
     which = f"The first of {len(view)} positions" if entry is None and len(view) > 1 else "Position"
     revealed = f", revealed {seat.revealed}" if any(seat.revealed) else ""
+    turn = min(seat.turn + 1, view.rules.hand_size)
     return AgentError(
         f"Agent {name!r} {fault}\n{which}: table {seat.table}, seat {seat.seat}, round "
-        f"{seat.round + 1}, turn {seat.turn + 1}; rows {seat.rows}, hand {seat.hand}{revealed}; "
+        f"{seat.round + 1}, turn {turn}; rows {seat.rows}, hand {seat.hand}{revealed}; "
         f"legal actions {np.flatnonzero(seat.legal).tolist()}."
     )
 
@@ -44,8 +47,13 @@ def every_decision(play: Callable[[Seat], str | int]) -> Callable[[Seat], Any]:
     def asked(*given: Any) -> str | int:
         return play(*given)
 
-    vars(asked)["every_decision"] = True
+    vars(asked).update(_optional_methods(play), every_decision=True)
     return asked
+
+
+def _optional_methods(play: object) -> dict[str, Any]:
+    """A callable object may have them too."""
+    return {method: getattr(play, method) for method in OPTIONAL if hasattr(play, method)}
 
 
 class FunctionAgent:
@@ -53,9 +61,7 @@ class FunctionAgent:
 
     def __init__(self, play: Callable[[Seat], Any], name: str) -> None:
         self.play, self.name = play, name
-        for method in ("observe", "close"):  # a callable object may have them
-            if hasattr(play, method):
-                setattr(self, method, getattr(play, method))
+        vars(self).update(_optional_methods(play))
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         thorough = getattr(self.play, "every_decision", False)
@@ -78,5 +84,6 @@ class FunctionAgent:
 
 def _slot(card: object, hand: list[int]) -> int:
     if not isinstance(card, Integral) or isinstance(card, bool) or not card or card not in hand:
-        raise ValueError("It must return a card from seat.hand.")
+        hint = " For one of seat.moves, decorate it with every_decision." * isinstance(card, str)
+        raise ValueError(f"It must return a card from seat.hand.{hint}")
     return hand.index(int(card))

@@ -6,13 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from nimmt_env.engine.core import IllegalActionError
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import State
 from nimmt_env.play.events import Watch, reporting
 from nimmt_env.play.lineup import Entrant, Lineup, listed
 from nimmt_env.play.loading import AgentSpec
-from nimmt_env.play.moves import action_array, first_illegal, generator, table_mask
+from nimmt_env.play.moves import action_array, generator, table_mask
 from nimmt_env.play.tables import Tables, View
 from nimmt_env.plumbing import Array
 
@@ -54,6 +53,7 @@ class Driver:
                 self._held.append((entrant, np.array([*same, False])[places]))
                 self._outside &= ~self._held[-1][1]
         self._observant = [held for held in self._held if held[0].offers("observe")]
+        self._interrupted = False
 
     @property
     def paused(self) -> Array:
@@ -63,7 +63,7 @@ class Driver:
     def run(self, watch: Watch | None = None) -> Tables:
         """Step until every table is paused, and return the tables."""
         while not (paused := self.paused).all():
-            self._step(None, paused, watch)
+            self._once(None, paused, watch)
         return self.tables
 
     def step(
@@ -71,21 +71,26 @@ class Driver:
     ) -> Outcome:
         """One step, as in `Tables.step`. Of `actions`, only the caller's own seats count."""
         tables = self.tables
-        idle = (
-            np.zeros(len(tables), bool) if idle is None else table_mask("idle", idle, len(tables))
-        )
+        if idle is not None:
+            idle = table_mask("idle", idle, len(tables))
         if actions is not None:
             actions = action_array(actions, (len(tables), tables.rules.players))
-        owing, seats = np.nonzero((tables._state.deciding & self._outside & ~idle).T)
-        if len(owing):  # refuse now, so that no agent is asked twice for one decision
-            legal = tables.legal[owing, seats]
-            sent = np.full(len(owing), -1) if actions is None else actions[owing, seats]
-            if (bad := first_illegal(sent, legal)) is not None:
-                raise IllegalActionError(
-                    f"Seat {seats[bad]} at table {owing[bad]} is yours to play: give it one of "
-                    f"the actions {np.flatnonzero(legal[bad]).tolist()}."
-                )
-        return self._step(actions, idle, watch)
+        owing = (tables._state.deciding & self._outside).T
+        if owing.any():  # refuse now, so that no agent is asked twice for one decision
+            sent = np.full(owing.shape, -1) if actions is None else actions
+            tables._require_legal(sent, owing, idle)
+        return self._once(actions, idle, watch)
+
+    def _once(self, given: Array | None, idle: Array | None, watch: Watch | None) -> Outcome:
+        if self._interrupted:
+            raise RuntimeError(
+                "This Driver's last step failed, and going on would ask its agents twice. "
+                "If they can bear that, make a new Driver for the same tables."
+            )
+        self._interrupted = True
+        outcome = self._step(given, idle, watch)
+        self._interrupted = False
+        return outcome
 
     def _step(self, given: Array | None, idle: Array | None, watch: Watch | None = None) -> Outcome:
         engine, report = self.tables._engine, reporting(watch)

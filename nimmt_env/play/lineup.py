@@ -1,18 +1,18 @@
 """The agents of one job: loaded, checked, named in every fault, and closed once."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from nimmt_env.engine.rules import Rules
-from nimmt_env.play.agent import Agent, AgentError, blame
+from nimmt_env.play.agent import OPTIONAL, Agent, AgentError, blame
 from nimmt_env.play.loading import AgentSpec, load_agent, name_of
 from nimmt_env.play.moves import first_illegal
 from nimmt_env.play.tables import View
-from nimmt_env.plumbing import Array
+from nimmt_env.plumbing import Array, one_of
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,13 @@ class Entrant:
     name: str
     agent: Agent
 
+    def __post_init__(self) -> None:
+        if not hasattr(self.agent, "act"):
+            raise TypeError(f"{self.agent!r} has no act(view, rng). Give load_agent of it.")
+
     def offers(self, method: str) -> bool:
         """Does the agent have this optional method?"""
-        return callable(getattr(self.agent, method, None))
+        return callable(getattr(self.agent, one_of("method", method, ("check", *OPTIONAL)), None))
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         legal = view.legal.copy("K")  # the agent may write into its view
@@ -43,13 +47,18 @@ class Entrant:
         """Call `observe`, `policy` or `values`. None if the agent lacks it, and for `observe`."""
         if not self.offers(method):
             return None
-        answer = self._array(method, view)
+        legal, answer = view.legal.copy(), self._array(method, view)
         if method == "observe":
             return None
-        if answer.shape != view.legal.shape or answer.dtype.kind not in "iuf":
-            fault = f"must return numbers of shape {view.legal.shape} from {method}(view)."
-            raise blame(self.name, fault, view[:])
-        return answer
+        if answer.shape != legal.shape or answer.dtype.kind not in "iuf":
+            wanted = f"numbers of shape {legal.shape}"
+        elif method == "policy" and not _are_chances(answer, legal):
+            wanted = "chances that add up to 1 over the legal actions, and 0 for the others,"
+        elif np.isnan(answer[legal]).any():
+            wanted = "no NaN for a legal action"
+        else:
+            return answer
+        raise blame(self.name, f"must return {wanted} from {method}(view).", view[:])
 
     def _array(self, method: str, view: View, *more: Any) -> Array:
         try:
@@ -63,18 +72,23 @@ class Entrant:
             raise blame(self.name, fault, view[:]) from error
 
 
+def _are_chances(policy: Array, legal: Array) -> bool:
+    sums = policy.sum(axis=1), policy.sum(axis=1, where=legal)
+    return bool((policy >= 0).all() and np.allclose(sums, 1, atol=1e-2))
+
+
 class Lineup:
     """Loads agents, and closes each once when it is closed or its `with` block ends."""
 
     def __init__(self) -> None:
-        self._open: list[Any] = []  # the agents' close methods
+        self._open: list[tuple[str, Callable[[], object]]] = []  # names and close methods
 
     def add(self, spec: AgentSpec, rules: Rules) -> Entrant:
         """Load an agent. One that cannot play every game may say so now, in `check(rules)`."""
         entrant = spec if isinstance(spec, Entrant) else Entrant(name_of(spec), load_agent(spec))
         agent: Any = entrant.agent
-        if entrant.offers("close") and agent.close not in self._open:
-            self._open.append(agent.close)
+        if entrant.offers("close") and all(agent.close != close for _, close in self._open):
+            self._open.append((entrant.name, agent.close))
         try:
             if entrant.offers("check"):
                 agent.check(rules)
@@ -105,9 +119,13 @@ class Lineup:
         return [loaded.get(key) for key in keys]
 
     def close(self) -> None:
-        with ExitStack() as stack:  # so that one that raises does not spare the others
-            while self._open:
-                stack.callback(self._open.pop())
+        """A fault here is only a warning, so that it costs no result and spares no agent."""
+        while self._open:
+            name, close = self._open.pop(0)
+            try:
+                close()
+            except Exception as error:
+                warnings.warn(f"Agent {name!r} raised {error!r} in close().", stacklevel=2)
 
     def __enter__(self) -> Self:
         return self

@@ -24,7 +24,7 @@ from nimmt_env.play.seat import Seat
 from nimmt_env.plumbing import unknown
 
 AgentSpec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
-FILE_MODULE_PREFIX = "nimmt_bot_"
+_SPENT = "__nimmt_spent__"
 
 
 def load_agent(spec: AgentSpec, **options: Any) -> Agent:
@@ -47,7 +47,11 @@ def load_agent(spec: AgentSpec, **options: Any) -> Agent:
         if not hasattr(module, attribute):
             public = [key for key in vars(module) if not key.startswith("_")]
             raise ValueError(unknown(f"attribute of {source}", attribute, public))
-        return _adapt(getattr(module, attribute), name, options)
+        found = getattr(module, attribute)
+        remembers = hasattr(found, "observe") or hasattr(found, "close")
+        if remembers and source.endswith(".py") and not isinstance(found, type):
+            vars(module)[_SPENT] = True  # one object cannot serve a run and its evaluations
+        return _adapt(found, name, options)
     return _load_model(Path(text).expanduser(), options)
 
 
@@ -133,12 +137,12 @@ class _Uncached(SourceFileLoader):
 
 
 def _import_file(path: Path) -> ModuleType:
-    """Run the file afresh if it has changed. It can import the files that lie beside it."""
+    """Run the file afresh if it has changed or is spent. It can import the files beside it."""
     path = path.expanduser().resolve()
     if not path.is_file():
         raise ValueError(f"There is no file {path}. Check the path.")
-    name = FILE_MODULE_PREFIX + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
-    if name not in sys.modules:
+    name = "nimmt_bot_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
+    if name not in sys.modules or _SPENT in vars(sys.modules[name]):
         loader = _Uncached(name, str(path))
         module = sys.modules[name] = module_from_spec(spec_from_loader(name, loader))  # type: ignore[arg-type]
         if str(path.parent) not in sys.path:

@@ -11,7 +11,7 @@ import numpy as np
 from nimmt_env.engine.variant import Word
 from nimmt_env.play import moves, sampling
 from nimmt_env.play.knowledge import Knowledge
-from nimmt_env.play.tables import View
+from nimmt_env.play.tables import View, a_view
 from nimmt_env.plumbing import unknown
 from nimmt_env.render import Drawing
 from nimmt_env.render.scene import seat_names
@@ -32,7 +32,7 @@ class Seat:
     """
 
     def __init__(self, view: View, entry: int = 0, rng: np.random.Generator | None = None) -> None:
-        self._view, self._entry, self._rng = view, entry, rng
+        self._view, self._entry, self._rng = a_view(view), entry, rng
         self.rules = view.rules
         self.seat = int(view.seat[entry])
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from nimmt_env.backends import engine_for, make_engine
 from nimmt_env.engine import chance
-from nimmt_env.engine.core import Engine
+from nimmt_env.engine.core import Engine, IllegalActionError
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.play import sampling
 from nimmt_env.play.events import Watch, reporting
 from nimmt_env.play.knowledge import Knowledge, selection
-from nimmt_env.play.moves import action_array, generator, table_mask
+from nimmt_env.play.moves import action_array, first_illegal, generator, table_mask
 from nimmt_env.plumbing import Array, one_of, revised, whole
 from nimmt_env.render import Drawing
 
@@ -54,6 +54,8 @@ class Tables:
     """
 
     def __init__(self, engine: Engine) -> None:
+        if not isinstance(engine, Engine):
+            raise TypeError("Make Tables with Tables.deal(n) or Tables.from_position(position).")
         self._engine, self._state = engine, engine.state
         self.rules, self.backend = engine.rules, engine.backend
 
@@ -105,7 +107,9 @@ class Tables:
     @property
     def numbers(self) -> Array:
         """What each table is called in `View.table`. A copy keeps its number until given one."""
-        return self._state.table.copy()
+        numbers = self._state.table.copy()
+        numbers.flags.writeable = False  # assign them all at once
+        return numbers
 
     @numbers.setter
     def numbers(self, numbers: Any) -> None:
@@ -188,10 +192,29 @@ class Tables:
         if idle is not None:
             idle = table_mask("idle", idle, len(self))
         actions = action_array(actions, (len(self), self.rules.players))
-        return self._engine.step(actions, idle, reporting(watch))[0]
+        try:
+            return self._engine.step(actions, idle, reporting(watch))[0]
+        except IllegalActionError:
+            self._require_legal(actions, self.deciding, idle)
+            raise
+
+    def _require_legal(self, actions: Array, asked: Array, idle: Array | None) -> None:
+        tables, seats = np.nonzero(asked if idle is None else asked & ~idle[:, None])
+        legal = self.legal[tables, seats]
+        if (bad := first_illegal(actions[tables, seats], legal)) is not None:
+            raise IllegalActionError(
+                f"Seat {seats[bad]} at table {tables[bad]} is yours to play, and what it was sent "
+                f"is not legal: give it one of the actions {np.flatnonzero(legal[bad]).tolist()}."
+            ) from None
 
     def draw(
         self, table: int = 0, seat: int | None = None, names: Sequence[str] | None = None
     ) -> Drawing:
         """One table with the hand of `seat` and the cards that all know, or with every hand."""
         return Drawing(self._state, table, seat, names)
+
+
+def a_view(given: View) -> View:
+    if not isinstance(given, View):
+        raise TypeError(f"Give a View, as from tables.view(seat), not {type(given).__name__}.")
+    return given

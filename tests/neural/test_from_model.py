@@ -127,10 +127,44 @@ def test_games_that_would_share_a_memory_are_refused(rng):
             driver.step()
 
 
+@pytest.mark.parametrize("other", ["rollout", "arena"])
+def test_a_game_whose_memory_was_lost_is_refused(other, rng):
+    driver = Driver(tables := Tables.deal(1, 0), agent := Counting().agent, rng)
+    for _ in range(3):
+        driver.step()
+    if other == "rollout":
+        Driver(tables.copy(), agent, rng).run()
+    else:
+        evaluate(agent, "random", 2)
+    with pytest.raises(ValueError, match="does not follow"):
+        driver.step()
+
+
+def test_a_new_agent_joins_a_game_from_zero(rng):
+    model, tables = Counting(), Tables.deal(1, 0, players=2, row_choice="cheapest")
+    tables.step(tables.random_actions(rng))
+    Driver(tables, [model.agent, "random"], rng).run()
+    assert model.counts == list(range(9))
+
+
+def test_each_load_of_an_object_in_a_file_has_its_own_memory(tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "from nimmt_agents import from_model\n"
+        "agent = from_model(lambda obs, mask, memory: (mask, memory + 1), memory=1)\n"
+    )
+    spec = f"{tmp_path}/bot.py:agent"
+    env = gymnasium.make("Nimmt-v0", opponents=spec, row_choice="cheapest").unwrapped
+    env.reset(seed=0)
+    for turn in range(10):
+        evaluate("random", spec, 2)
+        assert env.step(0)[2] == (turn == 9)
+
+
 @pytest.mark.parametrize(
     ("scores", "options", "message"),
     [
         (lambda obs, mask: mask[:, :10], {}, r"logits of shape \(8, 15\)"),
+        (lambda obs, mask: (mask, obs), {}, "logits alone"),
         (lambda obs, mask: mask * np.nan, {}, "NaN"),
         (lambda obs, mask: mask - np.inf, {}, "minus infinity"),
         (lambda obs, mask, memory: mask, {"memory": 2}, "a pair"),

@@ -36,7 +36,27 @@ def test_probabilities_come_out_as_given():
     chances *= 9 / chances.sum(axis=1, keepdims=True)
     chances[:, :3] = [[0.9, 0.1, 0], [0.1, 0.4, 0.5], [0, 0.5, 0.5]]
     weights[..., unseen] = chances
-    assert abs(held(view, weights).mean(axis=0)[:, unseen] - chances).max() < 0.04
+    assert abs(held(view, weights).mean(axis=0)[:, unseen] - chances).max() < 0.025
+
+
+def test_one_likely_card_comes_out_as_given():
+    view, weights = copies(4000, players=2)
+    likely = view.unseen[0].argmax()
+    weights[...], weights[..., likely] = 9.2 / 89, 0.8
+    assert held(view, weights)[:, 0, likely].mean() == pytest.approx(0.8, abs=0.02)
+
+
+@pytest.mark.parametrize("rules", [{}, {"hand_size": 2}, {"variant": "tactics"}, {"players": 10}])
+def test_a_belief_in_a_few_deals_comes_out_as_given(rules):
+    view, weights = copies(4000, **rules)
+    weights[...] = held(view[:3], None).mean(axis=0)
+    assert abs(held(view, weights).mean(axis=0) - weights[0]).max() < 0.03
+
+
+def test_even_weights_favour_no_pair_of_cards():
+    view, weights = copies(4000, players=3, cards=16, hand_size=3)
+    hands = held(view, weights)[:, 0, view.unseen[0]].astype(int)
+    assert chisquare((hands.T @ hands)[np.triu_indices(9, 1)]).pvalue > 1e-4
 
 
 def test_each_entry_has_its_own_weights_and_zero_means_never():

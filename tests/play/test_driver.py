@@ -6,7 +6,19 @@ from typer.testing import CliRunner
 
 from nimmt_agents import benchmark, evaluate, tournament
 from nimmt_agents.cli import app
-from nimmt_env import AgentError, Driver, Entrant, Lineup, Phase, Rules, Seat, Tables, playouts
+from nimmt_env import (
+    AgentError,
+    Driver,
+    Entrant,
+    Phase,
+    Rules,
+    Seat,
+    Tables,
+    action_encoding,
+    encoder,
+    every_decision,
+    playouts,
+)
 from nimmt_training import Config, train
 from support import spy
 from support.forms import SB3, TOO_LOW, Single, Vector, both_backends
@@ -156,17 +168,73 @@ def test_advice_shows_values_and_a_mixed_policy(adviser, shown):
     assert shown in CliRunner().invoke(app, command, "?\nq\n").output
 
 
-def test_an_entrant_checks_the_optional_methods():
+@pytest.mark.parametrize(
+    ("method", "answer", "message"),
+    [
+        ("values", lambda view: view.hand, r"shape \(2, 15\) from values"),
+        ("values", lambda view: view.legal * np.nan, "no NaN"),
+        ("policy", lambda view: view.legal * 1.0, "add up to 1"),
+        ("policy", lambda view: np.full((2, 15), 1 / 15), "0 for the others"),
+    ],
+)
+def test_an_entrant_checks_the_optional_methods(method, answer, message):
     view, agent = Tables.deal(2, 0).view(0), Spy()
     assert Entrant("spy", agent).ask("policy", view) is None
-    agent.values = lambda view: view.hand
-    with pytest.raises(AgentError, match=r"shape \(2, 15\) from values"):
-        Entrant("spy", agent).ask("values", view)
+    setattr(agent, method, answer)
+    with pytest.raises(AgentError, match=message):
+        Entrant("spy", agent).ask(method, view)
 
 
-def test_a_failing_close_spares_no_other_agent():
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda tables: Entrant("spy", Spy()).offers("value"), "Did you mean 'values'"),
+        (lambda tables: Entrant("mine", "greedy"), "load_agent"),
+        (lambda tables: Tables(3), "Tables.deal"),
+        (lambda tables: Seat(tables), "Give a View"),
+        (lambda tables: encoder("features").encode(tables), "Give a View"),
+        (lambda tables: encoder("features").decode(np.full(140, 7), Rules()), "from 0 to 1"),
+        (lambda tables: action_encoding("card").by_slot(tables.legal[0], tables.view(0)), "109"),
+        (lambda tables: tables.numbers.fill(3), "read-only"),
+        (lambda tables: tables.step([[0] * 4, [0, 0, 12, 0]]), "Seat 2 at table 1"),
+        (lambda tables: evaluate(lambda seat: seat.moves[0], deals=2), "every_decision"),
+    ],
+)
+def test_a_mistake_is_named(mistake, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        mistake(Tables.deal(2, 0))
+
+
+def test_a_driver_does_not_ask_twice_after_a_fault(rng):
+    driver = Driver(Tables.deal(1, 0, players=2), [first := Spy(), lambda seat: 0], rng)
+    with pytest.raises(AgentError):
+        driver.run()
+    with pytest.raises(RuntimeError, match="twice"):
+        driver.run()
+    assert len(first.decisions) == 1
+
+
+def test_every_decision_keeps_the_methods_of_an_object():
+    class Player:
+        def __init__(self):
+            self.calls = []
+
+        def __call__(self, seat):
+            return seat.moves[0]
+
+        def observe(self, view):
+            self.calls.append("observe")
+
+        def close(self):
+            self.calls.append("close")
+
+    evaluate(every_decision(player := Player()), "random", 2, row_choice="cheapest")
+    assert player.calls == ["observe", "close"]
+
+
+def test_a_failing_close_spares_no_other_agent_and_costs_no_result():
     first, second = Spy(), Spy()
     first.close = lambda: 1 / 0
-    with pytest.raises(ZeroDivisionError), Lineup() as lineup:
-        lineup.opponents([first, second, second], Rules())
+    with pytest.warns(UserWarning, match="'Spy' raised ZeroDivisionError.* in close"):
+        assert evaluate(first, second, 2).deals == 2
     assert second.closed == 1

@@ -30,6 +30,7 @@ class Memory:
         self._keys: Array = np.zeros(0, np.int64)  # ascending
         self._stamps: Array = np.zeros((0, 3), np.int64)
         self._values: Array = np.zeros((0, *self.shape), np.float32)
+        self._has_forgotten = False
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -57,12 +58,14 @@ class Memory:
         drafting = (old_clock < _DRAFT) & (old_clock < clock)
         goes_on = (game == old_game) & (drafting | ~unplayed[found])
         same_round = (clock // _ROUND == old_clock // _ROUND) & (old_deal > 0)
-        if (goes_on & ((clock < old_clock) | (same_round & (deal != old_deal)))).any():
+        astray = goes_on & ((clock < old_clock) | (same_round & (deal != old_deal)))
+        self._has_forgotten |= not goes_on.all()
+        found[found] = goes_on
+        if astray.any() or (self._has_forgotten and not (found | unplayed).all()):
             raise ValueError(
                 "This position does not follow the last one at its table and seat. An agent with "
-                "a memory plays each game in order: make one for each env, or call close() first."
+                "a memory plays each game in order: make one for each env, arena run or rollout."
             )
-        found[found] = goes_on
         values = np.zeros((len(view), *self.shape), np.float32)
         values[found] = self._values[places[found]]
         return values
@@ -85,7 +88,10 @@ class Memory:
 
     def forget_finished(self, view: View) -> None:
         places, found = self._find(view)
-        gone = places[found & (view.phase == Phase.OVER)]
+        self.forget(places[found & (view.phase == Phase.OVER)])
+
+    def forget(self, gone: Array) -> None:
+        self._has_forgotten |= len(gone) > 0
         self._keys, self._stamps, self._values = (
             np.delete(each, gone, axis=0) for each in (self._keys, self._stamps, self._values)
         )

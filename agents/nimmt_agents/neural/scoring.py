@@ -81,7 +81,10 @@ class Model(Network):
         return observations, np.ascontiguousarray(action_encoding(self.actions).mask(view))
 
     def _outputs(self, view: View, moving: bool) -> Array:
-        return np.asarray(self.function(*self._inputs(view)), np.float64)
+        answer = self.function(*self._inputs(view))
+        if isinstance(answer, tuple) and np.ndim(answer[0]) > 1:
+            raise TypeError("Without memory=, the model must return the logits alone, not a tuple.")
+        return np.asarray(answer, np.float64)
 
 
 class Recurrent(Model):
@@ -109,7 +112,7 @@ class Recurrent(Model):
         self.memory.forget_finished(view)
 
     def close(self) -> None:
-        self.memory = Memory(self.memory.shape)
+        self.memory.forget(np.arange(len(self.memory)))
 
 
 def from_model(
