@@ -70,13 +70,16 @@ def lowest(values: Array, among: Array | None = None) -> Array:
 
 
 def sort_cards(cards: Array) -> None:
-    """Sort in place, ascending with the zeros last, by an odd-even network."""
+    """Sort in place, ascending with the zeros last. Many tables take an odd-even network."""
     size = cards.shape[-2]
     cards -= 1  # 0 wraps round to 255
-    for sweep in range(size):
-        left = cards[..., sweep % 2 : size - 1 : 2, :]
-        right = cards[..., sweep % 2 + 1 :: 2, :]
-        smaller = np.minimum(left, right)
-        np.maximum(left, right, out=right)
-        left[...] = smaller
+    if cards.size < 2000:
+        cards.sort(axis=-2)
+    else:
+        for sweep in range(size):
+            left = cards[..., sweep % 2 : size - 1 : 2, :]
+            right = cards[..., sweep % 2 + 1 :: 2, :]
+            smaller = np.minimum(left, right)
+            np.maximum(left, right, out=right)
+            left[...] = smaller
     cards += 1

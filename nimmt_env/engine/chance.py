@@ -78,7 +78,12 @@ def any_of(allowed: Array, bits: Array) -> Array:
     return choice
 
 
+def random_keys(rng: np.random.Generator, size: int) -> Array:
+    if isinstance(rng.bit_generator, np.random.PCG64):  # the same numbers, from a cheaper call
+        return np.asarray(rng.bit_generator.random_raw(size))
+    return rng.integers(0, 2**64, size, np.uint64)
+
+
 def random_bits(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
     size = prod(shape)
-    pairs = rng.integers(0, 2**64, (size + 1) // 2, np.uint64)
-    return pairs.view(np.uint32)[:size].reshape(shape)
+    return random_keys(rng, (size + 1) // 2).view(np.uint32)[:size].reshape(shape)

@@ -35,7 +35,7 @@ class View(Knowledge):
 
         `weights` is (N, players - 1, cards + 1): how likely each next seat is to hold each card.
         """
-        keys = generator(rng).integers(0, 2**64, len(self), np.uint64)
+        keys = chance.random_keys(generator(rng), len(self))
         state, free = self._state.take(), self._free
         if weights is not None:
             free = sampling.believe(state, free, weights, rng)
