@@ -3,6 +3,7 @@
 import numpy as np
 
 from nimmt_env.backends import use_numba
+from nimmt_env.engine.chance import random_keys
 from nimmt_env.play import rollouts
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array, one_of, whole
@@ -32,7 +33,7 @@ def playouts(
         raise TypeError("playouts takes a View, from an env's view(), and a numpy Generator.")
     samples = whole("samples", samples, 1, MAX_SAMPLES)
     greedy = one_of("playout policy", policy, POLICIES) == "greedy"
-    keys = rng.integers(0, 2**64, len(view), np.uint64)
+    keys = random_keys(rng, len(view))
     if use_numba(view.rules, backend, threads) and len(view):
         from nimmt_env.backends import playouts as compiled
 
