@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: quickstart test setup test-install benchmarks notebooks
+.PHONY: quickstart test setup test-arena test-install benchmarks notebooks
 
 # Each quickstart trains in a folder of its own, so no run is ever overwritten.
 quickstart: RUN := runs/$(shell date +%m%d-%H%M%S)
@@ -24,6 +24,9 @@ $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+test-arena: $(READY)
+	$(BIN)/pytest -q integration/test_arena.py
 
 # Builds the wheel and runs the main job from it, outside the checkout.
 test-install: $(READY)

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from timing import SEED, print_table
 
-from nimmt_agents.evaluation.arena import Match, play_matches
-from nimmt_agents.evaluation.results import MARGIN
-from nimmt_env import Agent, Entrant, Rules, View, load_agent, playouts
+from nimmt_agents import evaluate
+from nimmt_env import Agent, View, load_agent, playouts
 from nimmt_env.plumbing import Array
 
 CHAMPION = load_agent("champion")
@@ -16,6 +15,8 @@ Costs = Callable[[View, np.random.Generator], Array]  # the expected margin afte
 
 class Lookahead:
     """The champion, overruled with few cards left wherever `costs` shows a gain of `doubt`."""
+
+    stateless = True
 
     def __init__(self, costs: Costs, cards: int, doubt: float) -> None:
         self.costs, self.cards, self.doubt = costs, cards, doubt
@@ -58,8 +59,7 @@ def own_policy(view: View, rng: np.random.Generator, samples: int = 24) -> Array
 
 def rows() -> Iterator[list[str]]:
     def margins(agent: Agent, field: str, deals: int) -> Array:
-        seated = [Entrant("agent", agent), *[Entrant(field, load_agent(field))] * 3]
-        return play_matches([Match(seated, Rules(), deals, SEED)], 1, None, None, False)[0][MARGIN]
+        return evaluate(agent, field, deals, SEED).games.margin.reshape(deals, -1).mean(axis=1)
 
     for name, agent, deals in (
         ("Endgame: last two cards", Lookahead(endgame, 2, 0.0), 3000),

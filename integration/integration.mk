@@ -11,7 +11,8 @@ test-integration: .venv-oldest/.installed .venv-libraries/.installed
 	.venv-oldest/bin/python -m pytest integration/test_oldest.py
 	OMP_NUM_THREADS=1 integration/loopback-only.sh \
 		.venv-libraries/bin/python -m pytest integration \
-		--ignore integration/test_oldest.py --ignore integration/test_install.py
+		--ignore integration/test_oldest.py --ignore integration/test_install.py \
+		--ignore integration/test_arena.py
 
 .venv-oldest/.installed .venv-libraries/.installed: \
 		.venv-%/.installed: integration/constraints-%.txt pyproject.toml

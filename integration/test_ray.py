@@ -94,6 +94,23 @@ def test_a_tournament_and_its_records(cluster, tmp_path):
     assert (tmp_path / "ray.jsonl").read_bytes() == (tmp_path / "local.jsonl").read_bytes()
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "arena bot.py:play --deals 510 --isolate",
+        "compare bot.py:play random --deals 510",
+        "ladder bot.py:play random greedy --games 1100 --move-seconds 5",
+    ],
+)
+def test_entrants_and_their_faults(cluster, tmp_path, command):
+    (tmp_path / "bot.py").write_text("play = lambda s: s.rng.choice(s.hand) * (s.table != 1001)")
+    args = *command.split(), "--players", "2", "--on-fault", "forfeit", "--json"
+    local, there = (result(nimmt(tmp_path, *args, *more)) for more in ([], ["--ray", cluster]))
+    for line in (*local.get("standings", ()), *there.get("standings", ())):
+        del line["seconds_per_move"]
+    assert there == local
+
+
 def test_the_benchmark(cluster, tmp_path):
     args = "benchmark", "greedy", "--quick", "--json"
     assert result(nimmt(tmp_path, *args, "--ray", cluster)) == result(nimmt(tmp_path, *args))

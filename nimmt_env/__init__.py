@@ -22,9 +22,10 @@ from nimmt_env.envs.parallel import NimmtParallelEnv
 from nimmt_env.envs.solo import SoloBatch
 from nimmt_env.play.agent import Agent, AgentError, every_decision
 from nimmt_env.play.driver import Driver, Outcome
+from nimmt_env.play.entrant import Entrant
 from nimmt_env.play.events import Event
 from nimmt_env.play.knowledge import History
-from nimmt_env.play.lineup import Entrant, Lineup
+from nimmt_env.play.lineup import Lineup
 from nimmt_env.play.loading import load_agent
 from nimmt_env.play.moves import Move
 from nimmt_env.play.outlooks import Outlook

@@ -4,19 +4,28 @@ The names in `__all__` are the public interface. Agents are loaded by `nimmt_env
 """
 
 from nimmt_agents.evaluation.arena import evaluate, tournament
+from nimmt_agents.evaluation.comparison import Comparison, compare
+from nimmt_agents.evaluation.ladders import ladder
 from nimmt_agents.evaluation.result_files import load_results
 from nimmt_agents.evaluation.results import Result, Tournament
+from nimmt_agents.evaluation.standings import Ladder
 from nimmt_agents.evaluation.suite import Scorecard, benchmark
+from nimmt_agents.external.text import TextAgent
 from nimmt_agents.neural.scoring import from_model
 from nimmt_env.plumbing import keep_importable
 
 __all__ = [
+    "Comparison",
+    "Ladder",
     "Result",
     "Scorecard",
+    "TextAgent",
     "Tournament",
     "benchmark",
+    "compare",
     "evaluate",
     "from_model",
+    "ladder",
     "load_results",
     "tournament",
 ]

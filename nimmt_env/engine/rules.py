@@ -6,7 +6,7 @@ from functools import cache
 from types import MappingProxyType
 
 from nimmt_env.engine.cards import HIGHEST
-from nimmt_env.plumbing import one_of, whole
+from nimmt_env.plumbing import one_of, plural, whole
 
 # The limits of the board keep every card, count and row's bullheads within one byte.
 _BOARD = {"cards": (3, HIGHEST), "rows": (1, 8), "row_size": (1, 10), "hand_size": (1, 51)}
@@ -23,6 +23,7 @@ class Setup:
 
     name: str
     players: range = range(2, 11)
+    twist: str = ""  # how it differs from the base game, in words for a player
     compiled: bool = False  # the kernels play this game
     any_board: bool = False
     one_round: bool = False
@@ -81,6 +82,23 @@ class Rules:
     def variants() -> dict[str, range]:
         """The name of each variant, with the numbers of players that it allows."""
         return {name: setup.players for name, setup in SETUPS.items()}
+
+    def describe(self) -> str:
+        """The game in a few sentences, for a person or a language model."""
+        ends = [f"after {plural(self.last_round, 'round')}"] if self.last_round else []
+        ends += [f"after the round in which someone reaches {self.target}"] if self.target else []
+        row = "a row of your choice" if self.row_choice == "agent" else "the cheapest row"
+        return (
+            f"This is the card game 6 nimmt!, for {plural(self.players, 'player')}, with the cards "
+            f"1 to {self.deck}. Each player holds {self.hand_size}, and there are "
+            f"{plural(self.rows, 'row')}. Cards carry bullheads, which are penalty points: 55(7) "
+            "is card 55, with 7 bullheads. In each turn everyone plays one card unseen. The cards "
+            "are then placed lowest first, each in the row whose last card is the closest below "
+            f"it. If that row already holds {self.row_size}, you take them, and your card begins "
+            f"the row anew. If your card fits no row, you take {row}. A round ends when the hands "
+            f"are empty, and the game {', or '.join(ends)}. The fewest bullheads win. "
+            f"{SETUPS[self.variant].twist}"
+        ).rstrip()
 
     @property
     def _dealt(self) -> int:

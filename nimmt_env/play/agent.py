@@ -1,9 +1,10 @@
 """The Agent protocol, and the adapter that makes a plain function one."""
 
-from collections.abc import Callable
+import reprlib
+from collections.abc import Callable, Iterator
 from functools import wraps
 from numbers import Integral
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
 
 OPTIONAL = ("observe", "policy", "values", "close")
+FAULTS = (Exception, SystemExit)  # what an agent's code may raise, and be blamed for
 
 
 @runtime_checkable
@@ -26,18 +28,24 @@ class Agent(Protocol):
 class AgentError(ValueError):
     """An agent raised an exception or made an illegal move. The message shows the position."""
 
+    @classmethod
+    def at(cls, name: str, fault: str, view: View, entry: int | None = None) -> Self:
+        """The error for a fault in `view`. Without `entry`, it is not known at which of them."""
+        seat, many = Seat(view, entry or 0), entry is None and len(view) > 1
+        which = f"The first of {len(view)} positions" if many else "Position"
+        revealed = f", revealed {seat.revealed}" if any(seat.revealed) else ""
+        turn = min(seat.turn + 1, view.rules.hand_size)
+        return cls(
+            f"Agent {name!r} {fault}\n{which}: table {seat.table}, seat {seat.seat}, round "
+            f"{seat.round + 1}, turn {turn}; rows {seat.rows}, hand {seat.hand}{revealed}; "
+            f"legal actions {np.flatnonzero(seat.legal).tolist()}."
+        )
 
-def blame(name: str, fault: str, view: View, entry: int | None = None) -> AgentError:
-    """Without `entry`, it is not known which of them was at fault."""
-    seat = Seat(view, entry or 0)
-    which = f"The first of {len(view)} positions" if entry is None and len(view) > 1 else "Position"
-    revealed = f", revealed {seat.revealed}" if any(seat.revealed) else ""
-    turn = min(seat.turn + 1, view.rules.hand_size)
-    return AgentError(
-        f"Agent {name!r} {fault}\n{which}: table {seat.table}, seat {seat.seat}, round "
-        f"{seat.round + 1}, turn {turn}; rows {seat.rows}, hand {seat.hand}{revealed}; "
-        f"legal actions {np.flatnonzero(seat.legal).tolist()}."
-    )
+
+def raised(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"called exit({'' if error.code is None else repr(error.code)})."
+    return f"raised {type(error).__name__}: {error}"
 
 
 def every_decision(play: Callable[[Seat], str | int]) -> Callable[[Seat], Any]:
@@ -61,25 +69,30 @@ class FunctionAgent:
 
     def __init__(self, play: Callable[[Seat], Any], name: str) -> None:
         self.play, self.name = play, name
+        self.stateless = getattr(play, "__dict__", {}).get("stateless", False)
         vars(self).update(_optional_methods(play))
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
+        return np.fromiter(self.act_each(view, rng), np.int64)
+
+    def act_each(self, view: View, rng: np.random.Generator) -> Iterator[int]:
         thorough = getattr(self.play, "every_decision", False)
-        asked = view.deciding if thorough else view.phase == Phase.PLAY
-        slots, hands = np.full(len(view), view.rules.actions["wait"].start), view.hand.tolist()
-        for entry in np.flatnonzero(asked).tolist():
+        asked = (view.deciding if thorough else view.phase == Phase.PLAY).tolist()
+        unasked, hands = np.full(len(view), view.rules.actions["wait"].start), view.hand.tolist()
+        defaults = unasked if thorough else view.routine_actions(unasked, rng)
+        for entry, default in enumerate(defaults.tolist()):
+            if not asked[entry]:
+                yield default
+                continue
             try:
                 answer = self.play(Seat(view, entry, rng))
-            except Exception as error:
-                fault = f"raised {type(error).__name__}: {error}"
-                raise blame(self.name, fault, view, entry) from error
+            except FAULTS as error:
+                raise AgentError.at(self.name, raised(error), view, entry) from error
             try:
-                slots[entry] = (
-                    Seat(view, entry).parse(answer) if thorough else _slot(answer, hands[entry])
-                )
+                yield Seat(view, entry).parse(answer) if thorough else _slot(answer, hands[entry])
             except ValueError as error:
-                raise blame(self.name, f"returned {answer!r}. {error}", view, entry) from None
-        return slots if thorough else view.routine_actions(slots, rng)
+                fault = f"returned {reprlib.repr(answer)}. {error}"
+                raise AgentError.at(self.name, fault, view, entry) from None
 
 
 def _slot(card: object, hand: list[int]) -> int:

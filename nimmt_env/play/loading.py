@@ -1,7 +1,8 @@
 """Finding the agent that a spec names.
 
-Names resolve through the entry-point group `nimmt_env.agents`, and saved models through
-`nimmt_env.models` by file suffix, so this package imports no agent itself.
+Names resolve through the entry-point group `nimmt_env.agents`, saved models through
+`nimmt_env.models` by suffix, and `cmd:` through `nimmt_env.schemes`, so this package imports no
+agent itself.
 """
 
 import hashlib
@@ -11,6 +12,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache
 from importlib.machinery import SourceFileLoader
 from importlib.metadata import EntryPoint, entry_points
@@ -19,12 +21,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from nimmt_env.play.agent import Agent, FunctionAgent
+from nimmt_env.play.agent import FAULTS, Agent, AgentError, FunctionAgent, raised
 from nimmt_env.play.seat import Seat
-from nimmt_env.plumbing import unknown
+from nimmt_env.plumbing import Home, unknown
 
 AgentSpec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
 _SPENT = "__nimmt_spent__"
+_used: dict[str, tuple[ModuleType, Home]] = {}  # bot files, by a digest of path and text
+Loaded = tuple[Agent, tuple[str, ...]]  # an agent, and the user's files that it came from
 
 
 def load_agent(spec: AgentSpec, **options: Any) -> Agent:
@@ -33,26 +37,50 @@ def load_agent(spec: AgentSpec, **options: Any) -> Agent:
     `options` go to the agent's class or loader. A string may carry them too: "search,samples=200".
     An Agent is returned as it is.
     """
+    return load(spec, False, options)[0]
+
+
+def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) -> Loaded:
+    """With `fresh`, the agent shares none of the user's modules with anything else."""
+    options = options or {}
     if not isinstance(spec, str | os.PathLike):
-        return _adapt(spec, name_of(spec), options)
+        return _adapt(spec, name_of(spec), options), ()
     text = name = os.fspath(spec)
+    scheme, colon, rest = text.partition(":")
+    if colon and scheme in _registered("schemes"):
+        return _build(_registered("schemes")[scheme].load(), name, options, rest), ()
     while (setting := re.search(r",(\w+)=([^,/\\]*)$", text)) and not Path(text).is_file():
         options.setdefault(setting[1], _literal(setting[2]))
         text = text[: setting.start()]
-    if text in _registered("agents"):
-        return _build(_registered("agents")[text].load(), name, options)
+    if point := _registered("agents").get(text):
+        home = _home_of(point.module) if fresh else None
+        with home or nullcontext():
+            agent = _build(point.load(), name, options)
+        return _housed(agent, home)
     source, _, attribute = text.rpartition(":")
-    if source and attribute.isidentifier():
-        module = _import_file(Path(source)) if source.endswith(".py") else _import(source)
-        if not hasattr(module, attribute):
-            public = [key for key in vars(module) if not key.startswith("_")]
-            raise ValueError(unknown(f"attribute of {source}", attribute, public))
-        found = getattr(module, attribute)
-        remembers = hasattr(found, "observe") or hasattr(found, "close")
-        if remembers and source.endswith(".py") and not isinstance(found, type):
-            vars(module)[_SPENT] = True  # one object cannot serve a run and its evaluations
-        return _adapt(found, name, options)
-    return _load_model(Path(text).expanduser(), options)
+    if not (source and attribute.isidentifier()):
+        path = Path(text).expanduser()
+        return _load_model(path, options), (str(path.resolve()),)
+    is_file = source.lower().endswith(".py")
+    module, home = _run_file(Path(source), fresh) if is_file else _import(source, fresh)
+    if not hasattr(module, attribute):
+        public = [key for key in vars(module) if not key.startswith("_")]
+        raise ValueError(unknown(f"attribute of {source}", attribute, public))
+    found = getattr(module, attribute)
+    remembers = hasattr(found, "observe") or hasattr(found, "close")
+    if remembers and is_file and not isinstance(found, type):
+        vars(module)[_SPENT] = True  # one object cannot serve a run and its evaluations
+    with home or nullcontext():
+        agent = _adapt(found, name, options)
+    if home and not fresh:
+        home.publish()
+    return _housed(agent, home)
+
+
+def _housed(agent: Agent, home: Home | None) -> Loaded:
+    if home:
+        home.house(agent)
+    return agent, tuple(home.files if home else ())
 
 
 def name_of(spec: AgentSpec) -> str:
@@ -99,10 +127,10 @@ def _build(factory: Callable[..., Any], name: str, options: dict[str, Any], *giv
             raise TypeError(unknown(f"option of {name}", option, known or ["(it has none)"]))
     try:
         built = factory(*given, **options)
-    except (ValueError, TypeError):
-        raise
-    except Exception as error:
-        raise ValueError(f"Cannot make {name!r}: {type(error).__name__}: {error}") from error
+    except FAULTS as error:
+        if isinstance(error, TypeError) or (isinstance(error, ValueError) and (given or options)):
+            raise  # it refuses what it was given
+        raise AgentError(f"Cannot make {name!r}: it {raised(error)}") from error
     return _adapt(built, name, {})
 
 
@@ -112,21 +140,34 @@ def _load_model(path: Path, options: dict[str, Any]) -> Agent:
         return _build(loader.load(), str(path), options, path)
     if loader:
         raise ValueError(f"There is no model file {path}. Check the path.")
-    if path.suffix == ".py":
+    if path.suffix.lower() == ".py":
         raise ValueError(f"Name the function or class in the file too, as in {path}:play.")
     if path.is_dir() and (models := sorted(path.glob("*.npz"))):
         raise ValueError(f"{path} is a folder. Name the model in it, as in {models[0]}.")
     raise ValueError(
         unknown("agent", str(path), _registered("agents"))
-        + " Or give file.py:function, module:attribute, or a saved .npz or .zip model."
+        + " Or give file.py:function, module:attribute, cmd:COMMAND, or a saved .npz or .zip model."
     )
 
 
-def _import(name: str) -> ModuleType:
+def _home_of(module: str) -> Home | None:
+    """A fresh home for a module, unless it is one of ours or cannot be imported again."""
+    top = module.partition(".")[0]
+    made_in_memory = top in sys.modules and not getattr(sys.modules[top], "__spec__", None)
+    if top in ("__main__", __name__.partition(".")[0], "nimmt_agents") or made_in_memory:
+        return None
+    return Home(None, True, [top])
+
+
+def _import(name: str, fresh: bool) -> tuple[ModuleType, Home | None]:
+    home = _home_of(name) if fresh else None
     try:
-        return importlib.import_module(name)
-    except Exception as error:
-        raise ValueError(f"Cannot import {name}: {type(error).__name__}: {error}") from error
+        with home or nullcontext():
+            return importlib.import_module(name), home
+    except FAULTS as error:
+        absent = isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}.")
+        kind = ValueError if absent else AgentError
+        raise kind(f"Cannot import {name}: it {raised(error)}") from error
 
 
 class _Uncached(SourceFileLoader):
@@ -136,20 +177,23 @@ class _Uncached(SourceFileLoader):
         raise OSError
 
 
-def _import_file(path: Path) -> ModuleType:
-    """Run the file afresh if it has changed or is spent. It can import the files beside it."""
+def _run_file(path: Path, fresh: bool) -> tuple[ModuleType, Home]:
+    """Run the file, unless it has been run as it is now and a used copy will do."""
     path = path.expanduser().resolve()
     if not path.is_file():
         raise ValueError(f"There is no file {path}. Check the path.")
     name = "nimmt_bot_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
-    if name not in sys.modules or _SPENT in vars(sys.modules[name]):
-        loader = _Uncached(name, str(path))
-        module = sys.modules[name] = module_from_spec(spec_from_loader(name, loader))  # type: ignore[arg-type]
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        try:
+    if not fresh and name in _used and _SPENT not in vars(_used[name][0]):
+        return _used[name]
+    loader, home = _Uncached(name, str(path)), Home(path.parent, fresh, [name])
+    module = module_from_spec(spec_from_loader(name, loader))  # type: ignore[arg-type]
+    try:
+        with home:
+            sys.modules[name] = module
             loader.exec_module(module)
-        except Exception as error:
-            del sys.modules[name]
-            raise ValueError(f"Cannot run {path}: {type(error).__name__}: {error}") from error
-    return sys.modules[name]
+    except FAULTS as error:
+        raise AgentError(f"Cannot run {path}: it {raised(error)}") from error
+    if not fresh:
+        sys.modules.pop(name, None)  # a spent copy gives way
+        _used[name] = module, home
+    return module, home

@@ -4,8 +4,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from nimmt_env.plumbing.checks import flag, one_of, revised, seed_key, unknown, whole
+from nimmt_env.plumbing.checks import flag, one_of, revised, seconds, seed_key, unknown, whole
+from nimmt_env.plumbing.copies import pack, unpack
 from nimmt_env.plumbing.files import atomic, check_writable, open_text
+from nimmt_env.plumbing.homes import Home
 from nimmt_env.plumbing.moved import keep_importable
 from nimmt_env.plumbing.words import plural, printable
 
@@ -13,16 +15,20 @@ Array = NDArray[Any]
 
 __all__ = [
     "Array",
+    "Home",
     "atomic",
     "check_writable",
     "flag",
     "keep_importable",
     "one_of",
     "open_text",
+    "pack",
     "plural",
     "printable",
     "revised",
+    "seconds",
     "seed_key",
     "unknown",
+    "unpack",
     "whole",
 ]

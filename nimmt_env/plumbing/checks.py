@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -35,6 +35,14 @@ def whole(what: str, value: object, low: int, high: int | None = None) -> int:
         allowed = f"at least {low}" if high is None else f"from {low} to {high:,}"
         raise ValueError(f"{what} must be {allowed}, but got {number}.")
     return number
+
+
+def seconds(what: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{what} must be a number of seconds, but got {value!r}.")
+    if not 0 < float(value) <= 86_400:
+        raise ValueError(f"{what} must be above 0 and at most 86,400, but got {value}.")
+    return float(value)
 
 
 def flag(what: str, value: object) -> bool:

@@ -137,7 +137,11 @@ def test_a_function_sees_lists_and_ints():
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_function_plays_as_its_batched_twin(variant):
-    own = evaluate(lambda seat: min(seat.hand), "greedy", 10, variant=variant)
+    def play(seat):
+        return min(seat.hand)
+
+    play.stateless = True  # so that it drafts with the same draws
+    own = evaluate(play, "greedy", 10, variant=variant)
     assert own.bullheads == evaluate("lowest", "greedy", 10, variant=variant).bullheads
 
 
@@ -197,7 +201,7 @@ def fails_on_55(view, rng):
         (Batched(lambda view, rng: view.turn + 14), "'Batched' chose the illegal action 14"),
         (Batched(lambda view, rng: view.turn - 1), "illegal action -1"),
         (Batched(lambda view, rng: 0), "one integer per entry"),
-        (Batched(fails_on_55), r"(?s)raised KeyError.*The first of 80 positions"),
+        (Batched(fails_on_55), r"(?s)raised KeyError.*The first of 20 positions"),
     ],
 )
 def test_a_fault_names_the_agent_and_the_position(agent, message):

@@ -1,7 +1,4 @@
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,12 +6,8 @@ import pytest
 import nimmt_env
 from nimmt_agents import benchmark, evaluate, load_results, tournament
 from nimmt_agents.evaluation import suite
+from support.commands import nimmt
 from support.paths import SAMPLES
-
-
-def nimmt(*arguments, cwd=None):
-    command = [Path(sys.executable).with_name("nimmt"), *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd)
 
 
 def test_figures_follow_from_the_recorded_games(tmp_path):

@@ -11,11 +11,6 @@ from nimmt_env import Driver, Piece, PieceEncoder, Tables, load_agent
 from support.forms import every_variant
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def descending(obs, mask):
     return torch.as_tensor(-np.arange(mask.shape[1]) * np.ones((len(obs), 1)))
 
@@ -163,12 +158,12 @@ def test_each_load_of_an_object_in_a_file_has_its_own_memory(tmp_path):
 @pytest.mark.parametrize(
     ("scores", "options", "message"),
     [
-        (lambda obs, mask: mask[:, :10], {}, r"logits of shape \(8, 15\)"),
+        (lambda obs, mask: mask[:, :10], {}, r"logits of shape \(\d, 15\)"),
         (lambda obs, mask: (mask, obs), {}, "logits alone"),
         (lambda obs, mask: mask * np.nan, {}, "NaN"),
         (lambda obs, mask: mask - np.inf, {}, "minus infinity"),
         (lambda obs, mask, memory: mask, {"memory": 2}, "a pair"),
-        (lambda obs, mask, memory: (mask, memory.T), {"memory": 2}, r"memory of \(8, 2\)"),
+        (lambda obs, mask, memory: (mask, memory.T), {"memory": 2}, r"memory of \(\d, 2\)"),
         (descending, {"memory": (0,)}, "at least 1"),
         (descending, {"sample": "maybe"}, "True or False"),
         (descending, {"observation": "feature"}, "Did you mean 'features'"),

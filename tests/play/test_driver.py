@@ -26,11 +26,6 @@ from support.spy import Spy
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-@pytest.fixture
 def made():
     spy.MADE.clear()
     return spy.MADE
@@ -229,7 +224,7 @@ def test_every_decision_keeps_the_methods_of_an_object():
             self.calls.append("close")
 
     evaluate(every_decision(player := Player()), "random", 2, row_choice="cheapest")
-    assert player.calls == ["observe", "close"]
+    assert player.calls == ["observe"] * 4 + ["close"]
 
 
 def test_a_failing_close_spares_no_other_agent_and_costs_no_result():

@@ -3,6 +3,7 @@
 import pytest
 
 import ismcts
+import language_model
 import opponent_model
 import recurrent_policy
 from support.paths import ROOT
@@ -21,6 +22,11 @@ def test_the_recurrent_policy_learns():
 def test_the_tree_search_beats_greedy():
     result = ismcts.main(iterations=200, deals=100)
     assert result.margin + result.margin_ci < 0
+
+
+def test_a_language_model_that_says_nothing_is_retired():
+    with pytest.warns(UserWarning, match="no one legal move"):
+        assert language_model.main(lambda prompt: "Hello!", deals=3).retired == ("model",)
 
 
 def test_learning_the_opponents_pays():

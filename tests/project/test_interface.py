@@ -17,8 +17,8 @@ PUBLIC = {
         Transition View action_encoding bullheads encoder env every_decision load_agent
         parallel_env playouts read_records read_transitions record_games reward_function
         seat_names""",
-    "nimmt_agents": """Result Scorecard Tournament benchmark evaluate from_model load_results
-        tournament""",
+    "nimmt_agents": """Comparison Ladder Result Scorecard TextAgent Tournament benchmark compare
+        evaluate from_model ladder load_results tournament""",
     "nimmt_training": "Config Reading SharedPolicy export make_vec_env train",
 }
 

@@ -37,10 +37,9 @@ def test_a_run_whose_opponent_has_a_former_module_name_resumes(tmp_path):
 def test_pickled_objects_open():
     stored = pickle.loads((SAMPLES / "objects-v1.pickle").read_bytes())
     assert (stored["rules"], stored["move"]) == (Rules(players=3, target=66), Move("row", 2))
-    assert (stored["config"], stored["result"]) == (
-        Config(width=8),
-        evaluate("lowest", "highest", 2),
-    )
+    assert stored["config"] == Config(width=8)
+    # That release gave a share of 0 no interval.
+    assert stored["result"] == replace(evaluate("lowest", "highest", 2), win_share_ci=0.0)
     tables = Tables.deal(3, 0, row_choice="cheapest")
     tables.step(np.zeros((3, 4), int))
     for old, new in zip(stored["encoders"], (Reading(), Reading(False)), strict=True):

@@ -92,7 +92,7 @@ def nimmt_train(
     if exploit:
         deals = 10 * chosen.evaluate_deals
         result = evaluate(agent, exploit, deals, rules=chosen.rules, progress=True)
-        out.print(report.result_table(result))
+        out.print(*report.sheets(result))
         out.print(
             f"The best response gains {-result.margin:+.2f} ± {result.margin_ci:.2f} a round."
         )

@@ -9,6 +9,8 @@ from nimmt_env.plumbing import Array
 class Random:
     """Any legal card. In the variants it also flips, drafts and uses specials at random."""
 
+    stateless = True
+
     def act(self, view: View, rng: np.random.Generator) -> Array:
         cheapest = view.rules.actions["row"].start + view.cheapest_row
         choosing = (view.phase == Phase.ROW) & view.deciding
@@ -16,11 +18,15 @@ class Random:
 
 
 class Lowest:
+    stateless = True
+
     def act(self, view: View, rng: np.random.Generator) -> Array:
         return view.routine_actions(np.zeros(len(view), np.int64), rng)
 
 
 class Highest:
+    stateless = True
+
     def act(self, view: View, rng: np.random.Generator) -> Array:
         return view.routine_actions((view.hand > 0).sum(axis=1) - 1, rng)
 
@@ -30,6 +36,8 @@ class Greedy:
 
     On a tie, that with the fewest unseen cards between its row's end and itself; then the lowest.
     """
+
+    stateless = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         return view.routine_actions(view.greedy_slot, rng)

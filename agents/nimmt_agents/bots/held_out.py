@@ -17,12 +17,16 @@ def _cheapest_then(view: View, rng: np.random.Generator, preference: Array) -> A
 class Median:
     """The middle card of the hand."""
 
+    stateless = True
+
     def act(self, view: View, rng: np.random.Generator) -> Array:
         return view.routine_actions((view.hand > 0).sum(axis=1) // 2, rng)
 
 
 class Zigzag:
     """Of the cards that cost the least, the highest and the lowest by turns."""
+
+    stateless = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         return _cheapest_then(view, rng, view.hand * (view.turn[:, None] % 2 * 2 - 1))
@@ -31,6 +35,8 @@ class Zigzag:
 class Echo:
     """Of the cards that cost the least, the nearest to the mean of the last turn's cards."""
 
+    stateless = True
+
     def act(self, view: View, rng: np.random.Generator) -> Array:
         last = view.history.played[np.arange(len(view)), view.turn - 1].mean(axis=1)
         return _cheapest_then(view, rng, abs(view.hand - last[:, None]))
@@ -38,6 +44,8 @@ class Echo:
 
 class Runs:
     """Of the cards that cost the least, the one that its next card in hand follows most closely."""
+
+    stateless = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         step = np.diff(view.hand, axis=1, append=0)

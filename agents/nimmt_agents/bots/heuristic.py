@@ -17,6 +17,8 @@ _FAVOURITE = 0.4  # the height in the deck that it drafts around
 class Heuristic:
     """Plays the card with the least risk now, less the trouble that keeping it would bring."""
 
+    stateless = True
+
     def act(self, view: View, rng: np.random.Generator) -> Array:
         size, numbered = view.rules.hand_size, view.rules.actions
         costs = np.where(view.hand > 0, _cost(view, view.outlook), np.inf)

@@ -11,16 +11,19 @@ from nimmt_env.plumbing import Array
 class Search:
     """Makes the move, row choices included, that costs the least over `samples` sampled deals."""
 
+    stateless = True
+
     def __init__(
         self, samples: int = 1024, policy: str = "random", backend: str = "auto", threads: int = 1
     ) -> None:
         self.samples = samples
         self._how: dict[str, Any] = {"policy": policy, "backend": backend, "threads": threads}
-        self.check(Rules())
+        self.values(Tables.deal(1, 0, backend="numpy").view(0)[:0])  # refuses bad options
 
     def check(self, rules: Rules) -> None:
-        """Playouts refuse what they cannot do even when there is nothing to play out."""
-        self.values(Tables.deal(1, 0, rules=rules, backend="numpy").view(0)[:0])
+        """One playout refuses what it cannot do, and compiles before any clock runs."""
+        view = Tables.deal(1, 0, rules=rules, backend="numpy").view(0)
+        playouts(view[view.deciding], np.random.default_rng(0), 1, **self._how)
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         actions, open_choice = view.legal.argmax(axis=1), view.legal.sum(axis=1) > 1

@@ -1,15 +1,18 @@
 """The `nimmt` command."""
 
+import sys
+
 import typer
 
 from nimmt_agents.cli import common
-from nimmt_agents.cli.arena import arena
+from nimmt_agents.cli.arena import arena, compare, ladder
 from nimmt_agents.cli.benchmark import benchmark
+from nimmt_agents.cli.output import with_csv_target
 from nimmt_agents.cli.play import play
 from nimmt_agents.cli.replay import replay
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (arena, benchmark, play, replay):
+for command in (arena, compare, ladder, benchmark, play, replay):
     app.command()(command)
 
 
@@ -19,4 +22,5 @@ def _about() -> None:
 
 
 def main() -> None:
+    sys.argv[1:] = with_csv_target(sys.argv[1:])
     common.run(app)

@@ -1,30 +1,36 @@
-"""`nimmt arena`."""
+"""`nimmt arena`, `nimmt compare` and `nimmt ladder`, which share most of their options."""
 
-import json
-from pathlib import Path
+import inspect
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
-from nimmt_agents import Result, Tournament, evaluate, tournament
+import nimmt_agents
 from nimmt_agents.cli import common
-from nimmt_agents.evaluation import report
+from nimmt_agents.cli.output import Output
+from nimmt_agents.external.program import START_SECONDS
+
+_SPECS = "Names, file.py:function, module:attribute, cmd:COMMAND or model files."
+Against = Annotated[
+    list[str] | None,
+    typer.Option(help="The field: once, or once for each other seat. Default: greedy."),
+]
+Deals = Annotated[int, typer.Option(help="Games for each seat.")]
 
 
-def arena(
-    context: typer.Context,
-    agents: Annotated[
-        list[str], typer.Argument(help="Names, file.py:function, module:attribute or model files.")
-    ],
-    against: Annotated[
-        list[str] | None,
-        typer.Option(help="The field: once, or once for each other seat. Default: greedy."),
-    ] = None,
-    deals: Annotated[int, typer.Option(help="Each is played from every seat.")] = 10_000,
+def _shared(
     seed: Annotated[int, typer.Option(help="Fixes the deals.")] = 0,
+    isolate: common.Isolate = False,
+    move_seconds: common.MoveSeconds = None,
+    start_seconds: common.StartSeconds = START_SECONDS,
+    on_fault: common.OnFault = "raise",
     as_json: common.Json = False,
+    markdown: common.Markdown = False,
+    csv: common.Csv = None,
     plot: common.Plot = None,
-    record: Annotated[Path | None, typer.Option(help="Save every game to this new file.")] = None,
+    record: common.Record = None,
+    out: common.Out = None,
     workers: common.Workers = 1,
     ray: common.Ray = None,
     players: common.Players = 4,
@@ -37,23 +43,63 @@ def arena(
     row_size: common.RowSize = 5,
     hand_size: common.HandSize = 10,
 ) -> None:
+    """Only a signature, for `_command`."""
+
+
+def _command(measure: Callable[..., Any]) -> Callable[..., None]:
+    """A command with the parameters of `measure` and the shared ones, which prints its outcome."""
+
+    def command(as_json: bool, markdown: bool, plot: Any, csv: Any, **given: Any) -> None:
+        Output(as_json, markdown, plot, csv).show(lambda: measure(**given, progress=True))
+
+    *own, _ = inspect.signature(measure).parameters.values()
+    parameters = [*own, *inspect.signature(_shared).parameters.values()]
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    command.__name__, command.__doc__ = measure.__name__, measure.__doc__
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+@_command
+def arena(
+    agents: Annotated[list[str], typer.Argument(help=_SPECS)],
+    against: Against = None,
+    deals: Deals = 10_000,
+    rotate: Annotated[bool, typer.Option(help="Play each deal from every seat.")] = True,
+    **options: Any,
+) -> Any:
     """Measure one agent against a field, or rank several in a tournament."""
-    if len(agents) > 1 and against:
+    if len(agents) == 1:
+        return nimmt_agents.evaluate(
+            agents[0], against or "greedy", deals, rotate=rotate, **options
+        )
+    if against:
         raise ValueError("A tournament has no --against: list every agent, or measure just one.")
-    common.check_plot(plot)
-    options: dict[str, Any] = {"rules": common.rules_of(context), "record": record}
-    options |= {"workers": workers, "ray": ray, "progress": True}
-    outcome: Result | Tournament
-    with common.keep_output_clean():
-        if len(agents) == 1:
-            outcome = evaluate(agents[0], against or "greedy", deals, seed, **options)
-            table = report.result_table(outcome)
-        else:
-            outcome = tournament(agents, deals, seed, **options)
-            table = report.tournament_tables(outcome)
-    if as_json:
-        print(json.dumps(outcome.to_dict(), indent=2))
+    return nimmt_agents.tournament(agents, deals, rotate=rotate, **options)
+
+
+@_command
+def compare(
+    agents: Annotated[list[str], typer.Argument(help=f"A B, or A1 A2 vs B1 B2. {_SPECS}")],
+    against: Against = None,
+    deals: Deals = 10_000,
+    **options: Any,
+) -> Any:
+    """Is A better than B? The paired difference in margin, its interval and a p-value."""
+    if agents.count("vs") == 1:
+        a, b = agents[: agents.index("vs")], agents[agents.index("vs") + 1 :]
+    elif len(agents) == 2:
+        a, b = agents[:1], agents[1:]
     else:
-        common.console().print(table)
-    if plot:
-        common.save_plot(outcome.plot(), plot)
+        raise ValueError("Give two agents, or two sides with vs between them: A1 A2 vs B1 B2.")
+    return nimmt_agents.compare(a, b, against or "greedy", deals, **options)
+
+
+@_command
+def ladder(
+    agents: Annotated[list[str], typer.Argument(help=f"{_SPECS} Also folders of bots.")],
+    games: Annotated[int, typer.Option(help="Games in all.")] = 10_000,
+    **options: Any,
+) -> Any:
+    """Rate many agents at mixed tables."""
+    return nimmt_agents.ladder(agents, games, **options)

@@ -3,19 +3,23 @@
 import io
 import os
 import sys
-from contextlib import AbstractContextManager, redirect_stdout
+import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 from rich.console import Console
 
 from nimmt_env import AgentError, Rules
-from nimmt_env.plumbing import atomic, check_writable, printable
+from nimmt_env.plumbing import printable
 
 
 def _rule(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Rules")
+
+
+def _guard(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Entrants")
 
 
 Players = Annotated[int, _rule("Players at the table.")]
@@ -28,7 +32,20 @@ Rows = Annotated[int, _rule("Rows on the table.")]
 RowSize = Annotated[int, _rule("Cards that a row holds.")]
 HandSize = Annotated[int, _rule("Cards in a hand.")]
 
+Isolate = Annotated[bool, _guard("Run each entrant in its own process.", "--isolate")]
+MoveSeconds = Annotated[float | None, _guard("The time for each move. It implies --isolate.")]
+StartSeconds = Annotated[float, _guard("The time for an isolated entrant or a program to start.")]
+OnFault = Annotated[str, _guard("'raise', or 'forfeit' to make a random move and go on.")]
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown tables.")]
+Csv = Annotated[
+    Path | None, typer.Option(metavar="[FILE.csv]", help="Print CSV, or save it to this file.")
+]
+Record = Annotated[Path | None, typer.Option(help="Save every game to this new file.")]
+Out = Annotated[
+    Path | None, typer.Option(help="Save each block in this folder, and go on from it.")
+]
 Plot = Annotated[Path | None, typer.Option(help="Save a picture: .png, .svg or .pdf.")]
 Workers = Annotated[int, typer.Option(help="Local processes that share the deals.")]
 Ray = Annotated[str | None, typer.Option(help="The address of a Ray cluster to share the deals.")]
@@ -39,24 +56,14 @@ def rules_of(context: typer.Context) -> Rules:
     return Rules(**{key: value for key, value in context.params.items() if key in vars(Rules())})
 
 
-def keep_output_clean() -> AbstractContextManager[Any]:
-    """While agents play, what they print goes to standard error, and so spoils no JSON."""
-    return redirect_stdout(sys.stderr)
-
-
-def check_plot(path: Path | None) -> None:
-    if path and check_writable(path).suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError(f"Cannot tell the picture format of {path}: use .png, .svg or .pdf.")
-
-
-def save_plot(figure: Any, path: Path) -> None:
-    with atomic(path) as file:
-        figure.savefig(file, format=path.suffix[1:].lower())
-
-
-def console(stderr: bool = False) -> Console:
+def console(stderr: bool = False, file: TextIO | None = None) -> Console:
     """A console that prints users' text as it is, never as markup."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return Console(stderr=stderr, file=file, markup=False, emoji=False, highlight=False)
+
+
+def _say(kind: str, message: object) -> None:
+    text = "\n".join(map(printable, str(message).split("\n")))
+    console(stderr=True).print(f"{kind}: {text}", soft_wrap=True)
 
 
 def run(app: typer.Typer) -> None:
@@ -64,13 +71,12 @@ def run(app: typer.Typer) -> None:
     sys.path.append(str(Path.cwd()))  # so that module:attribute finds a module in this folder
     if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow locale must not stop a report
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
     try:
         app()
     except (ValueError, TypeError, OSError, MemoryError) as error:
         if os.environ.get("NIMMT_TRACEBACK"):
             raise
-        message = "\n".join(map(printable, str(error).split("\n")))
-        if isinstance(error, AgentError) and error.__cause__:
-            message += "\nSet NIMMT_TRACEBACK=1 to see where."
-        console(stderr=True).print(f"Error: {message}", soft_wrap=True)
+        traced = isinstance(error, AgentError) and error.__cause__
+        _say("Error", f"{error}\nSet NIMMT_TRACEBACK=1 to see where." if traced else error)
         sys.exit(1)

@@ -2,12 +2,14 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from nimmt_agents.evaluation.wording import describe, field_name, relation
+from nimmt_agents.evaluation.wording import describe, field_name, marked, relation
+from nimmt_env import Rules
 from nimmt_env.plumbing import Array, printable
 
 Result = Any  # whatever has a Result's fields: the results know their plots, not the reverse
@@ -28,6 +30,15 @@ class Picture(Figure):
 def _text(name: str) -> str:
     """A user's text, safe from matplotlib's mathematics."""
     return printable(name).replace("$", r"\$")
+
+
+def _label(result: Result) -> str:
+    return marked(result.agent, result.faults, result.agent in result.retired)
+
+
+def _field(result: Result) -> str:
+    field = marked(field_name(result.opponents), result.opponent_faults)
+    return f"{relation(result.rules)} {_text(field)}: {describe(result.rules)}; 95% intervals"
 
 
 def _dots(axes: Any, labels: Sequence[str], results: Sequence[Result], figure: str) -> None:
@@ -53,11 +64,10 @@ def plot_result(result: Result) -> Figure:
     for axes, (figure, label) in zip(
         picture.subplots(1, 3, sharey=True), panels.items(), strict=True
     ):
-        _dots(axes, [result.agent], [result], figure)
+        _dots(axes, [_label(result)], [result], figure)
         axes.axvline(0, color="grey", linewidth=0.8)
         axes.set_xlabel(label)
-    field = f"{relation(result.rules)} {_text(field_name(result.opponents))}"
-    picture.suptitle(f"{field}: {describe(result.rules)}; 95% intervals")
+    picture.suptitle(_field(result))
     return picture
 
 
@@ -65,11 +75,34 @@ def plot_tournament(results: Sequence[Result], matchups: Sequence[Sequence[Resul
     names = [result.agent for result in results]
     picture = Picture(7 + 0.6 * len(names), 2 + 0.4 * len(names))
     ranking, grid = picture.subplots(1, 2)
-    _dots(ranking, names, results, "margin")
+    _dots(ranking, list(map(_label, results)), results, "margin")
     ranking.set(title="Over all fields, with 95% intervals", xlabel=_MARGIN)
     _grid(grid, np.array([[r.margin for r in row] for row in matchups]), names, names)
     grid.set(title="Margin by matchup", xlabel="Field")
     picture.suptitle(describe(results[0].rules))
+    return picture
+
+
+def plot_comparison(a: Sequence[Result], b: Sequence[Result], gap: float, width: float) -> Figure:
+    labels = [f"{side}: {_label(r)}" for side, group in (("A", a), ("B", b)) for r in group]
+    picture = Picture(10, 1.6 + 0.35 * len(labels))
+    each, paired = picture.subplots(1, 2)
+    _dots(each, labels, [*a, *b], "margin")
+    each.set_xlabel(_MARGIN)
+    paired.errorbar([gap], [0], xerr=[width], fmt="o", capsize=4)
+    paired.axvline(0, color="grey", linewidth=0.8)
+    paired.set(xlabel="A minus B, on paired deals", yticks=[])
+    faults = sum(result.opponent_faults for result in (*a, *b))
+    picture.suptitle(_field(replace(a[0], opponent_faults=faults)))
+    return picture
+
+
+def plot_ladder(standings: Sequence[Any], rules: Rules) -> Figure:
+    picture = Picture(9, 1.4 + 0.26 * len(standings))
+    labels = [marked(line.agent, line.faults, line.retired) for line in standings]
+    _dots(axes := picture.subplots(), labels, standings, "rating")
+    axes.set_xlabel("Rating (higher is better)")
+    picture.suptitle(f"{describe(rules)}; 95% intervals")
     return picture
 
 

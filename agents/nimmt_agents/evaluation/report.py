@@ -1,32 +1,70 @@
-"""Results as tables for a terminal."""
+"""Results as tables, for a terminal or in Markdown."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from rich import box
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from nimmt_agents.evaluation import suite
+from nimmt_agents.evaluation.comparison import Comparison
+from nimmt_agents.evaluation.conditions import Conditions
 from nimmt_agents.evaluation.results import Result, Tournament
+from nimmt_agents.evaluation.standings import Ladder
 from nimmt_agents.evaluation.wording import describe, field_name, relation
-from nimmt_env import Rules
 from nimmt_env.plumbing import printable
 
 
-def make_table(
-    title: str, columns: Sequence[str], rows: Sequence[Sequence[str]], labels: int = 1
-) -> Table:
-    """The first `labels` columns are text, and the others figures."""
-    table = Table(
-        title=Text(title), title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True
-    )
-    for index, column in enumerate(columns):
-        table.add_column(
-            Text(column), justify="left" if index < labels else "right", overflow="fold"
-        )
-    for row in rows:
-        table.add_row(*map(Text, row))
-    return table
+@dataclass(frozen=True)
+class Sheet:
+    """A table whose first `labels` columns are text, and the others figures."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    notes: Sequence[str] = ()
+
+    def __rich__(self) -> Group:
+        title = Text(printable(self.title))
+        table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True)
+        for index, column in enumerate(self.columns):
+            justify: Any = "left" if index < self.labels else "right"
+            table.add_column(Text(column), justify=justify, overflow="fold")
+        for row in self.rows:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        return Group(table, *(Text(printable(note), style="dim") for note in self.notes))
+
+    def markdown(self) -> str:
+        rule = ["---"] * self.labels + ["---:"] * (len(self.columns) - self.labels)
+        rows = [[*map(_text, row[: self.labels]), *row[self.labels :]] for row in self.rows]
+        table = "\n".join(f"| {' | '.join(line)} |" for line in (self.columns, rule, *rows))
+        parts = self.title and f"### {_text(self.title)}", table, " ".join(map(_text, self.notes))
+        return "\n\n".join(filter(None, parts))
+
+
+def _text(words: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$!#:@])", r"\\\1", printable(words))
+
+
+def sheets(outcome: Any) -> list[Sheet]:
+    """The tables of any outcome. That of an interrupted run may be a tuple of Results."""
+    match outcome:
+        case Result():
+            return [_results([outcome])]
+        case Tournament():
+            return _tournament(outcome)
+        case Comparison():
+            return [_comparison(outcome)]
+        case Ladder():
+            return [_ladder(outcome)]
+        case suite.Scorecard():
+            return _scorecard(outcome)
+    return [_results([result]) for result in outcome]
 
 
 def figures(result: Result) -> list[str]:
@@ -37,42 +75,114 @@ def figures(result: Result) -> list[str]:
     ]
 
 
-def _headings(rules: Rules) -> list[str]:
-    return ["Bullheads", "Margin", "Team's win rate" if rules.cooperative else "Win share"]
+def _scored(result: Result) -> list[str]:
+    return [*figures(result), f"{result.faults:,}"]
 
 
-def _method(result: Result) -> Text:
-    others = "the buffalo's" if result.rules.cooperative else "the others' mean"
-    return Text(
-        f"{describe(result.rules)}; {result.deals:,} deals from every seat, seed {result.seed}.\n"
+def _headings(result: Result) -> list[str]:
+    wins = "Team's win rate" if result.rules.cooperative else "Win share"
+    return ["Bullheads", "Margin", wins, "Faults"]
+
+
+def _method(results: Sequence[Result]) -> list[str]:
+    first, conditions = results[0], results[0].conditions or Conditions()
+    games = f"{first.deals:,} deals from every seat"
+    if not conditions.rotate:
+        games = f"{first.deals * first.rules.players:,} games with a deal each"
+    others = "the buffalo's" if first.rules.cooperative else "the others' mean"
+    faults = sum(result.opponent_faults for result in results)
+    return [
+        f"{describe(first.rules)}; {games}, seed {first.seed}{_treatment(conditions)}.",
         f"Bullheads are per round, the margin is own minus {others}, and ± is a 95% interval.",
-        style="dim",
-    )
-
-
-def result_table(result: Result) -> Group:
-    field = relation(result.rules)
-    row = [printable(result.agent), field_name(result.opponents), *figures(result)]
-    table = make_table("", ["Agent", field, *_headings(result.rules)], [row], labels=2)
-    return Group(table, _method(result))
-
-
-def tournament_tables(tournament: Tournament) -> Group:
-    best, names = tournament.ranking[0], [printable(result.agent) for result in tournament.ranking]
-    ranking = [
-        [str(place), printable(result.agent), *figures(result)]
-        for place, result in enumerate(tournament.ranking, 1)
+        *[f"Faults at the other seats: {faults:,}."] * bool(faults),
+        *_retirements([name for result in results for name in result.retired]),
     ]
+
+
+def _treatment(conditions: Conditions) -> str:
+    clock = f", {conditions.move_seconds:g} s a move" if conditions.move_seconds else ""
+    return "; isolated" * conditions.isolate + clock
+
+
+def _retirements(names: Sequence[str]) -> list[str]:
+    return [f"Retired, and played at random: {', '.join(dict.fromkeys(names))}."] * bool(names)
+
+
+def _results(results: Sequence[Result]) -> Sheet:
+    columns = ["Agent", relation(results[0].rules), *_headings(results[0])]
+    rows = [[r.agent, field_name(r.opponents), *_scored(r)] for r in results]
+    return Sheet("", columns, rows, 2, _method(results))
+
+
+def _tournament(tournament: Tournament) -> list[Sheet]:
+    ranking = tournament.ranking
+    named = [[str(place), result.agent] for place, result in enumerate(ranking, 1)]
+    overall = [[*name, *_scored(result)] for name, result in zip(named, ranking, strict=True)]
     grid = [
-        [str(place), name, *(f"{result.margin:+.2f}" for result in row)]
-        for place, (name, row) in enumerate(zip(names, tournament.matchups, strict=True), 1)
+        [*name, *(f"{result.margin:+.2f}" for result in row)]
+        for name, row in zip(named, tournament.matchups, strict=True)
     ]
     widest = max(result.margin_ci for row in tournament.matchups for result in row)
-    places = [str(place + 1) for place in range(len(names))]
-    return Group(
-        make_table("Ranking, over all fields", ["", "Agent", *_headings(best.rules)], ranking, 2),
-        make_table(
-            f"Margin by field (each within ± {widest:.2f})", ["", "Agent", *places], grid, 2
+    title, places = f"Margin by field (each within ± {widest:.2f})", [place for place, _ in named]
+    return [
+        Sheet("Ranking, over all fields", ["", "Agent", *_headings(ranking[0])], overall, 2),
+        Sheet(title, ["", "Agent", *places], grid, 2, _method(ranking)),
+    ]
+
+
+def _comparison(outcome: Comparison) -> Sheet:
+    first, sides = outcome.a[0], {"A": outcome.a, "B": outcome.b}
+    rows = [[side, r.agent, *_scored(r)] for side, results in sides.items() for r in results]
+    verdict = "This shows no difference"
+    if outcome.p_value < 0.05:
+        verdict = f"{'A' if outcome.difference < 0 else 'B'} is better"
+    p = "p < 0.0001" if outcome.p_value < 1e-4 else f"p = {outcome.p_value:.2g}"
+    title = f"Margin of A minus B: {outcome.difference:+.2f} ± {outcome.difference_ci:.2f}, {p}."
+    luck = "the deals" + ", and of which agents were given" * (len(rows) > 2)
+    notes = [
+        f"{relation(first.rules)} {field_name(first.opponents)}. The interval of the difference "
+        f"covers the luck of {luck}.",
+        *_method([*outcome.a, *outcome.b]),
+    ]
+    return Sheet(f"{title} {verdict}.", ["", "Agent", *_headings(first)], rows, 2, notes)
+
+
+def _ladder(ladder: Ladder) -> Sheet:
+    rows = [
+        [
+            str(place),
+            line.agent,
+            f"{line.rating:+.2f} ± {line.rating_ci:.2f}",
+            f"{line.margin:+.2f}",
+            f"{line.win_share:.1%}",
+            f"{line.faults:,}",
+            "" if line.seconds_per_move is None else f"{1000 * line.seconds_per_move:.3f}",
+        ]
+        for place, line in enumerate(ladder.standings, 1)
+    ]
+    notes = [
+        f"{describe(ladder.rules)}; {ladder.deals:,} games, {ladder.standings[0].games:,} for each "
+        f"agent, seed {ladder.seed}{_treatment(ladder.conditions)}.",
+        "Ratings are Plackett-Luce: higher is better, and ± is a 95% bootstrap interval.",
+        *_retirements([line.agent for line in ladder.standings if line.retired]),
+    ]
+    columns = ["", "Agent", "Rating", "Margin", "Wins", "Faults", "ms a move"]
+    return Sheet("", columns, rows, 2, notes)
+
+
+def _scorecard(card: suite.Scorecard) -> list[Sheet]:
+    labels = [
+        f"{line.players}p {line.field}{f' {line.game}' * bool(line.target)}" for line in suite.LINES
+    ]
+    own = [[label, *figures(r)] for label, r in zip(labels, card.results, strict=True)]
+    own.append(["Overall", "", f"{card.margin:+.2f} ± {card.margin_ci:.2f}", ""])
+    cards = [card.results, *card.shipped.values()]
+    beside = [[label, *(f"{c[i].margin:+.2f}" for c in cards)] for i, label in enumerate(labels)]
+    beside.append(["Overall", *(f"{suite.overall(c)[0]:+.2f}" for c in cards)])
+    title = f"{card.agent} on {card.suite}, with 95% intervals"
+    return [
+        Sheet(title, ["Table", "Bullheads", "Margin", "Win share"], own),
+        Sheet(
+            "Margin per round, beside the shipped agents", ["Table", "yours", *card.shipped], beside
         ),
-        _method(best),
-    )
+    ]

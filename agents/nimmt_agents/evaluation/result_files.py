@@ -1,20 +1,25 @@
-"""Reading back the JSON that `nimmt arena` and `nimmt benchmark` print."""
+"""Reading back the JSON that the `nimmt` commands print."""
 
 import json
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from nimmt_agents.evaluation.comparison import Comparison
+from nimmt_agents.evaluation.conditions import Conditions
 from nimmt_agents.evaluation.results import FIGURES, VERSION, Result, Tournament
+from nimmt_agents.evaluation.standings import Ladder, Standing
 from nimmt_agents.evaluation.suite import Line, Scorecard
 from nimmt_env import Rules
 from nimmt_env.plumbing import whole
 
+Results = Result | Tournament | Scorecard | Comparison | Ladder | tuple[Result, ...]
 _MAX_BYTES = 100_000_000
 
 
-def load_results(path: str | os.PathLike[str]) -> Result | Tournament | Scorecard:
+def load_results(path: str | os.PathLike[str]) -> Results:
     """The object whose `to_dict()` a JSON file holds."""
     if Path(path).stat().st_size > _MAX_BYTES:
         raise ValueError(f"{path} is over 100 MB, which no results are. Check the path.")
@@ -25,22 +30,32 @@ def load_results(path: str | os.PathLike[str]) -> Result | Tournament | Scorecar
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise ValueError(
             f"{path} is damaged, or is not results ({type(error).__name__}: {error}). "
-            "Use what `nimmt arena --json` or `nimmt benchmark --json` printed."
+            "Use what a nimmt command printed with --json."
         ) from error
     raise ValueError(f"{path} has the later format version {data['version']}. Upgrade nimmt-env.")
 
 
-def _measured(data: dict[str, Any]) -> dict[str, Any]:
-    for name in FIGURES:
+def _numbers(data: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    for name in names:
         if type(data[name]) not in (int, float) or not math.isfinite(data[name]):
             raise TypeError(f"{name} must be a number, but is {data[name]!r}")
-    counts = {name: whole(name, data[name], 0) for name in ("deals", "seed")}
-    return {name: data[name] for name in FIGURES} | counts
+    return {name: data[name] for name in names}
+
+
+def _counts(data: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: whole(name, data[name], 0) for name in names}
+
+
+def _measured(data: dict[str, Any]) -> dict[str, Any]:
+    return _numbers(data, FIGURES) | _counts(data, "deals", "seed")
 
 
 def _result(data: dict[str, Any]) -> Result:
-    rules = Rules(**data["rules"])
-    return Result(data["agent"], tuple(data["opponents"]), rules=rules, **_measured(data))
+    about = _measured(data)
+    if "conditions" in data:
+        about |= _counts(data, "faults", "opponent_faults")
+        about |= {"retired": tuple(data["retired"]), "conditions": Conditions(**data["conditions"])}
+    return Result(data["agent"], tuple(data["opponents"]), rules=Rules(**data["rules"]), **about)
 
 
 def _tournament(data: dict[str, Any]) -> Tournament:
@@ -62,8 +77,26 @@ def _scorecard(data: dict[str, Any]) -> Scorecard:
     return Scorecard(data["agent"], data["suite"], results(data["agent"], data), shipped)
 
 
+def _comparison(data: dict[str, Any]) -> Comparison:
+    a, b = (tuple(_result(data | each) for each in data[side]) for side in "ab")
+    return Comparison(a, b, **_numbers(data, ("difference", "difference_ci", "p_value")))
+
+
+def _ladder(data: dict[str, Any]) -> Ladder:
+    figures = "rating", "rating_ci", "bullheads", "margin", "win_share"
+    standings = tuple(
+        Standing(**line | _numbers(line, figures) | _counts(line, "games", "faults"))
+        for line in data["standings"]
+    )
+    rules, conditions = Rules(**data["rules"]), Conditions(**data["conditions"])
+    return Ladder(standings, rules=rules, conditions=conditions, **_counts(data, "deals", "seed"))
+
+
 _READERS: dict[str, Any] = {
     "nimmt-result": _result,
     "nimmt-tournament": _tournament,
     "nimmt-scorecard": _scorecard,
+    "nimmt-comparison": _comparison,
+    "nimmt-ladder": _ladder,
+    "nimmt-partial": lambda data: tuple(map(_result, data["results"])),
 }

@@ -1,23 +1,37 @@
 """What the arena reports: means with 95% intervals, and their JSON form."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from nimmt_agents.evaluation import intervals
+from nimmt_agents.evaluation.conditions import Conditions
 from nimmt_env import Rules
 from nimmt_env.plumbing import Array
 
 VERSION = 1
-# A tally has a column per deal, and these rows, each a mean over the deal's rotations.
-BULLHEADS, MARGIN, WIN_SHARE, ROUNDS = range(4)
 FIGURES = ("bullheads", "bullheads_ci", "margin", "margin_ci", "win_share", "win_share_ci")
+_FAULT_KEYS = ("faults", "opponent_faults", "retired", "conditions")
+
+
+class Gamed:
+    """The games behind some figures. They are no part of its equality or of its JSON."""
+
+    @property
+    def games(self) -> Any:
+        """A numpy record array, or None for results that were read from JSON."""
+        return vars(self).get("_games")
+
+    def holding(self, games: Array) -> Self:
+        vars(self)["_games"] = games.view(np.recarray)
+        return self
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Gamed):
     """One agent against one field. Each `_ci` is the half-width of a 95% interval."""
 
     agent: str
@@ -31,10 +45,14 @@ class Result:
     deals: int
     seed: int
     rules: Rules
+    faults: int = 0  # moves that were made for the agent
+    opponent_faults: int = 0
+    retired: tuple[str, ...] = ()  # those at the table who failed too often to be asked any more
+    conditions: Conditions | None = field(default=None, compare=False)  # None in early files
 
     def to_dict(self) -> dict[str, Any]:
         """What `nimmt arena --json` prints."""
-        return {**stamp("nimmt-result"), **asdict(self), "opponents": list(self.opponents)}
+        return {**stamp("nimmt-result"), **_plain(self)}
 
     def plot(self) -> Any:
         """A matplotlib Figure of the result and its intervals."""
@@ -52,15 +70,8 @@ class Tournament:
 
     def to_dict(self) -> dict[str, Any]:
         """What `nimmt arena A B C --json` prints."""
-        common = {key: asdict(self.ranking[0])[key] for key in ("deals", "seed", "rules")}
-
-        def own(result: Result) -> dict[str, Any]:
-            rest = {key: value for key, value in asdict(result).items() if key not in common}
-            return rest | {"opponents": list(result.opponents)}
-
-        ranking = [own(result) for result in self.ranking]
-        matchups = [own(result) for row in self.matchups for result in row]
-        return {**stamp("nimmt-tournament"), **common, "ranking": ranking, "matchups": matchups}
+        matchups = [result for row in self.matchups for result in row]
+        return {**stamp("nimmt-tournament"), **factored(ranking=self.ranking, matchups=matchups)}
 
     def plot(self) -> Any:
         """A matplotlib Figure of the ranking with its intervals, and the matchup grid."""
@@ -74,22 +85,32 @@ def stamp(kind: str) -> dict[str, Any]:
     return {"format": kind, "version": VERSION, "versions": versions}
 
 
-def summarise(
-    tally: Array, agent: str, opponents: Sequence[str], seed: int, rules: Rules
-) -> Result:
-    figures = (
-        *_ratio(tally[BULLHEADS], tally[ROUNDS]),
-        *_ratio(tally[MARGIN], tally[ROUNDS]),
-        *_ratio(tally[WIN_SHARE], np.ones(tally.shape[1])),
+def _plain(result: Result) -> dict[str, Any]:
+    data = asdict(result) | {"opponents": list(result.opponents), "retired": list(result.retired)}
+    return {k: value for k, value in data.items() if result.conditions or k not in _FAULT_KEYS}
+
+
+def factored(**groups: Sequence[Result]) -> dict[str, Any]:
+    """Groups of results for JSON, with what they all share written once."""
+    plain = {name: list(map(_plain, results)) for name, results in groups.items()}
+    common = {}
+    for result in (result for results in plain.values() for result in results):
+        common = {k: result.pop(k) for k in ("deals", "seed", "rules", "conditions") if k in result}
+    return common | plain
+
+
+def summarise(games: Array, rules: Rules, conditions: Conditions, **about: Any) -> Result:
+    """`games` is in the order of play. With a first axis of fields, a deal is their mean."""
+    shape = -1, games.shape[-1] // (each := rules.players if conditions.rotate else 1), each
+    bullheads, margin, wins, rounds = (
+        np.asarray(games[name]).reshape(shape).mean(axis=(0, 2))
+        for name in ("bullheads", "margin", "win_share", "rounds")
     )
-    return Result(agent, tuple(opponents), *figures, tally.shape[1], seed, rules)
-
-
-def _ratio(amounts: Array, units: Array) -> tuple[float, float]:
-    """Amount per unit, and its half-width by the delta method. Each deal is one observation."""
-    from scipy.special import stdtrit
-
-    ratio, deals = amounts.sum() / units.sum(), len(amounts)
-    error = (amounts - ratio * units).std(ddof=1) / units.mean() / np.sqrt(deals)
-    width = stdtrit(deals - 1, 0.975) * error
-    return round(float(ratio), 12) + 0.0, round(float(width), 12)  # so that a tie is exactly 0
+    figures = (
+        *intervals.mean(intervals.per_unit(bullheads, rounds)),
+        *intervals.mean(intervals.per_unit(margin, rounds)),
+        *intervals.share(wins),
+    )
+    about |= dict(zip(FIGURES, figures, strict=True), faults=int(games["faults"].sum()))
+    deals = games.shape[-1] // rules.players
+    return Result(deals=deals, rules=rules, conditions=conditions, **about).holding(games.ravel())

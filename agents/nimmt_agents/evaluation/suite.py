@@ -6,9 +6,11 @@ from importlib.resources import files
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
-from nimmt_agents.evaluation.arena import Match, Spec, play_matches
+from nimmt_agents.evaluation.entries import Spec
+from nimmt_agents.evaluation.matches import Match, play_matches
 from nimmt_agents.evaluation.results import FIGURES, Result, stamp
-from nimmt_env import Lineup, Rules
+from nimmt_agents.evaluation.runner import File, Runner
+from nimmt_env import Rules
 
 SUITE = "nimmt-v1"
 _SEED = 6_104_171  # kept out of all tuning
@@ -33,7 +35,7 @@ class Line(NamedTuple):
         seated = cycle(_MIXED if self.field == "mixed" else [self.field])
         return tuple(islice(seated, self.players - 1))
 
-    def result(self, agent: str, deals: int, seed: int, **figures: float) -> Result:
+    def result(self, agent: str, deals: int, seed: int, **figures: Any) -> Result:
         return Result(agent, self.opponents, deals=deals, seed=seed, rules=self.rules, **figures)
 
     def deals(self, quick: bool) -> int:
@@ -104,21 +106,23 @@ def benchmark(
     quick: bool = False,
     workers: int = 1,
     ray: str | None = None,
+    out: File | None = None,
     progress: bool = False,
 ) -> Scorecard:
     """Play the standard suite. `quick` plays a tenth of its deals."""
-    with Lineup() as lineup:
-        entrant, matches = lineup.add(agent, LINES[0].rules), []
+    suite, first = SUITE + "-quick" * quick, LINES[0].rules
+    with Runner(_SEED, rules=first, workers=workers, ray=ray, out=out, progress=progress) as runner:
+        entry, matches = runner.enter(agent), []
         for index, line in enumerate(LINES):
-            seated = [
-                lineup.add(entrant, line.rules),
-                *lineup.opponents(line.opponents, line.rules),
-            ]
+            runner.check(entry, line.rules)
+            seated = [entry, *runner.opponents(line.opponents, line.rules)]
             matches.append(Match(seated, line.rules, line.deals(quick), _SEED + index))
-        tallies = play_matches(matches, workers, ray, None, progress)
-    results = tuple(match.result(tally) for match, tally in zip(matches, tallies, strict=True))
-    suite = SUITE + "-quick" * quick
-    return Scorecard(entrant.name, suite, results, _shipped(suite, matches))
+
+        def conclude(results: list[Result]) -> Any:
+            card = Scorecard(entry.name, suite, tuple(results), _shipped(suite, matches))
+            return card.results if runner.interrupted else card
+
+        return play_matches(runner, matches, conclude)
 
 
 def _shipped(suite: str, matches: list[Match]) -> dict[str, tuple[Result, ...]]:

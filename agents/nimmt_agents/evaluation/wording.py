@@ -13,6 +13,12 @@ def describe(rules: Rules) -> str:
     return f"{rules.variant}, {plural(rules.players, 'player')}, {length}"
 
 
+def marked(name: str, faults: int, retired: bool = False) -> str:
+    """A name with its faults, for a picture."""
+    notes = [plural(faults, "fault")] * bool(faults) + ["retired"] * retired
+    return f"{name} ({', '.join(notes)})" if notes else name
+
+
 def relation(rules: Rules) -> str:
     """In `buffalo` the other seats are team-mates."""
     return "With" if rules.cooperative else "Against"

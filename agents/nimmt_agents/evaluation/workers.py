@@ -1,19 +1,20 @@
-"""Running jobs here, in local processes, or on a Ray cluster, with the results in job order.
+"""Running jobs in local processes, or on a Ray cluster, with the results in job order.
 
 A job is a pure function of its arguments, so one whose worker died is simply run again.
 """
 
 import os
-import pickle
-import site
+import signal
 import sys
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, redirect_stdout
-from pathlib import Path
+from contextlib import redirect_stdout
 from typing import Any
 from urllib.parse import urlsplit
 
+from nimmt_agents.external.process import ONE_THREAD
 from nimmt_env.plumbing import whole
 
 Job = tuple[Any, ...]
@@ -21,57 +22,36 @@ Outcomes = Generator[Any, None, None]
 _RETRIES = 5
 _KEEPS_DYING = (
     f"A worker died {_RETRIES + 1} times on the same deals. An agent may be crashing its process "
-    "or running out of memory: run without workers to see."
+    "or running out of memory: isolate the entrants to see which."
 )
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def run_all(
-    function: Callable[..., Any], jobs: Sequence[Job], workers: int, ray: str | None
-) -> closing[Outcomes]:
-    """A context that yields `function(*job)` for each job, and stops the workers when left."""
-    workers = whole("workers", workers, 1, 1024)
-    if ray is not None and workers > 1:
-        raise ValueError("Give workers or a Ray address, not both: Ray uses the whole cluster.")
-    if ray is not None:
-        return closing(_on_ray(function, jobs, ray))
-    if workers > 1:
-        return closing(_in_processes(function, jobs, min(workers, len(jobs))))
-    return closing(function(*job) for job in jobs)
+class Workers:
+    def __init__(self, count: int, ray: str | None) -> None:
+        self._count, self._ray = whole("workers", count, 1, 1024), ray
+        self.local = ray is None
+        self.elsewhere = self._count > 1 or not self.local
+        if self._count > 1 and not self.local:
+            raise ValueError("Give workers or a Ray address, not both: Ray uses the whole cluster.")
+
+    def run(self, function: Callable[..., Any], jobs: Sequence[Job]) -> Outcomes:
+        """Yields `function(*job)` for each job, and stops the workers when it is closed."""
+        if self._ray is not None:
+            return _on_ray(function, jobs, self._ray)
+        return _in_processes(function, jobs, min(self._count, len(jobs)))
 
 
-def _pack(function: Callable[..., Any], job: Job) -> bytes:
-    """Pickle a job with the user's own code inside, since a worker may not have those files."""
-    import cloudpickle
+def _settle_in(parent: int) -> None:
+    """A local worker prints to standard error, leaves Ctrl-C to its parent, and dies with it."""
 
-    installed = (sys.prefix, sys.base_prefix, site.getusersitepackages(), *site.getsitepackages())
-    own = [
-        module
-        for name, module in list(sys.modules.items())
-        if "." not in name
-        and name == getattr(module, "__name__", None)
-        and name not in ("__main__", "nimmt_env", "nimmt_agents", "nimmt_training")
-        and name not in cloudpickle.list_registry_pickle_by_value()
-        and (file := vars(module).get("__file__"))
-        and not any(Path(file).is_relative_to(root) for root in installed)
-    ]
-    for module in own:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return cloudpickle.dumps((function, job))
-    except (pickle.PicklingError, TypeError) as error:
-        raise ValueError(
-            f"An agent cannot be sent to workers ({error}). Open files, locks and connections "
-            "inside act(), or run without workers."
-        ) from error
-    finally:
-        for module in own:
-            cloudpickle.unregister_pickle_by_value(module)
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
 
-
-def _unpack_and_run(packed: bytes) -> Any:
-    function, job = pickle.loads(packed)
-    return function(*job)
+    os.dup2(2, 1)
+    signal.signal(signal.SIGINT, lambda *_: None)  # entrants would inherit SIG_IGN
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _in_processes(function: Callable[..., Any], jobs: Sequence[Job], workers: int) -> Outcomes:
@@ -79,12 +59,14 @@ def _in_processes(function: Callable[..., Any], jobs: Sequence[Job], workers: in
 
     done = deaths = 0
     while done < len(jobs):
-        pool = ProcessPoolExecutor(workers, env=_ONE_THREAD)
+        pool = ProcessPoolExecutor(
+            workers, initializer=_settle_in, initargs=(os.getpid(),), env=ONE_THREAD
+        )
         running: deque[Any] = deque()
         try:
             while done < len(jobs):
                 for job in jobs[done + len(running) : done + 4 * workers]:
-                    running.append(pool.submit(_unpack_and_run, _pack(function, job)))
+                    running.append(pool.submit(function, *job))
                 yield running.popleft().result()
                 done, deaths = done + 1, 0
         except BrokenProcessPool as error:
@@ -113,11 +95,11 @@ def _submit(ray: Any, function: Callable[..., Any], jobs: Sequence[Job], address
         ray.init(address, log_to_driver=False, logging_level="ERROR")
     running: deque[Any] = deque()
     try:
-        task = ray.remote(max_retries=_RETRIES)(_unpack_and_run)
+        task = ray.remote(max_retries=_RETRIES)(function)
         for done in range(len(jobs)):
             window = 4 * int(ray.cluster_resources().get("CPU", 1))
             for job in jobs[done + len(running) : done + window]:
-                running.append(task.remote(_pack(function, job)))
+                running.append(task.remote(*job))
             yield ray.get(running.popleft())
     except ray.exceptions.RayTaskError as error:
         raise error.cause from None

@@ -37,6 +37,8 @@ class Stored(Network):
 class Mlp(Stored):
     """Layers `0`, `1`, ... on a named observation: what SB3's MlpPolicy exports to."""
 
+    stateless = True
+
     def __init__(self, weights: dict[str, Array], header: dict[str, Any]) -> None:
         super().__init__(weights, header)
         self.encoder, self.actions = encoder(header["observation"]), header["actions"]
@@ -74,6 +76,7 @@ class Mlp(Stored):
 class Shared(Stored):
     """The numpy twin of `nimmt_training.SharedPolicy`. A test holds the two equal."""
 
+    stateless = True
     rules = Rules()
 
     def __init__(self, weights: dict[str, Array], header: dict[str, Any]) -> None:

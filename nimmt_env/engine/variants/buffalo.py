@@ -36,6 +36,13 @@ _MOVES: Moves = {
 }
 SPECIALS_DEALT = {1: 0, 2: 2, 3: 4, 4: 6, 5: 11, 6: 16}
 
+_TWIST = (
+    "The players are one team against the buffalo, which plays a random card each turn. The "
+    "team's bullheads are pooled, doubled with one or two players, and must stay below the "
+    "buffalo's. After the reveal the team may use special cards, which change a row, a card or "
+    "the order of placing."
+)
+
 
 def _title(special: str) -> str:
     return special.replace("7", " 7").title()
@@ -49,7 +56,13 @@ def _in_use(state: BuffaloState) -> tuple[str, str]:
 
 class Buffalo(Classic[BuffaloState]):
     setup = Setup(
-        "buffalo", range(1, 7), one_round=True, rival="buffalo", spare_slots=1, moves=_MOVES
+        "buffalo",
+        range(1, 7),
+        one_round=True,
+        rival="buffalo",
+        spare_slots=1,
+        moves=_MOVES,
+        twist=_TWIST,
     )
     fields, plain_rows = BuffaloState, False
     position_keys = (*Classic.position_keys, "pile", "specials")

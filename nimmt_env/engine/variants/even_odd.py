@@ -6,9 +6,14 @@ from nimmt_env.engine.variant import Fact, Hints
 from nimmt_env.engine.variants.marked import Marked, MarkedState, hop
 from nimmt_env.plumbing import Array
 
+_TWIST = (
+    "The marked row accepts only cards of the marker's parity. After any take, the marker moves "
+    "to the other row with the lowest last card, and shows that card's parity."
+)
+
 
 class EvenOdd(Marked[MarkedState]):
-    setup = Setup("even_odd")
+    setup = Setup("even_odd", twist=_TWIST)
 
     def open_round(self, state: MarkedState) -> None:
         super().open_round(state)

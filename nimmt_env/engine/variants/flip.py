@@ -7,6 +7,11 @@ from nimmt_env.engine.state import Field, Phase, State
 from nimmt_env.engine.variant import Fact, Hints
 from nimmt_env.plumbing import Array
 
+_TWIST = (
+    "Once a round you may flip a card, so that it is placed with its digits swapped: f24 counts "
+    "as 42. Once placed, it has its printed value again."
+)
+
 
 class FlipState(State):
     flipped = Field("players")  # the turn of the flip from 1, or 0
@@ -24,7 +29,7 @@ def _flipped_now(state: FlipState) -> Array:
 
 
 class Flip(Classic[FlipState]):
-    setup, fields = Setup("flip", moves={"flip": None}), FlipState
+    setup, fields = Setup("flip", twist=_TWIST, moves={"flip": None}), FlipState
     ascending = False
     pieces = ("queue", "flips")
     condition = "a player flips once a round, and never a double or a card from 100"

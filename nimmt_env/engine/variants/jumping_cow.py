@@ -13,9 +13,14 @@ from nimmt_env.engine.variant import Fact, Hints
 from nimmt_env.engine.variants.marked import Marked, MarkedState, hop
 from nimmt_env.plumbing import Array
 
+_TWIST = (
+    "A cow fills one slot of its row. When a card is placed there, the cow jumps to the other "
+    "row with the lowest last card. If that row is full, you take all but its highest card."
+)
+
 
 class JumpingCow(Marked[MarkedState]):
-    setup = Setup("jumping_cow")
+    setup = Setup("jumping_cow", twist=_TWIST)
     marker_moved = "cow jumped"
 
     def open_round(self, state: MarkedState) -> None:

@@ -10,6 +10,11 @@ from nimmt_env.engine.variant import Fact, Hints
 from nimmt_env.engine.variants.marked import Marked, MarkedState
 from nimmt_env.plumbing import Array, whole
 
+_TWIST = (
+    "The marked row descends: it accepts only a card lower than its last. A card goes to the "
+    "accepting row with the smallest gap. After any take, the marker moves one row."
+)
+
 
 class MountainState(MarkedState):
     forward = Field(flag=True)  # the marker heads for the last row
@@ -20,7 +25,7 @@ def _bounce(state: MountainState) -> None:
 
 
 class Mountain(Marked[MountainState]):
-    setup, fields = Setup("mountain"), MountainState
+    setup, fields = Setup("mountain", twist=_TWIST), MountainState
     ascending = False
     position_keys = (*Marked.position_keys, "direction")
 

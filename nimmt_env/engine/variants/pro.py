@@ -15,6 +15,11 @@ from nimmt_env.plumbing import Array, whole
 
 _POOL = 64  # the deck of six players
 
+_TWIST = (
+    "The hands are not dealt: the players draft them in turn from the open deck, and the cards "
+    "left over begin the rows."
+)
+
 
 class ProState(State):
     opener = Field("players", flag=True)  # who picks first
@@ -22,7 +27,9 @@ class ProState(State):
 
 
 class Pro(Classic[ProState]):
-    setup = Setup("pro", range(2, 7), short_deck=True, moves={"draft": range(1, _POOL + 1)})
+    setup = Setup(
+        "pro", range(2, 7), short_deck=True, twist=_TWIST, moves={"draft": range(1, _POOL + 1)}
+    )
     fields = ProState
     position_keys = (*Classic.position_keys, "first")
     pieces, known_cards = ("known_hands",), 10

@@ -4,6 +4,8 @@ from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.rules import Setup
 from nimmt_env.engine.state import State
 
+_TWIST = "Every card of this short deck is in a hand or a row."
+
 
 class Tactics(Classic[State]):
-    setup = Setup("tactics", short_deck=True, compiled=True)
+    setup = Setup("tactics", twist=_TWIST, short_deck=True, compiled=True)

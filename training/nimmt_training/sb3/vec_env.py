@@ -9,7 +9,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from nimmt_agents.evaluation.arena import Spec
+from nimmt_agents.evaluation.entries import Spec
 from nimmt_env import Move, SoloBatch, View
 from nimmt_env.plumbing import Array, whole
 

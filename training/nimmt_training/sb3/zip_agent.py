@@ -21,6 +21,8 @@ except ImportError as error:
 
 
 class Zipped(Network):
+    stateless = True
+
     def __init__(self, network: Any, encoder: Encoder, actions: str, sample: bool) -> None:
         self.network, self.encoder, self.actions, self.sample = network, encoder, actions, sample
 

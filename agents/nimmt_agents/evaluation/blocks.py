@@ -1,0 +1,142 @@
+"""A block of games: the unit that is seeded, sent to a worker and saved."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nimmt_agents.evaluation.contestant import Conduct, Contestant, Forfeits
+from nimmt_agents.evaluation.entries import Entry
+from nimmt_agents.external.isolated import Hosts
+from nimmt_env import Driver, Entrant, Rules, Tables, record_games
+from nimmt_env.plumbing import Array, seed_key
+
+BLOCK = 500  # deals in a block; changing it would change results
+FIGURES = {"bullheads": "i4", "margin": "f8", "win_share": "f8", "faults": "i4", "rounds": "i4"}
+Tick = Callable[[float], object]  # hears roughly how much of a block is done
+
+
+@dataclass(frozen=True)
+class Played:
+    seats: Array  # games, players: a record of FIGURES
+    conduct: dict[int, Conduct]  # by the entry's number
+    records: str
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Without `seating`, the first entry goes round the table, and the others follow it."""
+
+    match: int  # which of a run's series of blocks it belongs to
+    entries: Sequence[Entry]  # by place
+    rules: Rules
+    seed: int
+    first: int  # the number of its first game
+    games: int
+    seating: Array | None = None  # games, players: the place of each seat's entry
+    stream: int = 0  # which of the seed's generators the first entry draws from
+
+    @property
+    def rotates(self) -> bool:
+        return self.entries[0].conditions.rotate
+
+    @property
+    def numbers(self) -> Array:
+        return self.first + np.arange(self.games)
+
+    @property
+    def deals(self) -> Array:
+        return self.numbers // self.rules.players if self.rotates else self.numbers
+
+    @property
+    def places(self) -> Array:
+        players = self.rules.players
+        turning = (np.arange(players) - self.numbers[:, None]) % players
+        return turning if self.seating is None else self.seating
+
+    def play(
+        self, hosts: Hosts, retired: Collection[int], recording: bool, tick: Tick | None = None
+    ) -> Played:
+        deals, places = self.deals, self.places
+        start = int(deals[0])
+        tables = Tables.deal(deals[-1] + 1 - start, self.seed, first=start, rules=self.rules)
+        tables = tables[deals - start]
+        tables.numbers = self.numbers
+        texts: dict[int, str] = {}
+        if recording:
+            names = [entry.name for entry in self.entries]
+            record_games(tables, texts.__setitem__, lambda t: [names[i] for i in places[t]])
+        seats = np.zeros(places.shape, list(FIGURES.items()))
+        conduct = {e.number: Conduct(retired=e.number in retired) for e in self.entries}
+        rng = np.random.default_rng([seed_key(self.seed, "arena"), start])
+        with ExitStack() as stack:
+            agents, posts = self._seat(stack, hosts, conduct, seats["faults"])
+            driver = Driver(tables, agents, rng, posts)
+            while tick and not (done := tables.done).all():
+                driver.step(idle=done)
+                tick(_share_done(tables))
+            driver.run()
+        hosts.trim(len(self.entries))
+        seats["bullheads"] = tables.scores[:, : self.rules.players]
+        seats["margin"], seats["win_share"] = tables.margins, tables.win_shares
+        seats["rounds"] = tables.round[:, None] + 1
+        return Played(seats, conduct, "".join(texts[table] for table in sorted(texts)))
+
+    def rows(self, played: Played, chosen: Array) -> Array:
+        """The `chosen` seats of (games, players), each with its deal and its seat's number."""
+        games, seats = np.nonzero(chosen)
+        rows = np.empty(len(games), [("deal", "i4"), ("seat", "i4"), *FIGURES.items()])
+        rows["deal"], rows["seat"] = self.deals[games], seats
+        for name in FIGURES:
+            rows[name] = played.seats[name][games, seats]
+        return rows
+
+    def _seat(
+        self, stack: ExitStack, hosts: Hosts, conduct: dict[int, Conduct], faults: Array
+    ) -> tuple[list[Any], Array]:
+        """The Driver's agents, and the index of the one at each seat.
+
+        Unless an entry is stateless, none of them holds two hands of one deal.
+        """
+        turns = self.rules.players if self.rotates else 1
+        forfeits = None
+        if self.entries[0].conditions.forfeits:
+            rng = np.random.default_rng(seed_key(self.seed, f"forfeits {self.first}"))
+            forfeits = Forfeits(faults, self.first, rng)
+        singles: dict[int, Any] = {}
+
+        def start(place: int, own: ExitStack, life: int) -> Any:
+            entry, stream = self.entries[place], self.stream * (place == 0)
+            key = seed_key(self.seed, f"agent {stream} {self.first} {place} {life}")
+            make = partial(entry.make, self.rules, hosts=hosts, post=(self.match, place), key=key)
+            if entry.single and entry.number not in singles:
+                singles[entry.number] = make(lasting)
+            player = singles[entry.number] if entry.single else make(own)
+            return player, None if self.rotates else np.random.default_rng(key)
+
+        lasting = stack.enter_context(ExitStack())
+        agents: dict[tuple[int, int], Any] = {}
+        keys = []
+        for place, entry in enumerate(self.entries):
+            batched = self.rotates and entry.stateless
+            for turn in range(turns):
+                keys.append(key := (entry.number, -1) if batched else (place, turn))
+                if key in agents:
+                    continue
+                if batched and not forfeits:
+                    agents[key] = start(place, stack, 0)[0]
+                else:
+                    contestant = Contestant(partial(start, place), conduct[entry.number], forfeits)
+                    stack.enter_context(closing(contestant)).ready()
+                    agents[key] = Entrant(entry.name, contestant)
+        return [agents[key] for key in keys], self.places * turns + self.numbers[:, None] % turns
+
+
+def _share_done(tables: Tables) -> float:
+    rules = tables.rules
+    by_rounds = (tables.round + tables.turn / rules.hand_size) / (rules.last_round or np.inf)
+    by_score = tables.scores.max(axis=1) / (rules.target or np.inf)
+    return float(np.maximum(by_rounds, by_score).clip(tables.done, 1).mean())
