@@ -10,19 +10,20 @@ def per_unit(amounts: Array, units: Array) -> Array:
 
     This is the delta method. Where the units are all 1, the values are the amounts.
     """
-    ratio = amounts.sum() / units.sum()
-    return ratio + (amounts - ratio * units) / units.mean()
+    middle = amounts.sum() / units.sum()
+    return middle + (amounts - middle * units) / units.mean()
 
 
-def mean(values: Array) -> tuple[float, float]:
-    """The mean and its half-width, by Student's t."""
-    error = values.std(ddof=1) / np.sqrt(len(values))
-    return _rounded(values.mean()), _half_width(error, len(values) - 1)
+def ratio(amounts: Array, units: Array) -> tuple[float, float]:
+    """The amount per unit and its half-width, by Student's t."""
+    middle, deals = amounts.sum() / units.sum(), len(amounts)
+    error = (amounts - middle * units).std(ddof=1) / units.mean() / np.sqrt(deals)
+    return _rounded(middle), _half_width(error, deals - 1)
 
 
 def share(values: Array) -> tuple[float, float]:
     """A share of 0 or 1 has no spread. It gets the exact binomial bound, which holds ties too."""
-    middle, width = mean(values)
+    middle, width = ratio(values, np.ones(len(values)))
     return middle, _rounded(1 - 0.025 ** (1 / len(values))) if middle in (0, 1) else width
 
 

@@ -103,12 +103,12 @@ def summarise(games: Array, rules: Rules, conditions: Conditions, **about: Any) 
     """`games` is in the order of play. With a first axis of fields, a deal is their mean."""
     shape = -1, games.shape[-1] // (each := rules.players if conditions.rotate else 1), each
     bullheads, margin, wins, rounds = (
-        np.asarray(games[name]).reshape(shape).mean(axis=(0, 2))
+        np.asarray(games[name]).reshape(shape).mean(axis=2).mean(axis=0)
         for name in ("bullheads", "margin", "win_share", "rounds")
     )
     figures = (
-        *intervals.mean(intervals.per_unit(bullheads, rounds)),
-        *intervals.mean(intervals.per_unit(margin, rounds)),
+        *intervals.ratio(bullheads, rounds),
+        *intervals.ratio(margin, rounds),
         *intervals.share(wins),
     )
     about |= dict(zip(FIGURES, figures, strict=True), faults=int(games["faults"].sum()))
