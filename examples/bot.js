@@ -1,5 +1,5 @@
 // A bot in JavaScript: nimmt arena "cmd:node examples/bot.js"
-// The protocol is in docs/arena.md. Standard output is for replies: log with console.error.
+// The protocol is in docs/entrants.md. Standard output is for replies: log with console.error.
 
 const readline = require("node:readline");
 

@@ -38,7 +38,7 @@ class AgentError(ValueError):
         return cls(
             f"Agent {name!r} {fault}\n{which}: table {seat.table}, seat {seat.seat}, round "
             f"{seat.round + 1}, turn {turn}; rows {seat.rows}, hand {seat.hand}{revealed}; "
-            f"legal actions {np.flatnonzero(seat.legal).tolist()}."
+            f"legal slot actions {np.flatnonzero(seat.legal).tolist()}."
         )
 
 
@@ -98,5 +98,5 @@ class FunctionAgent:
 def _slot(card: object, hand: list[int]) -> int:
     if not isinstance(card, Integral) or isinstance(card, bool) or not card or card not in hand:
         hint = " For one of seat.moves, decorate it with every_decision." * isinstance(card, str)
-        raise ValueError(f"It must return a card from seat.hand.{hint}")
+        raise ValueError(f"It must return a card from seat.hand, as an int.{hint}")
     return hand.index(int(card))

@@ -21,14 +21,16 @@ class Home:
     """One program's own modules, which are in `sys.modules` only inside its `with` blocks.
 
     Its own are those in `folder` and on paths that it adds, unless a library has the same name.
-    A `fresh` one also gets new copies of the user's other modules, and of those `claimed`.
+    A `fresh` one also gets new copies of the user's other modules, and of those `claimed`, and
+    keeps to itself any change of the working folder.
     """
 
     def __init__(self, folder: Path | None, fresh: bool = False, claimed: Iterable[str] = ()):
         self.folder, self._siblings = folder, _own_names([str(folder)] if folder else [])
         self._names = self._siblings | set(claimed) | (_own_names(sys.path) if fresh else set())
         self._path: list[str] = []
-        self._depth = 0
+        self._depth, self._fresh = 0, fresh
+        self._moved_to: Path | None = None
         loaded = _loaded(self._siblings)
         beside = {name for name in self._siblings if _lies_in(loaded.get(name), folder)}
         for name in _compiled(loaded) - beside:
@@ -63,6 +65,9 @@ class Home:
         self._depth += 1
         if self._depth == 1:
             self._outside = self._take(), sys.path[:], sys.dont_write_bytecode
+            self._came_from = Path.cwd() if self._fresh else None
+            if self._moved_to:
+                os.chdir(self._moved_to)
             sys.modules.update(self.modules)
             sys.meta_path.insert(0, self)
             sys.path[:0] = self._path
@@ -85,6 +90,9 @@ class Home:
             sys.meta_path.remove(self)
             self.modules = self._take()
             sys.modules.update(modules)
+            if self._came_from and (here := Path.cwd()) != self._came_from:
+                self._moved_to = here
+                os.chdir(self._came_from)
 
     def _take(self) -> dict[str, ModuleType]:
         """Remove the modules of our names. A compiled package stays: few can be loaded twice."""

@@ -84,20 +84,22 @@ def test_a_ladder_with_fewer_agents_than_seats():
 def test_bots_are_found_in_a_folder_without_running_them(tmp_path):
     for name, source in {
         "a.py": f"raise SystemExit\n{LOW}",
-        "b.py": "class Bot:\n  def act(self, view, rng): ...\nclass Other: ...",
+        "b.py": "class Bot:\n  def act(self, view, rng): ...\nclass Mine(Bot): ...\nclass X: ...",
         "c/bot.py": "from strategy import play",
         "c/strategy.py": LOW,
         "d.PY": "try:\n  agent = 1\nfinally: pass",
         "e.py": "def broken(",
         "f.npz": "",
+        "g/bot.py": "def choose(seat): ...",
+        "g/starter.py": LOW,
         "._a.py": LOW,
         "helper.py": "def f():\n  play = 1",
         "notes.txt": "",
     }.items():
         bot(tmp_path / name, source)
-    with pytest.warns(UserWarning, match=r"Not entered .*: helper\.py\.$"):
+    with pytest.warns(UserWarning, match=r"Not entered .*: g, helper\.py, notes\.txt\.$"):
         found = [spec.removeprefix(f"{tmp_path}/") for spec in bots_in(tmp_path)]
-    assert found == ["a.py:play", "b.py:Bot", "c/bot.py:play", "d.PY:agent", "e.py:play", "f.npz"]
+    assert found == ["a.py:play", "b.py:Mine", "c/bot.py:play", "d.PY:agent", "e.py:play", "f.npz"]
 
 
 def test_the_ladder_command_keeps_names_as_text(tmp_path):

@@ -151,3 +151,15 @@ def test_the_figures_follow_from_the_games(rotate, rules):
 def test_a_share_of_nothing_has_an_interval():
     result = evaluate("random", "random", 200, variant="buffalo", players=6)
     assert (result.win_share, result.win_share_ci) == (0, pytest.approx(0.01828, abs=1e-5))
+
+
+def test_each_bot_keeps_its_own_working_folder(tmp_path):
+    source = """
+        import os, pathlib
+        os.chdir(os.path.dirname(__file__))
+        play = lambda seat: seat.hand[int(pathlib.Path("slot.txt").read_text())]
+    """
+    specs = [bot(tmp_path / slot / "bot.py", source) for slot in ("0", "-1")]
+    for slot in ("0", "-1"):
+        (tmp_path / slot / "slot.txt").write_text(slot)
+    assert evaluate(*specs, 5).margin == evaluate("lowest", "highest", 5).margin

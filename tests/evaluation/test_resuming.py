@@ -77,6 +77,19 @@ def test_a_folder_serves_only_its_own_run(tmp_path):
         evaluate(spec, **options)
 
 
+@pytest.mark.parametrize("helper", ["late.py", "late/__init__.py"])
+def test_a_module_that_is_imported_in_play_counts_too(tmp_path, helper, capsys):
+    spec = bot(tmp_path / "bot.py", "def play(s):\n  import late\n  return late.pick(s.hand)")
+    options = {"deals": 2, "out": tmp_path / "run", "progress": True}
+    bot(tmp_path / helper, "pick = min")
+    result = evaluate(spec, **options)
+    bot(tmp_path / "analysis.py", "import bot")
+    assert evaluate(spec, **options) == result and "Read 1 of 1 blocks" in capsys.readouterr().err
+    bot(tmp_path / helper, "pick = max")
+    with pytest.raises(ValueError, match="agents' files"):
+        evaluate(spec, **options)
+
+
 def test_another_record_is_never_overwritten(tmp_path):
     (record := tmp_path / "games.jsonl").write_text("mine")
     with pytest.raises(ValueError, match="already exists"):

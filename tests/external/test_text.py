@@ -3,7 +3,7 @@ import re
 import pytest
 
 from nimmt_agents import TextAgent, evaluate
-from nimmt_agents.external.text import read_move
+from nimmt_agents.external.replies import read_move
 from nimmt_env import AgentError, Driver, Rules, Seat, Tables
 
 POSITION = {"rows": [[20], [40], [60], [80]], "hands": [[2, 5, 55], [90, 91, 92]]}
@@ -33,6 +33,17 @@ def first_move(prompt):
         ("I play 2. No, wait. Final answer: 55", "55"),
         (r"5 is risky, so \boxed{55}", "55"),
         ("Row 2 looks safe for 55", "55"),
+        ("I choose 5. If I play 55, I would take row C.", "5"),
+        ("I choose 5, and I'll play 55 later.", "5"),
+        ("I choose 5.\nSecond choice: 55", "5"),
+        ("I play 55, hmm</think>\n5", "5"),
+        ("5. Next turn I will play 55.", None),
+        ("I choose 55. Wait, no, 5 is better.", None),
+        ("I choose 5. I choose 55.", None),
+        ("I choose 5, or maybe 55", None),
+        ("Anything but 55", None),
+        ("Too many requests: retry in 5 seconds", None),
+        ("The highest, as it is turn 2", None),
         ("I choose 5 or 55", None),
         ("2, 5, 55", None),
         ("Do not play 55", None),

@@ -22,5 +22,4 @@ def _about() -> None:
 
 
 def main() -> None:
-    sys.argv[1:] = with_csv_target(sys.argv[1:])
-    common.run(app)
+    common.run(lambda: app(with_csv_target(sys.argv[1:])))

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -66,7 +67,7 @@ def _say(kind: str, message: object) -> None:
     console(stderr=True).print(f"{kind}: {text}", soft_wrap=True)
 
 
-def run(app: typer.Typer) -> None:
+def run(app: Callable[[], object]) -> None:
     """Run a command. Bad input gives one message and status 1; NIMMT_TRACEBACK=1 shows more."""
     sys.path.append(str(Path.cwd()))  # so that module:attribute finds a module in this folder
     if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow locale must not stop a report

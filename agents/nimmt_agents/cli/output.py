@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -76,6 +77,9 @@ class Output:
 
 def with_csv_target(words: Sequence[str]) -> list[str]:
     """`--csv` alone means standard output. Typer has no option whose value may be left out."""
+    for word, after in pairwise(words):
+        if word == "--csv" and after.lower().endswith((".txt", ".tsv", ".xlsx")):
+            raise ValueError(f"Give --csv a file that ends in .csv, not {after}.")
     return [
         "--csv=-"
         if word == "--csv" and not (after == "-" or after.lower().endswith(".csv"))

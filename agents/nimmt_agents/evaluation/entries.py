@@ -1,10 +1,9 @@
 """An agent as entered in a run: what it takes to make the same agent again, in any process."""
 
-import hashlib
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.metadata import entry_points
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from nimmt_agents.evaluation.conditions import Conditions
+from nimmt_agents.evaluation.fingerprints import digests
 from nimmt_agents.external.isolated import Hosts, Isolated
 from nimmt_agents.external.program import Program
 from nimmt_env import Agent, Entrant, Lineup, Rules, Seat, load_agent
@@ -61,7 +61,7 @@ class Entry:
         if self.isolated:
             with ExitStack() as stack:
                 files = self._host(rules, stack, hosts, None, 0)[1]
-        self.digests = _digests(files)
+        self.digests = digests(files)
 
     def check(self, rules: Rules, lineup: Lineup) -> None:
         """Let it refuse other rules than those that it was admitted under."""
@@ -76,7 +76,7 @@ class Entry:
             return self._first
         if self.isolated:
             player, files = self._host(rules, stack, hosts, post, key)
-            if self.spec and _digests(files) != self.digests:
+            if self.spec and digests(files) != self.digests:
                 raise self._changed()
             return player
         lineup = stack.enter_context(Lineup())
@@ -131,7 +131,7 @@ class Entry:
         sys.path.extend(root for root in self._path if root not in sys.path)
 
     def _unchanged(self) -> bool:
-        return None not in self.digests.values() and _digests(self.digests) == self.digests
+        return None not in self.digests.values() and digests(self.digests) == self.digests
 
     def _changed(self) -> OSError:
         return OSError(
@@ -152,11 +152,3 @@ def is_shipped(spec: str) -> bool:
 def _shipped() -> set[str]:
     points = entry_points(group="nimmt_env.agents")
     return {point.name for point in points if point.module.startswith("nimmt_agents.")}
-
-
-def _digests(files: Iterable[str]) -> dict[str, str | None]:
-    digests = dict.fromkeys(files)
-    for name in digests:
-        with suppress(OSError), Path(name).open("rb") as file:
-            digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return digests

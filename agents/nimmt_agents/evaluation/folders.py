@@ -10,20 +10,13 @@ _MAIN = ("bot", "agent", "main")
 
 def bots_in(folder: Path) -> list[str]:
     """A spec for each bot or model in it, and for one in each of its subfolders."""
-    specs, skipped = [], []
-    for path in _visible(folder):
-        spec = _main_spec(path) if path.is_dir() else _spec(path)
-        if spec:
-            specs.append(spec)
-        elif path.is_dir() or path.suffix.lower() == ".py":
-            skipped.append(path.name)
-    wanted = "a function `play`, an object `agent`, or one class with `act`"
-    if not specs:
-        raise ValueError(f"There is no bot in {folder}. Each needs {wanted}, or is a model file.")
-    if skipped:
-        message = f"Not entered from {folder}, for want of {wanted}: {', '.join(skipped)}."
-        warnings.warn(message, stacklevel=3)
-    return specs
+    found = {path: _main_spec(path) if path.is_dir() else _spec(path) for path in _visible(folder)}
+    wanted = "a function `play`, an object `agent`, one class with `act`, or a model file"
+    if not any(found.values()):
+        raise ValueError(f"There is no bot in {folder}. Each needs {wanted}.")
+    if skipped := ", ".join(path.name for path, spec in found.items() if not spec):
+        warnings.warn(f"Not entered from {folder}, for want of {wanted}: {skipped}.", stacklevel=3)
+    return [spec for spec in found.values() if spec]
 
 
 def _visible(folder: Path) -> list[Path]:
@@ -31,14 +24,16 @@ def _visible(folder: Path) -> list[Path]:
 
 
 def _main_spec(folder: Path) -> str | None:
-    found = {path: spec for path in _visible(folder) if path.is_file() and (spec := _spec(path))}
-    mains = [path for path in found if path.stem.lower() in _MAIN] or list(found)
-    if len(mains) > 1:
+    """Where there is a main file, no other is entered: that may be a template or a helper."""
+    files = [path for path in _visible(folder) if path.is_file()]
+    mains = [p for p in files if p.stem.lower() in _MAIN and p.suffix.lower() in (".py", *_MODELS)]
+    found = {path.name: spec for path in mains or files if (spec := _spec(path))}
+    if len(found) > 1:
         raise ValueError(
-            f"{folder} holds several bots: {', '.join(path.name for path in mains)}. "
+            f"{folder} holds several bots: {', '.join(found)}. "
             "Call only the one to enter bot.py, or list the agents one by one."
         )
-    return found[mains[0]] if mains else None
+    return next(iter(found.values()), None)
 
 
 def _spec(path: Path) -> str | None:
@@ -51,8 +46,21 @@ def _spec(path: Path) -> str | None:
     for name in ("play", "agent"):
         if name in _defined(tree):
             return f"{path}:{name}"
-    classes = [c.name for c in tree.body if isinstance(c, ast.ClassDef) and "act" in _defined(c)]
-    return f"{path}:{classes[0]}" if len(classes) == 1 else None
+    classes = _agent_classes(tree)
+    return f"{path}:{classes.pop()}" if len(classes) == 1 else None
+
+
+def _agent_classes(tree: ast.Module) -> set[str]:
+    """Those that have or inherit `act`, and that no other builds on."""
+    acting: set[str] = set()
+    bases: set[str] = set()
+    for node in tree.body:
+        if isinstance(node, ast.ClassDef):
+            inherited = acting & set(map(ast.unparse, node.bases))
+            if inherited or "act" in _defined(node):
+                acting.add(node.name)
+                bases |= inherited
+    return acting - bases
 
 
 def _defined(scope: ast.AST) -> set[str]:

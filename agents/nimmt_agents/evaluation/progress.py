@@ -36,6 +36,10 @@ class Meter:
         self._done, self._free = self._done + games, self._free + games * (not played)
         self.show(0)
 
+    def say(self, line: str) -> None:
+        if self._shown:
+            print(line, file=sys.stderr)
+
     def show(self, under_way: float) -> None:
         done, now = self._done + under_way, time.monotonic()
         if not self._shown or done <= self._free:
@@ -47,5 +51,5 @@ class Meter:
         if self._bar:
             self._bar.update(self._task, completed=done, description=words)
         elif now >= self._due:
-            print(f"Played {words}.", file=sys.stderr)
+            self.say(f"Played {words}.")
             self._due = now + _LATER_LINES

@@ -133,7 +133,7 @@ def _tournament(tournament: Tournament) -> list[Sheet]:
 def _comparison(outcome: Comparison) -> Sheet:
     first, sides = outcome.a[0], {"A": outcome.a, "B": outcome.b}
     rows = [[side, r.agent, *_scored(r)] for side, results in sides.items() for r in results]
-    verdict = "This shows no difference"
+    verdict = "This does not tell them apart"
     if outcome.p_value < 0.05:
         verdict = f"{'A' if outcome.difference < 0 else 'B'} is better"
     p = "p < 0.0001" if outcome.p_value < 1e-4 else f"p = {outcome.p_value:.2g}"
@@ -161,8 +161,8 @@ def _ladder(ladder: Ladder) -> Sheet:
         for place, line in enumerate(ladder.standings, 1)
     ]
     notes = [
-        f"{describe(ladder.rules)}; {ladder.deals:,} games, {ladder.standings[0].games:,} for each "
-        f"agent, seed {ladder.seed}{_treatment(ladder.conditions)}.",
+        f"{describe(ladder.rules)}; {ladder.deals:,} games, {ladder.standings[0].games:,} seats "
+        f"for each agent, seed {ladder.seed}{_treatment(ladder.conditions)}.",
         "Ratings are Plackett-Luce: higher is better, and ± is a 95% bootstrap interval.",
         *_retirements([line.agent for line in ladder.standings if line.retired]),
     ]

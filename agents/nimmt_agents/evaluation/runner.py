@@ -24,7 +24,7 @@ File = str | os.PathLike[str]
 Part = TypeVar("Part")
 Outcome = TypeVar("Outcome")
 _CONDITIONS = [field.name for field in fields(Conditions)]
-_OPTIONS = ("deals", "seed", "rules", "workers", "ray", "record", "out", "progress", *_CONDITIONS)
+_OPTIONS = ("opponents", "deals", "seed", "rules", "workers", "ray", "record", "out", "progress")
 
 
 class Runner:
@@ -43,7 +43,8 @@ class Runner:
         **more: Any,
     ) -> None:
         self.conditions = Conditions(**{key: more.pop(key) for key in _CONDITIONS if key in more})
-        self.rules, self.seed = revised(Rules, rules, more, _OPTIONS), whole("seed", seed, 0)
+        self.rules = revised(Rules, rules, more, [*_OPTIONS, *_CONDITIONS])
+        self.seed = whole("seed", seed, 0)
         self.conduct: list[Conduct] = []  # by the entry's number
         self.interrupted = False
         self._entries: list[Entry] = []
@@ -152,6 +153,8 @@ class Runner:
             meter.advance(blocks[done].games, played=False)
             yield played
             done += 1
+        if done:
+            meter.say(f"Read {done:,} of {len(blocks):,} blocks from {self._out}.")
         while done < len(blocks):
             retired = self._retired()
             with closing(self._outcomes(blocks[done:], retired, meter)) as outcomes:

@@ -25,6 +25,10 @@ class LostError(AgentError):
     """An agent's process has died, or had to be killed."""
 
 
+class SilentError(LostError):
+    """Its time ran out."""
+
+
 class Process:
     """What it prints to standard error is passed on. Any failure kills it and raises LostError."""
 
@@ -85,11 +89,12 @@ class Process:
             if self._err in ready:
                 self._pass_on()
             if self._allowance < 0:
-                raise self._lost("flooded its output: see the limits in docs/arena.md.")
+                raise self._lost("flooded its output: see the limits in docs/entrants.md.")
             if (not self._read()) if self._out in ready else (ended and not ready):
                 raise self._lost(self._fate())
             if left < 0 and not self._lines:
-                raise self._lost(f"gave no answer within {seconds:g} s.")
+                self.kill()
+                raise SilentError(f"gave no answer within {seconds:g} s.")
 
     def finish(self, seconds: float) -> None:
         """Close its input, and give it this long to end by itself."""

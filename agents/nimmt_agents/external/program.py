@@ -1,4 +1,4 @@
-"""`cmd:COMMAND`: a program in any language, over the JSON Lines protocol of docs/arena.md."""
+"""`cmd:COMMAND`: a program in any language, over the JSON Lines protocol of docs/entrants.md."""
 
 import json
 import reprlib
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_agents.external.process import LostError, Process
+from nimmt_agents.external.process import LostError, Process, SilentError
 from nimmt_env import AgentError, Rules, Seat, View
 from nimmt_env.plumbing import Array, seconds
 
@@ -34,7 +34,7 @@ class Program:
         if not shutil.which(self._words[0]):
             raise ValueError(
                 f"{self.name!r} names no program that can be run. Give one on PATH or the path of "
-                'an executable file, as in "cmd:node bot.js" or cmd:./bot.'
+                'an executable file (chmod +x), as in "cmd:node bot.js" or cmd:./bot.'
             )
         self._move = None if move_seconds is None else seconds("move_seconds", move_seconds)
         self._start = seconds("start_seconds", start_seconds)
@@ -71,9 +71,11 @@ class Program:
             if legal.sum() == 1:
                 yield int(legal.argmax())
                 continue
-            move: Any = self._ask("move", view, entry, chance=int(rng.integers(2**32))).get("move")
+            reply = self._ask("move", view, entry, chance=int(rng.integers(2**32)))
+            if "move" not in reply:
+                raise AgentError.at(self.name, 'sent a reply with no "move".', view, entry)
             try:
-                yield Seat(view, entry).parse(move)
+                yield Seat(view, entry).parse(reply["move"])
             except ValueError as error:
                 fault = f"sent a bad move. {str(error)[-500:]}"
                 raise AgentError.at(self.name, fault, view, entry) from None
@@ -102,6 +104,8 @@ class Program:
         except KeyboardInterrupt:
             process.kill()
             raise
+        except SilentError as error:
+            raise LostError(f"{error} Does it end each reply with a newline, and flush?") from None
         try:
             reply = json.loads(line)
         except (ValueError, RecursionError):
@@ -110,7 +114,7 @@ class Program:
             process.kill()
             raise LostError(
                 f"sent {_BRIEF.repr(line.decode(errors='replace'))}, not a JSON object with "
-                f'"{key}": {message[key]}. Print anything else to standard error.'
+                f'"{key}": {message[key]} on one line. Standard output is for such replies alone.'
             )
         self._process = process
         return reply
