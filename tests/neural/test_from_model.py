@@ -158,12 +158,12 @@ def test_each_load_of_an_object_in_a_file_has_its_own_memory(tmp_path):
 @pytest.mark.parametrize(
     ("scores", "options", "message"),
     [
-        (lambda obs, mask: mask[:, :10], {}, r"logits of shape \(\d, 15\)"),
+        (lambda obs, mask: mask[:, :10], {}, r"logits of shape \(8, 15\)"),
         (lambda obs, mask: (mask, obs), {}, "logits alone"),
         (lambda obs, mask: mask * np.nan, {}, "NaN"),
         (lambda obs, mask: mask - np.inf, {}, "minus infinity"),
         (lambda obs, mask, memory: mask, {"memory": 2}, "a pair"),
-        (lambda obs, mask, memory: (mask, memory.T), {"memory": 2}, r"memory of \(\d, 2\)"),
+        (lambda obs, mask, memory: (mask, memory.T), {"memory": 2}, r"memory of \(8, 2\)"),
         (descending, {"memory": (0,)}, "at least 1"),
         (descending, {"sample": "maybe"}, "True or False"),
         (descending, {"observation": "feature"}, "Did you mean 'features'"),
@@ -173,7 +173,7 @@ def test_each_load_of_an_object_in_a_file_has_its_own_memory(tmp_path):
 )
 def test_a_bad_model_is_named(scores, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
-        evaluate(from_model(scores, **options), "random", 2)
+        evaluate(from_model(scores, **options), "random", 2, rotate=False)
 
 
 @pytest.mark.parametrize(("values", "top"), [(-1, 10), (np.nan, 10), (1, 256)])
