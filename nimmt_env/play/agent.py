@@ -95,8 +95,9 @@ class FunctionAgent:
                 raise AgentError.at(self.name, fault, view, entry) from None
 
 
-def _slot(card: object, hand: list[int]) -> int:
-    if not isinstance(card, Integral) or isinstance(card, bool) or not card or card not in hand:
+def _slot(card: Any, hand: list[int]) -> int:
+    whole = type(card) is int or (isinstance(card, Integral) and not isinstance(card, bool))
+    if not (whole and card and card in hand):
         hint = " For one of seat.moves, decorate it with every_decision." * isinstance(card, str)
         raise ValueError(f"It must return a card from seat.hand, as an int.{hint}")
     return hand.index(int(card))

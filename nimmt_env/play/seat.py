@@ -1,7 +1,7 @@
 """One entry of a View, in plain Python: for simple bots, text agents and people."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
@@ -47,7 +47,7 @@ class Seat:
 
     def _field(self, name: str, group: Callable[..., Any]) -> Any:
         value = getattr(self._view, name)
-        if is_dataclass(value) or isinstance(value, dict):
+        if not isinstance(value, np.ndarray):  # a dict or a dataclass of arrays
             parts, group = (value, dict) if isinstance(value, dict) else (vars(value), group)
             return group(**{key: part[self._entry].tolist() for key, part in parts.items()})
         value = value[self._entry].tolist()
