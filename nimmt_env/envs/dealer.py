@@ -8,8 +8,7 @@ import numpy as np
 
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.state import State
-from nimmt_env.play.lineup import listed
-from nimmt_env.plumbing import Array, seed_key, unknown
+from nimmt_env.plumbing import Array, listed, seed_key, unknown
 
 Seed = int | Sequence[int] | None
 

@@ -9,11 +9,11 @@ from gymnasium.spaces import Discrete
 from nimmt_env.envs.dealer import Seed
 from nimmt_env.envs.host import RENDER_MODES, Host
 from nimmt_env.play.driver import Driver
-from nimmt_env.play.lineup import Lineup, listed
+from nimmt_env.play.lineup import Lineup
 from nimmt_env.play.loading import AgentSpec
 from nimmt_env.play.moves import Move, action_array, table_mask
 from nimmt_env.play.tables import View
-from nimmt_env.plumbing import Array, seed_key
+from nimmt_env.plumbing import Array, listed, seed_key
 
 Opponents = AgentSpec | Sequence[AgentSpec]
 

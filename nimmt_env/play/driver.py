@@ -10,11 +10,11 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import State
 from nimmt_env.play.entrant import Entrant
 from nimmt_env.play.events import Watch, reporting
-from nimmt_env.play.lineup import Lineup, listed
+from nimmt_env.play.lineup import Lineup
 from nimmt_env.play.loading import AgentSpec
 from nimmt_env.play.moves import action_array, generator, table_mask
 from nimmt_env.play.tables import Tables, View
-from nimmt_env.plumbing import Array
+from nimmt_env.plumbing import Array, listed
 
 
 @dataclass(frozen=True)

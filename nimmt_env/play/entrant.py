@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.play.agent import FAULTS, OPTIONAL, Agent, AgentError, raised
-from nimmt_env.play.moves import action_number, first_illegal
+from nimmt_env.play.moves import action_number, allowed
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array, Home, one_of
 
@@ -57,13 +57,13 @@ class Entrant:
         """
         legal = view.legal.copy("K")  # the agent may write into its view
         actions, fault = self._each(view, rng, tell) if self.singly else self._all(view, rng)
-        if fault is None and first_illegal(actions, legal) is None:
+        fine = allowed(actions, legal[: len(actions)])
+        if fault is None and fine.all():
             return actions, None
-        allowed = (legal[: len(actions)] & (actions[:, None] == range(legal.shape[1]))).any(axis=1)
-        entry = int(allowed.argmin())
+        entry = int(fine.argmin())
         illegal = f"chose the illegal action {actions[entry]}."
         fault = fault or AgentError.at(self.name, illegal, view[entry], 0)
-        return np.where(allowed, actions.astype(np.int64), -1), fault
+        return np.where(fine, actions.astype(np.int64), -1), fault
 
     def _all(self, view: View, rng: np.random.Generator) -> tuple[Array, AgentError | None]:
         try:

@@ -8,7 +8,7 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.play.agent import FAULTS, AgentError
 from nimmt_env.play.entrant import Entrant
 from nimmt_env.play.loading import AgentSpec, load, name_of
-from nimmt_env.plumbing import Home
+from nimmt_env.plumbing import Home, listed, once_each
 
 
 class Lineup:
@@ -51,10 +51,7 @@ class Lineup:
 
     def _each(self, specs: Sequence[AgentSpec | None], rules: Rules) -> list[Any]:
         """A spec that is repeated gives one agent, and None gives None."""
-        keys = [spec if isinstance(spec, str) else id(spec) for spec in specs]
-        distinct = dict(zip(keys, specs, strict=True)).items()
-        loaded = {key: self.add(spec, rules) for key, spec in distinct if spec is not None}
-        return [loaded.get(key) for key in keys]
+        return once_each(specs, lambda spec: None if spec is None else self.add(spec, rules))
 
     def close(self) -> None:
         """A fault here is only a warning, so that it costs no result and spares no agent."""
@@ -71,7 +68,3 @@ class Lineup:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def listed(given: Any) -> Sequence[Any]:
-    return given if isinstance(given, Sequence) and not isinstance(given, str) else [given]

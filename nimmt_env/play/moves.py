@@ -116,10 +116,15 @@ def action_number(action: Any, sender: str) -> int:
     return number
 
 
+def allowed(actions: Array, legal: Array) -> Array:
+    """Which of N `actions` the (N, actions) mask `legal` allows."""
+    return (legal.T & (actions == np.arange(legal.shape[1])[:, None])).any(axis=0)
+
+
 def first_illegal(actions: Array, legal: Array) -> int | None:
     """The first of N `actions` that the (N, actions) mask `legal` does not allow, if any."""
-    allowed = (legal.T & (actions == np.arange(legal.shape[1])[:, None])).any(axis=0)
-    return None if allowed.all() else int(allowed.argmin())
+    fine = allowed(actions, legal)
+    return None if fine.all() else int(fine.argmin())
 
 
 def table_mask(what: str, given: Any, size: int) -> Array:

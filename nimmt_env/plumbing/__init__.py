@@ -8,6 +8,7 @@ from nimmt_env.plumbing.checks import flag, one_of, revised, seconds, seed_key, 
 from nimmt_env.plumbing.copies import pack, unpack
 from nimmt_env.plumbing.files import atomic, check_writable, open_text
 from nimmt_env.plumbing.homes import Home
+from nimmt_env.plumbing.lists import listed, once_each
 from nimmt_env.plumbing.moved import keep_importable
 from nimmt_env.plumbing.words import plural, printable
 
@@ -20,6 +21,8 @@ __all__ = [
     "check_writable",
     "flag",
     "keep_importable",
+    "listed",
+    "once_each",
     "one_of",
     "open_text",
     "pack",

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from nimmt_agents.evaluation import intervals
-from nimmt_agents.evaluation.entries import Spec, listed
+from nimmt_agents.evaluation.entries import Spec
 from nimmt_agents.evaluation.matches import Match, play_matches
 from nimmt_agents.evaluation.results import Result, factored, stamp
 from nimmt_agents.evaluation.runner import Runner
+from nimmt_env.plumbing import listed
 
 Side = Spec | Sequence[Spec]
 

@@ -140,10 +140,6 @@ class Entry:
         )
 
 
-def listed(given: Any) -> Sequence[Spec]:
-    return given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-
-
 def is_shipped(spec: str) -> bool:
     return re.sub(r"(,\w+=[^,]*)+$", "", spec) in _shipped()
 

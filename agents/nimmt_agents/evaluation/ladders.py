@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from nimmt_agents.evaluation.blocks import BLOCK, FIGURES, Block, Played
-from nimmt_agents.evaluation.entries import Entry, Spec, is_shipped, listed
+from nimmt_agents.evaluation.entries import Entry, Spec, is_shipped
 from nimmt_agents.evaluation.folders import bots_in
 from nimmt_agents.evaluation.ratings import rate
 from nimmt_agents.evaluation.runner import Runner
 from nimmt_agents.evaluation.schedule import waves
 from nimmt_agents.evaluation.standings import Ladder, Standing
-from nimmt_env.plumbing import Array, seed_key, whole
+from nimmt_env.plumbing import Array, listed, seed_key, whole
 
 MAX_AGENTS, MAX_GAMES = 200, 1_000_000
 _LEAST_WAVES = 16  # in a block, so that starting its agents stays a small part of its cost

@@ -12,13 +12,13 @@ from typing import Any, Self, TypeVar
 from nimmt_agents.evaluation.blocks import Block, Played
 from nimmt_agents.evaluation.conditions import Conditions
 from nimmt_agents.evaluation.contestant import Conduct
-from nimmt_agents.evaluation.entries import Entry, Spec, listed
+from nimmt_agents.evaluation.entries import Entry, Spec
 from nimmt_agents.evaluation.progress import Meter
 from nimmt_agents.evaluation.saved import Saved
 from nimmt_agents.evaluation.workers import Workers
 from nimmt_agents.external.isolated import Hosts
 from nimmt_env import AgentError, Lineup, Rules
-from nimmt_env.plumbing import atomic, check_writable, revised, whole
+from nimmt_env.plumbing import atomic, check_writable, listed, once_each, revised, whole
 
 File = str | os.PathLike[str]
 Part = TypeVar("Part")
@@ -104,10 +104,8 @@ class Runner:
             raise ValueError(
                 f"Give one opponent, or {others} for a table of {rules.players}, not {len(specs)}."
             )
-        keys = [spec if isinstance(spec, str) else id(spec) for spec in specs]
-        distinct = dict(zip(keys, specs, strict=True))
-        entered = {key: self.enter(spec, opponent=True) for key, spec in distinct.items()}
-        return [entered[keys[seat % len(keys)]] for seat in range(others)]
+        entries = once_each(specs, lambda spec: self.enter(spec, opponent=True))
+        return [entries[seat % len(entries)] for seat in range(others)]
 
     def check(self, entry: Entry, rules: Rules) -> None:
         entry.check(rules, self._lineup)
