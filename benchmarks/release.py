@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -118,16 +118,23 @@ def serve() -> None:
         print(units / spent, flush=True)
 
 
-def rows(commit: str, names: list[str]) -> Iterator[tuple[str, str]]:
-    with ExitStack() as stack:
-        old = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+@contextmanager
+def installed(commit: str) -> Iterator[dict[str, str]]:
+    """The environment in which Python imports that commit."""
+    with tempfile.TemporaryDirectory() as old:
         archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
         install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target"]
-        subprocess.run([*install, old / "installed", old], check=True)
+        subprocess.run([*install, target := Path(old, "installed"), old], check=True)
+        yield {"PYTHONPATH": str(target)}
+
+
+def rows(commit: str, names: list[str]) -> Iterator[tuple[str, str]]:
+    with ExitStack() as stack:
+        old = stack.enter_context(installed(commit))
         how: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         servers: list[Any] = []
-        for path in ({}, {"PYTHONPATH": str(old / "installed")}):
+        for path in ({}, old):
             settings = os.environ | path | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
             server = subprocess.Popen([sys.executable, __file__, "--serve"], env=settings, **how)
             servers.append(stack.enter_context(server))

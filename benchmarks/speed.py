@@ -135,10 +135,10 @@ def training() -> None:
     import torch
 
     from nimmt_training.runs.config import Config
-    from nimmt_training.runs.learner import Learner
+    from nimmt_training.sb3.learner import MlpLearner
 
     torch.set_num_threads(1)
-    learner, inside = Learner(Config()), [0.0]
+    learner, inside = MlpLearner(Config(), 0), [0.0]
 
     def timed(method: Any) -> Any:
         def call(*args: Any) -> Any:

@@ -35,6 +35,7 @@ keep_importable(
     {
         **{name: f"bots.{name}" for name in ("baselines", "held_out", "heuristic", "search")},
         **{name: f"evaluation.{name}" for name in ("arena", "results", "suite")},
-        **{name: f"neural.{name}" for name in ("networks", "reading")},
+        "networks": "neural.networks",
+        "reading": "neural.shared.reading",
     },
 )

@@ -36,7 +36,7 @@ def features(view: View) -> Iterator[Piece]:
     yield Piece("choosing", choosing & (view.phase == Phase.ROW), 1, "this seat must take a row")
 
     for name, fact in view._facts.items():
-        values = _seats(view, view.extras[name]) if fact.by_seat else view.extras[name]
+        values = _seats(view, view.extras[name]) if fact.by == "seat" else view.extras[name]
         yield Piece(name, values, fact.top, fact.meaning)
     if "queue" in game.pieces:
         yield Piece("queue", _seats(view, view.queue), 10, "by seat, when its card is placed")

@@ -1,15 +1,22 @@
 """Observations: a View as one flat array of floats from 0 to 1."""
 
-from typing import overload
+from typing import Literal, overload
 
+from nimmt_env.encodings.entities.encoder import Entities
 from nimmt_env.encodings.features import features
 from nimmt_env.encodings.pieces import Encoder, PieceEncoder
 from nimmt_env.encodings.planes import planes
 from nimmt_env.plumbing import one_of
 
-ENCODERS = {"features": PieceEncoder(features), "planes": PieceEncoder(planes)}
+ENCODERS = {
+    "features": PieceEncoder(features),
+    "planes": PieceEncoder(planes),
+    "entities": Entities(),
+}
 
 
+@overload
+def encoder(observation: Literal["entities"]) -> Entities: ...
 @overload
 def encoder(observation: str) -> PieceEncoder: ...
 @overload
@@ -20,7 +27,7 @@ def encoder(observation: str | Encoder) -> Encoder:
         return ENCODERS[one_of("observation", observation, ENCODERS)]
     if isinstance(observation, type) or not isinstance(observation, Encoder):
         raise TypeError(
-            "observation must be 'features', 'planes', or an object with space(rules) and "
-            f"encode(view), but got {observation!r}."
+            "observation must be 'features', 'planes', 'entities', or an object with space(rules) "
+            f"and encode(view), but got {observation!r}."
         )
     return observation

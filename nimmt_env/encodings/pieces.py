@@ -13,7 +13,7 @@ from nimmt_env.engine.variants import game_of
 from nimmt_env.play.tables import View, a_view
 from nimmt_env.plumbing import Array, whole
 
-_TRANSPOSED_AT_ONCE = 192  # entries, so that a transposing copy stays in the first-level cache
+TRANSPOSED_AT_ONCE = 192  # entries, so that a transposing copy stays in the first-level cache
 
 
 @runtime_checkable
@@ -77,8 +77,8 @@ class PieceEncoder:
                 raise ValueError(f"The piece {span.name!r} is below 0 or not a number. Shift it.")
             target[...] = values if values.dtype == bool else np.minimum(values, span.top)
         numbers = np.empty(flat.shape[::-1], np.uint8)
-        for start in range(0, len(view), _TRANSPOSED_AT_ONCE):
-            run = slice(start, start + _TRANSPOSED_AT_ONCE)
+        for start in range(0, len(view), TRANSPOSED_AT_ONCE):
+            run = slice(start, start + TRANSPOSED_AT_ONCE)
             numbers[run] = flat[:, run].copy().T
         return numbers
 

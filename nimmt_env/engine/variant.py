@@ -23,7 +23,7 @@ class Fact(NamedTuple):
     values: Array  # table axis last
     top: int  # the greatest value
     meaning: str
-    by_seat: bool = False
+    by: str = ""  # "seat", "row" or "card", if it has one value for each
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,10 @@ class Variant(ABC, Generic[S]):
     def flipped_hand(self, state: S) -> Array:
         """What each of seat 0's cards could count as instead, or 0."""
         return np.zeros_like(state.hands[0])
+
+    def offered(self, state: S) -> dict[str, Array]:
+        """By each kind of its own moves that names cards, in order: seat 0's (actions, tables)."""
+        return {}
 
     def taken_back(self, state: S) -> Array:
         """(any, tables): cards that were revealed, and are in a hand again."""

@@ -12,7 +12,7 @@ from nimmt_env.encodings.rewards import penalty
 from nimmt_env.engine.state import Phase
 from nimmt_env.envs.dealer import Seed
 from nimmt_env.envs.host import Host
-from nimmt_env.play.moves import Move, action_array
+from nimmt_env.play.moves import Move, action_array, table_mask
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
 
@@ -55,6 +55,15 @@ class BatchEnv:
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> BatchStep:
         """Deal at every table, or lay out the position in `options` at each."""
         self._host.dealer.reset(seed, options)
+        return self._fresh()
+
+    def restart(self, tables: Any) -> BatchStep:
+        """Deal the next game at the masked tables, as an autoreset does."""
+        self._host.dealer.require_reset()
+        self._host.dealer.restart(table_mask("tables", tables, self.tables))
+        return self._fresh()
+
+    def _fresh(self) -> BatchStep:
         shape = self.tables, self.rules.players
         nothing = np.zeros(shape, np.float32), np.zeros(self.tables, bool), np.zeros(shape, bool)
         return self._output(*nothing)

@@ -10,7 +10,7 @@ import numpy as np
 
 from nimmt_env.backends import make_engine
 from nimmt_env.encodings.pieces import Encoder, PieceEncoder
-from nimmt_env.encodings.rewards import Reward, penalty, reward_function
+from nimmt_env.encodings.rewards import Reward, penalty, reward_function, win
 from nimmt_env.engine.core import IllegalActionError
 from nimmt_env.engine.rules import Rules
 from nimmt_env.envs.dealer import Dealer
@@ -57,6 +57,14 @@ class Host:
         self.dealer = Dealer(self.engine)
         self.referee = Referee(self.dealer, actions, illegal)
         self.observations = Observations(self.engine, observation)
+        by_scores = self.reward is win or self.rules.target is not None
+        if by_scores and not getattr(self.observations.encoder, "sees_scores", True):
+            warnings.warn(
+                f"{type(self.observations.encoder).__name__} does not show the scores, so a model "
+                "on it cannot learn to play for a target or a win. Use observation='entities', "
+                "or policy='entity' in nimmt-train.",
+                stacklevel=4,
+            )
         if record is not None:
             self.engine.observer = recording_to(record)
 
@@ -98,7 +106,7 @@ class Host:
 
     def decode_observation(self, observation: Any) -> dict[str, Array]:
         if not isinstance(encoder := self.observations.encoder, PieceEncoder):
-            raise TypeError("Only the 'features' and 'planes' observations can be decoded.")
+            raise TypeError("Only a named observation, or a PieceEncoder's, can be decoded.")
         if isinstance(observation, Mapping):
             observation = observation["observation"]
         return encoder.decode(observation, self.rules)

@@ -6,7 +6,8 @@ import gymnasium
 import numpy as np
 
 from nimmt_env.envs.host import RENDER_MODES
-from nimmt_env.envs.solo import Opponents, SeatZero, SoloBatch
+from nimmt_env.envs.opposition import Opponents
+from nimmt_env.envs.solo import SeatZero, SoloBatch
 from nimmt_env.play.moves import action_number
 from nimmt_env.plumbing import Array, whole
 
@@ -17,6 +18,7 @@ class NimmtEnv(SeatZero, gymnasium.Env[Array, Any]):
     def __init__(self, *, opponents: Opponents = "greedy", **options: Any) -> None:
         self._solo = solo = SoloBatch(1, opponents, **options)
         self._host, self.rules, self.render_mode = solo._host, solo.rules, solo.render_mode
+        self._opposition = solo._opposition
         self.observation_space, self.action_space = solo.observation_space, solo.action_space
 
     def reset(

@@ -8,20 +8,26 @@ from gymnasium.spaces import Discrete
 
 from nimmt_env.envs.dealer import Seed
 from nimmt_env.envs.host import RENDER_MODES, Host
-from nimmt_env.play.driver import Driver
-from nimmt_env.play.lineup import Lineup
-from nimmt_env.play.loading import AgentSpec
+from nimmt_env.envs.opposition import Opponents, Opposition
 from nimmt_env.play.moves import Move, action_array, table_mask
 from nimmt_env.play.tables import View
-from nimmt_env.plumbing import Array, listed, seed_key
-
-Opponents = AgentSpec | Sequence[AgentSpec]
+from nimmt_env.plumbing import Array, listed
 
 
 class SeatZero:
     """What every single-agent form tells of the learner's seat."""
 
     _host: Host
+    _opposition: Opposition
+
+    @property
+    def opponents(self) -> Opponents:
+        """Set it to change them, from each table's next game on."""
+        return self._opposition.given
+
+    @opponents.setter
+    def opponents(self, opponents: Opponents) -> None:
+        self._opposition.change(opponents)
 
     def view(self) -> View:
         """All that the learner may know at every table."""
@@ -59,8 +65,8 @@ class SoloBatch(SeatZero):
         self.tables, self.rules, self.render_mode = host.size, host.rules, host.render_mode
         self.observation_space = host.observations.space
         self.action_space: Discrete = Discrete(host.referee.actions.size)
-        seated = [None, *Lineup().opponents(opponents, host.rules)]
-        self._driver = Driver(host.tables, seated, np.random.default_rng())
+        self._opposition = Opposition(host.tables, opponents)
+        self._driver = self._opposition.driver
 
     def reset(
         self,
@@ -69,16 +75,18 @@ class SoloBatch(SeatZero):
         tables: Array | None = None,
     ) -> None:
         """Begin new games at the masked `tables`, or at all."""
-        self._host.dealer.reset(seed, options, self._mask(tables))
-        keys = [seed_key(each, "opponents") for each in listed(seed) if each is not None]
-        if keys or not self._host.dealer.seeded:
-            self._driver.rng = np.random.default_rng(keys or None)
+        self._host.dealer.reset(seed, options, tables := self._mask(tables))
+        seeds = [each for each in listed(seed) if each is not None]
+        if seeds or not self._host.dealer.seeded:
+            self._opposition.seed(seeds)
+        self._opposition.draw(tables)
         self._run_on()
 
     def restart(self, tables: Array) -> None:
         """Deal the next game at the masked tables: an autoreset."""
         self._host.dealer.require_reset()
-        self._host.dealer.restart(table_mask("tables", tables, self.tables))
+        self._host.dealer.restart(tables := table_mask("tables", tables, self.tables))
+        self._opposition.draw(tables)
         self._run_on()
 
     def step(self, actions: Any, idle: Array | None = None) -> tuple[Array, Array, Array]:
@@ -128,4 +136,4 @@ class SoloBatch(SeatZero):
 
     def close(self) -> None:
         """Close the opponents."""
-        self._driver.close()
+        self._opposition.close()

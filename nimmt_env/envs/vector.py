@@ -9,7 +9,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from nimmt_env.envs.host import RENDER_MODES
-from nimmt_env.envs.solo import Opponents, SeatZero, SoloBatch
+from nimmt_env.envs.opposition import Opponents
+from nimmt_env.envs.solo import SeatZero, SoloBatch
 from nimmt_env.play.moves import table_mask
 from nimmt_env.plumbing import Array, one_of
 
@@ -33,6 +34,7 @@ class NimmtVectorEnv(SeatZero, VectorEnv):
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._solo = solo = SoloBatch(num_envs, opponents, ["autoreset_mode"], **options)
         self._host, self.rules, self.render_mode = solo._host, solo.rules, solo.render_mode
+        self._opposition = solo._opposition
         self.num_envs, self.single_action_space = solo.tables, solo.action_space
         self.single_observation_space = solo.observation_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

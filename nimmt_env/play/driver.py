@@ -45,16 +45,18 @@ class Driver:
             raise TypeError(f"A Driver needs Tables, as from Tables.deal(n), but got {tables!r}.")
         self.tables, self.rng, self._lineup = tables, generator(rng), Lineup()
         places = _places(places, len(listed(agents)), len(tables), tables.rules.players)
+        self._seat(self._lineup._each(listed(agents), tables.rules), places)
+        self._interrupted = False
+
+    def _seat(self, entrants: Sequence[Entrant | None], places: Array) -> None:
         self._outside = np.ones(places.shape, bool)  # players, tables
         self._held: list[tuple[Entrant, Array]] = []
-        entrants = self._lineup._each(listed(agents), tables.rules)
         for entrant in entrants:
             if entrant is not None and not any(entrant.agent is e.agent for e, _ in self._held):
                 same = [each is not None and each.agent is entrant.agent for each in entrants]
                 self._held.append((entrant, np.array([*same, False])[places]))
                 self._outside &= ~self._held[-1][1]
         self._observant = [held for held in self._held if held[0].offers("observe")]
-        self._interrupted = False
 
     @property
     def paused(self) -> Array:

@@ -11,6 +11,13 @@ from nimmt_env.play.loading import AgentSpec, load, name_of
 from nimmt_env.plumbing import Home, listed, once_each
 
 
+def check_count(opponents: int, rules: Rules) -> None:
+    if opponents not in (1, others := rules.players - 1):
+        raise ValueError(
+            f"Give one opponent, or {others} for a table of {rules.players}, not {opponents}."
+        )
+
+
 class Lineup:
     """Loads agents, and closes each once when it is closed or its `with` block ends."""
 
@@ -41,13 +48,9 @@ class Lineup:
 
     def opponents(self, specs: AgentSpec | Sequence[AgentSpec], rules: Rules) -> list[Entrant]:
         """One agent per other seat, from one spec for all or a spec for each."""
-        others, specs = rules.players - 1, listed(specs)
-        if len(specs) not in (1, others):
-            raise ValueError(
-                f"Give one opponent, or {others} for a table of {rules.players}, not {len(specs)}."
-            )
-        entrants = self._each(specs, rules)
-        return [entrants[seat % len(entrants)] for seat in range(others)]
+        check_count(len(listed(specs)), rules)
+        entrants = self._each(listed(specs), rules)
+        return [entrants[seat % len(entrants)] for seat in range(rules.players - 1)]
 
     def _each(self, specs: Sequence[AgentSpec | None], rules: Rules) -> list[Any]:
         """A spec that is repeated gives one agent, and None gives None."""
@@ -56,12 +59,17 @@ class Lineup:
     def close(self) -> None:
         """A fault here is only a warning, so that it costs no result and spares no agent."""
         while self._open:
-            entrant, close = self._open.pop(0)
+            self._dismiss(self._open[0][0])
+
+    def _dismiss(self, entrant: Entrant) -> None:
+        closes = [close for each, close in self._open if each.agent is entrant.agent]
+        self._open = [pair for pair in self._open if pair[0].agent is not entrant.agent]
+        for close in closes:
             try:
                 with Home.of(entrant.agent):
                     close()
             except FAULTS as error:
-                warnings.warn(f"Agent {entrant.name!r} raised {error!r} in close().", stacklevel=2)
+                warnings.warn(f"Agent {entrant.name!r} raised {error!r} in close().", stacklevel=3)
 
     def __enter__(self) -> Self:
         return self

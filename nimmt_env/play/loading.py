@@ -49,9 +49,8 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
     scheme, colon, rest = text.partition(":")
     if colon and scheme in _registered("schemes"):
         return _build(_registered("schemes")[scheme].load(), name, options, rest), ()
-    while (setting := re.search(r",(\w+)=([^,/\\]*)$", text)) and not Path(text).is_file():
-        options.setdefault(setting[1], _literal(setting[2]))
-        text = text[: setting.start()]
+    text, written = _without_options(text)
+    options = written | options
     if point := _registered("agents").get(text):
         home = _home_of(point.module) if fresh else None
         with home or nullcontext():
@@ -60,7 +59,9 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
     source, _, attribute = text.rpartition(":")
     if not (source and attribute.isidentifier()):
         path = Path(text).expanduser()
-        return _load_model(path, options), (str(path.resolve()),)
+        beside = [Path(each).expanduser() for each in written.values() if isinstance(each, str)]
+        files = path, *filter(Path.is_file, beside)
+        return _load_model(path, options), tuple(str(each.resolve()) for each in files)
     is_file = source.lower().endswith(".py")
     module, home = _run_file(Path(source), fresh) if is_file else _import(source, fresh)
     if not hasattr(module, attribute):
@@ -75,6 +76,19 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
     if home and not fresh:
         home.publish()
     return _housed(agent, home)
+
+
+def _without_options(spec: str) -> tuple[str, dict[str, Any]]:
+    """A value may be a path only after a file, since a folder can have a name like `a,lr=1`."""
+    options: dict[str, Any] = {}
+    while (setting := re.search(r",(\w+)=([^,]*)$", spec)) and not Path(spec).is_file():
+        if re.search(r"[/\\]", setting[2]):
+            stems = (spec[: each.start()] for each in re.finditer(r",\w+=", spec))
+            if not any(Path(stem).expanduser().is_file() for stem in stems):
+                break
+        options.setdefault(setting[1], _literal(setting[2]))
+        spec = spec[: setting.start()]
+    return spec, options
 
 
 def _housed(agent: Agent, home: Home | None) -> Loaded:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from nimmt_env.plumbing.checks import flag, one_of, revised, seconds, seed_key, unknown, whole
 from nimmt_env.plumbing.copies import pack, unpack
-from nimmt_env.plumbing.files import atomic, check_writable, open_text
+from nimmt_env.plumbing.files import atomic, check_writable, open_text, writing
 from nimmt_env.plumbing.homes import Home
 from nimmt_env.plumbing.lists import listed, once_each
 from nimmt_env.plumbing.moved import keep_importable
@@ -34,4 +34,5 @@ __all__ = [
     "unknown",
     "unpack",
     "whole",
+    "writing",
 ]

@@ -1,5 +1,6 @@
 """Reading text however it was saved, and writing a file that is either whole or untouched."""
 
+import errno
 import io
 import json
 import os
@@ -29,12 +30,24 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """The system does not say which file a full disk has stopped."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or error.__cause__:
+            raise
+        advice = f"Cannot write {path}: {error.strerror}. Make room, and try again."
+        raise OSError(error.errno, advice) from error
+
+
+@contextmanager
 def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` only if the block ends without an error."""
     target = check_writable(path).resolve()
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
     try:
-        with draft.open("wb") as file:
+        with writing(target), draft.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

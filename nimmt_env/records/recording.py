@@ -15,7 +15,7 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.play.moves import meanings, word
 from nimmt_env.play.tables import Tables
-from nimmt_env.plumbing import Array, check_writable, open_text
+from nimmt_env.plumbing import Array, check_writable, open_text, writing
 from nimmt_env.records.lines import MAX_RECORD, VERSION, Entry, Source
 
 Names = Callable[[int], Sequence[str]]
@@ -116,7 +116,7 @@ def record_games(tables: Tables, to: Source | Sink, names: Names | None = None) 
 
 def _append(path: Path, table: int, text: str) -> None:
     """One write per game, so that processes can share a file. A cut last line is closed first."""
-    with path.open("a+b") as file:
+    with writing(path), path.open("a+b") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
         cut = file.read(1) not in (b"", b"\n")
         file.write(b"\n" * cut + text.encode())

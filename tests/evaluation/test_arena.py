@@ -10,6 +10,12 @@ from support.commands import nimmt
 from support.paths import SAMPLES
 
 
+def test_a_game_that_every_rotation_repeats_is_recorded_once(tmp_path):
+    for agent, games in (("greedy", 5), ("random", 20)):
+        evaluate(agent, agent, 5, record=tmp_path / agent)
+        assert len(list(nimmt_env.read_records(tmp_path / agent))) == games
+
+
 def test_figures_follow_from_the_recorded_games(tmp_path):
     result = evaluate("greedy", ["lowest", "random"], 40, players=3, record=tmp_path / "g.jsonl")
     lines = [json.loads(line) for line in (tmp_path / "g.jsonl").read_text().splitlines() if line]

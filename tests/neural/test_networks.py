@@ -1,7 +1,9 @@
 import json
 import random
+import shutil
 import subprocess
 import sys
+import zipfile
 
 import gymnasium
 import numpy as np
@@ -12,6 +14,7 @@ from stable_baselines3 import DQN
 
 import nimmt_env
 from nimmt_agents import evaluate
+from nimmt_agents.neural import npz
 from nimmt_env import Rules, load_agent
 from nimmt_training import Reading, SharedPolicy, export, make_vec_env
 from support.paths import SAMPLES
@@ -82,7 +85,7 @@ def rewritten(path, header=(), drop=None, spoil=None):
         ("a.npz", lambda p: p.write_bytes(b""), "damaged"),
         ("a.npz", lambda p: p.write_bytes((SAMPLES / "mlp-v1.npz").read_bytes()[:-99]), "damaged"),
         ("a.npz", lambda p: np.savez(p, x=[1]), "not a nimmt-agent"),
-        ("a.npz", lambda p: rewritten(p, {"version": 2}), "Upgrade"),
+        ("a.npz", lambda p: rewritten(p, {"version": 3}), "Upgrade"),
         ("a.npz", lambda p: rewritten(p, {"format": "nimmt-run"}), "is a nimmt-run file"),
         ("a.npz", lambda p: rewritten(p, {"observation": "planes"}), "damaged"),
         ("a.npz", lambda p: rewritten(p, drop="1.bias"), "damaged"),
@@ -99,6 +102,36 @@ def test_a_damaged_model_is_refused(tmp_path, name, damage, message):
 @pytest.mark.parametrize(("name", "bullheads"), [("mlp-v1.npz", 13.73), ("shared-v1.npz", 11.65)])
 def test_version_1_agents_still_play_as_they_did(name, bullheads):
     assert evaluate(SAMPLES / name, deals=200).bullheads == pytest.approx(bullheads, abs=0.05)
+
+
+@pytest.mark.parametrize("name", ["README.txt", "__MACOSX/._header.npy", "huge.npy"])
+def test_a_stray_member_is_passed_over_and_a_false_one_refused(tmp_path, name):
+    claim = {"descr": "<f8", "fortran_order": False, "shape": (2**45,)}
+    path = shutil.copy(SAMPLES / "mlp-v1.npz", tmp_path)
+    with zipfile.ZipFile(path, "a") as archive, archive.open(name, "w") as member:
+        np.lib.format.write_array_header_1_0(member, claim)
+    if name == "huge.npy":
+        with pytest.raises(ValueError, match="shorter than it claims"):
+            load_agent(path)
+    else:
+        assert (act(path, some_view()) == act(SAMPLES / "mlp-v1.npz", some_view())).all()
+
+
+def test_only_unpacking_is_limited_so_that_all_we_write_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(npz, "MAX_BYTES", 1000)
+    npz.write_arrays(tmp_path / "own.npz", "kind", 1, {}, arrays := {"big": np.zeros(10_000)})
+    np.testing.assert_equal(npz.read_arrays(tmp_path / "own.npz", "kind", 1)[1], arrays)
+    np.savez_compressed(tmp_path / "bomb.npz", **np.load(tmp_path / "own.npz"))
+    with pytest.raises(ValueError, match="unpacking"):
+        npz.read_arrays(tmp_path / "bomb.npz", "kind", 1)
+
+
+@pytest.mark.parametrize("goal", [{"target": 66}, {"reward": "win"}])
+def test_reading_warns_of_a_goal_that_it_cannot_see(goal, recwarn):
+    make_vec_env(1, observation="entities", **goal), make_vec_env(1, observation=Reading())
+    assert not recwarn
+    with pytest.warns(UserWarning, match="Reading does not show the scores"):
+        make_vec_env(1, observation=Reading(), **goal)
 
 
 def test_the_champion_plays_without_torch_or_numba():

@@ -19,7 +19,8 @@ PUBLIC = {
         seat_names""",
     "nimmt_agents": """Comparison Ladder Result Scorecard TextAgent Tournament benchmark compare
         evaluate from_model ladder load_results tournament""",
-    "nimmt_training": "Config Reading SharedPolicy export make_vec_env train",
+    "nimmt_training": """Config EntityPolicy Reading SharedPolicy export make_self_play_vec_env
+        make_vec_env read_settings train train_seeds""",
 }
 
 

@@ -1,11 +1,5 @@
-import csv
 import shutil
-import signal
-import subprocess
-import sys
-import time
 from dataclasses import replace
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -14,32 +8,14 @@ from sb3_contrib import MaskablePPO
 from typer.testing import CliRunner
 
 from nimmt_agents import evaluate
-from nimmt_env import Lineup, Rules
+from nimmt_env import Rules
 from nimmt_training import Config, cli, export, train
-from nimmt_training.league.members import League
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.config import read_settings
-from nimmt_training.runs.learner import Learner
+from nimmt_training.runs.learner import learner_at, new_learner
 from support.paths import SAMPLES
 from support.reference import VARIANTS
-
-COMMAND = Path(sys.executable).with_name("nimmt-train")
-TINY = Config(tables=32, batch_size=160, width=8, steps=600, evaluate_deals=10)
-LEAGUE = replace(
-    TINY,
-    policy="shared",
-    league={"self": 1, "snapshots": 1, "exploiters": 1, "styles": 2, "greedy": 1},
-    table_sizes=(2, 5),
-    steps=1500,
-    snapshot_every=300,
-    exploiter_every=700,
-    exploiter_steps=1,
-)
-
-
-def logged(run):
-    with (run / "progress.csv").open() as file:
-        return [int(row["steps"]) for row in csv.DictReader(file)]
+from support.runs import ENTITY, LEAGUE, TINY, logged
 
 
 def test_stock_maskable_ppo_learns_on_the_default_env(tmp_path):
@@ -56,6 +32,10 @@ def test_stock_maskable_ppo_learns_on_the_default_env(tmp_path):
             Config(policy="shared", width=32, tables=256, batch_size=256, epochs=1, steps=100_000),
             11,
         ),
+        (
+            Config(policy="entity", width=32, tables=256, batch_size=256, epochs=1, steps=60_000),
+            11,
+        ),
     ],
 )
 def test_nimmt_train_learns(tmp_path, config, bullheads):
@@ -68,23 +48,22 @@ def test_nimmt_train_learns(tmp_path, config, bullheads):
 
 @pytest.mark.parametrize("variant", list(VARIANTS)[1:])
 def test_every_variant_trains(variant):
-    learner = Learner(replace(TINY, rules=Rules(variant=variant), actions="card"))
+    learner = new_learner(replace(TINY, rules=Rules(variant=variant), actions="card"))
     learner.update(1)
     assert evaluate(learner.agent(), deals=2, variant=variant).bullheads > 0
 
 
-@pytest.mark.parametrize("config", [TINY, LEAGUE])
+@pytest.mark.parametrize("config", [TINY, LEAGUE, ENTITY])
 def test_a_resume_keeps_everything_and_deals_anew(tmp_path, config):
     train(tmp_path, config)
     run, arrays = checkpoint.load(tmp_path)
-    learner = Learner(run.config, run.steps)
+    learner = learner_at(run.config, run.steps)
     learner.restore(arrays)
     np.testing.assert_equal(learner.state(), arrays)
-    assert {"policy", "adam", *(["snapshots", "exploiters"] if config is LEAGUE else [])} == {
-        name.split("/")[0] for name in arrays
-    }
-    fresh = Learner(run.config)
-    assert not np.array_equal(learner.model.env.reset(), fresh.model.env.reset())
+    groups = {"policy", "adam", *(["snapshots", "exploiters"] if config.league else [])}
+    assert groups == {name.split("/")[0] for name in arrays} - {"muon"}
+    assert learner.sb3_model().num_timesteps == run.steps
+    assert learner.sb3_model().seed != learner_at(run.config, 0).sb3_model().seed
 
     before = logged(tmp_path)
     with pytest.raises(ValueError, match="already in use"):
@@ -94,69 +73,6 @@ def test_a_resume_keeps_everything_and_deals_anew(tmp_path, config):
     train(tmp_path, replace(config, steps=run.steps + 1), resume=True)
     assert logged(tmp_path)[:-1] == before
     assert run.steps < logged(tmp_path)[-1] < 2 * run.steps
-
-
-def test_a_seed_fixes_a_run():
-    states = []
-    for seed in (1, 1, 2):
-        learner = Learner(replace(LEAGUE, seed=seed))
-        learner.update(1)
-        states.append(learner.agent().weights["card.weight"])
-    assert np.array_equal(states[0], states[1])
-    assert not np.array_equal(states[0], states[2])
-
-
-def test_league_returns_add_up_to_each_seats_bullheads():
-    config = replace(LEAGUE, league={"self": 1}, gae_lambda=1.0, reward_scale=1.0, tables=4000)
-    first_choices = Learner(config).model._play(4)[0]
-    assert len(first_choices["returns"]) == 8000  # every seat of 2000 tables
-    np.testing.assert_allclose(
-        first_choices["returns"], first_choices["returns"].round(), atol=1e-3
-    )
-    assert first_choices["returns"].mean() == pytest.approx(-13.3, abs=0.5)  # random rows cost more
-
-
-def test_league_tables():
-    league = League({"self": 1, "random": 3}, 0.0, Rules(), Lineup())
-    learning = league.seat(4000, 5, np.random.default_rng(0))[1].T < 0
-    assert learning[0].all()
-    assert set(learning.sum(axis=0)) == {1, 5}
-    assert learning[1].mean() == pytest.approx(0.25, abs=0.03)
-    league = League({"self": 1, "random": 1}, 1.0, Rules(), Lineup())
-    mixed = league.seat(400, 5, np.random.default_rng(0))[1].T < 0
-    assert set(mixed.sum(axis=0)) == {1, 2, 3, 4, 5}
-    with pytest.raises(ValueError, match="held out"):
-        League({"zigzag": 1}, 0.0, Rules(), Lineup())
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_command_resumes(tmp_path, stop):
-    run = tmp_path / "run"
-    small = ["tables=32", "evaluate_deals=10", "evaluate_every=2000", "checkpoint_every=1000"]
-    command = [COMMAND, "--run", run, "--minutes", "5", *(f"--set={each}" for each in small)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        while not (run / "agent.npz").exists() and process.poll() is None:
-            time.sleep(0.1)
-        with pytest.raises(ValueError, match="Another process"):
-            train(run, resume=True)
-        process.send_signal(stop)
-        printed = process.communicate(timeout=60)[0].decode()
-    assert "Traceback" not in printed
-    assert ("--resume" in printed) == (stop == signal.SIGINT)
-    stopped = checkpoint.load(run)[0]
-    assert stopped.steps >= 1000
-    train(run, replace(stopped.config, steps=stopped.steps + 1, minutes=None), resume=True)
-    assert logged(run)[-1] == stopped.steps + 320
-    assert logged(run) == sorted(set(logged(run)))
-
-
-def test_the_advice_after_ctrl_c_can_be_pasted(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    run = Path("my run")
-    assert "--resume" not in cli._stopped(run, None)
-    run.mkdir()
-    (run / checkpoint.CHECKPOINT).touch()
-    assert cli._stopped(run, "echo").endswith("nimmt-train --run 'my run' --resume --exploit echo")
 
 
 def test_resuming_a_finished_run_says_how_to_go_on(tmp_path):
@@ -173,15 +89,6 @@ def test_a_missing_config_file_is_not_taken_for_a_preset(tmp_path):
         read_settings(str(tmp_path / "my.toml"))
 
 
-def test_exploit_reports_a_margin(tmp_path):
-    small = ["--set=tables=64", "--set=evaluate_deals=20", "--steps=1"]
-    done = subprocess.run(
-        [COMMAND, "--exploit", "lowest", *small], cwd=tmp_path, capture_output=True
-    )
-    assert b"The best response gains +" in done.stdout
-    assert checkpoint.load(tmp_path / "runs" / "1")[0].config.start == "champion"
-
-
 def test_a_version_1_run_resumes(tmp_path):
     shutil.copy(SAMPLES / "run-v1.npz", tmp_path / "checkpoint.npz")
     run, arrays = checkpoint.load(tmp_path)
@@ -192,9 +99,31 @@ def test_a_version_1_run_resumes(tmp_path):
     np.testing.assert_array_equal(checkpoint.load(tmp_path)[1][name], arrays[name])
 
 
-@pytest.mark.parametrize("preset", ["quickstart", "champion", "selfplay", "exploit"])
+def test_a_version_2_run_resumes(tmp_path):
+    shutil.copy(SAMPLES / "run-v2.npz", tmp_path / "checkpoint.npz")
+    run, arrays = checkpoint.load(tmp_path)
+    assert (run.config.policy, run.config.rules.variant) == ("entity", "flip")
+    train(tmp_path, replace(run.config, steps=run.steps + 1), resume=True)
+    assert logged(tmp_path)[-2] == run.steps
+    name = "snapshots/0/card"
+    np.testing.assert_array_equal(checkpoint.load(tmp_path)[1][name], arrays[name])
+
+
+@pytest.mark.parametrize("preset", ["quickstart", "league", "champion", "selfplay", "exploit"])
 def test_presets_build(preset):
-    assert Learner(Config().updated(read_settings(preset))).agent().header["kind"] == "shared"
+    kind = new_learner(Config().updated(read_settings(preset))).agent().header["kind"]
+    assert kind == ("entity" if preset in ("quickstart", "league") else "shared")
+
+
+def test_whole_numbers_may_be_written_as_powers_of_ten(tmp_path, monkeypatch):
+    (tmp_path / "c.toml").write_text("steps = 1e6\ntables = 3.2e1\nevaluate_deals = 4")
+    assert repr(Config().updated(read_settings(str(tmp_path / "c.toml"))).steps) == "1000000"
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "x").mkdir()
+    (tmp_path / "x" / ".DS_Store").touch()
+    (tmp_path / "x" / "Thumbs.db").touch()
+    assert CliRunner().invoke(cli.app, ["~/c.toml", "--run=~/x", "--steps=3e2"]).exit_code == 0
+    assert logged(tmp_path / "x") == [320]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -224,6 +153,9 @@ def test_a_config_file(tmp_path, encoding):
         ({"policy": "shared", "league": {"stiles": 1}}, "Did you mean 'styles'"),
         ({"policy": "shared", "variant": "flip"}, "only the classic game"),
         ({"policy": "shared", "start": "greedy"}, "shared network"),
+        ({"policy": "entity", "start": "champion"}, "set policy='shared'"),
+        ({"policy": "shared", "start": "champion", "width": 64}, "has width 96"),
+        ({"steps": 1.5}, "whole number"),
     ],
 )
 def test_a_bad_config_leaves_nothing_behind(tmp_path, settings, message):

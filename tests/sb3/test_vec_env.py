@@ -114,6 +114,25 @@ def test_maskable_ppo_trains_and_logs_episodes_without_an_illegal_move(make):
     assert evaluate_policy(model, model.env, n_eval_episodes=4, warn=False)[0] < 0
 
 
+def test_evaluation_under_vec_normalize_reports_real_rewards():
+    model = MaskablePPO("MlpPolicy", make_vec_env(4), seed=0)
+    scaled = VecNormalize(make_vec_env(4, seed=0), norm_obs=False)
+    assert evaluate_policy(model, scaled, 8) == evaluate_policy(model, make_vec_env(4, seed=0), 8)
+
+
+def test_set_attr_changes_the_opponents_and_refuses_what_is_fixed():
+    changed, made = make_vec_env(20, "lowest", seed=0), make_vec_env(20, "highest", seed=0)
+    VecNormalize(changed).set_attr("opponents", "highest")
+    assert changed.get_attr("opponents", 0) == ["highest"]
+    assert same(changed.reset(), made.reset())
+    for _ in range(15):
+        actions = made.action_masks().argmax(axis=1)
+        assert same(changed.step(actions)[:3], made.step(actions)[:3])
+    for name in ("players", "rules", "reward"):
+        with pytest.raises(ValueError, match="fixed when an env is made"):
+            changed.set_attr(name, 3)
+
+
 def test_the_unmasked_evaluation_is_warned_of():
     model = MaskablePPO("MlpPolicy", make_vec_env(4), n_steps=16, seed=0)
     with pytest.warns(UserWarning, match="maskable.evaluation"):

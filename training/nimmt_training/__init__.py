@@ -1,4 +1,4 @@
-"""Training with Stable-Baselines3. Needs this project's `train` extra.
+"""Training, with Stable-Baselines3 or in the league. Needs this project's `train` extra.
 
 The names in `__all__` are the public interface. They load on first use, so that the command
 starts quickly and can explain a missing extra.
@@ -10,23 +10,43 @@ from typing import TYPE_CHECKING, Any
 from nimmt_env.plumbing import keep_importable
 
 if TYPE_CHECKING:
-    from nimmt_agents.neural.reading import Reading
-    from nimmt_training.policy import SharedPolicy
-    from nimmt_training.runs.config import Config
+    from nimmt_agents.neural.shared.reading import Reading
+    from nimmt_training.entity.policy import EntityPolicy
+    from nimmt_training.runs.config import Config, read_settings
+    from nimmt_training.runs.seeds import train_seeds
     from nimmt_training.runs.trainer import train
     from nimmt_training.sb3.exporting import export
+    from nimmt_training.sb3.self_play import make_self_play_vec_env
     from nimmt_training.sb3.vec_env import make_vec_env
+    from nimmt_training.shared.policy import SharedPolicy
 
-__all__ = ["Config", "Reading", "SharedPolicy", "export", "make_vec_env", "train"]
+__all__ = [
+    "Config",
+    "EntityPolicy",
+    "Reading",
+    "SharedPolicy",
+    "export",
+    "make_self_play_vec_env",
+    "make_vec_env",
+    "read_settings",
+    "train",
+    "train_seeds",
+]
 _HOMES = {
     "Config": "nimmt_training.runs.config",
-    "Reading": "nimmt_agents.neural.reading",
-    "SharedPolicy": "nimmt_training.policy",
+    "EntityPolicy": "nimmt_training.entity.policy",
+    "Reading": "nimmt_agents.neural.shared.reading",
+    "SharedPolicy": "nimmt_training.shared.policy",
     "export": "nimmt_training.sb3.exporting",
+    "make_self_play_vec_env": "nimmt_training.sb3.self_play",
     "make_vec_env": "nimmt_training.sb3.vec_env",
+    "read_settings": "nimmt_training.runs.config",
     "train": "nimmt_training.runs.trainer",
+    "train_seeds": "nimmt_training.runs.seeds",
 }
-keep_importable(__name__, {"config": "runs.config", "vec_env": "sb3.vec_env"})
+keep_importable(
+    __name__, {"config": "runs.config", "policy": "shared.policy", "vec_env": "sb3.vec_env"}
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,9 @@
 import ctypes
 import platform
 import shlex
+import signal
 import tomllib
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
@@ -11,13 +13,14 @@ from typing import Annotated, Any
 
 import typer
 
+import nimmt_training
 from nimmt_agents import evaluate
 from nimmt_agents.cli import common
 from nimmt_agents.evaluation import report, wording
-from nimmt_agents.neural.reading import fits
 from nimmt_env import Rules
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.config import Config, read_settings
+from nimmt_training.runs.exploit import best_response
 
 _EXTRA = ("torch", "sb3_contrib", "tensorboard", "filelock", "threadpoolctl")
 
@@ -27,7 +30,8 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 @app.command()
 def nimmt_train(
     config: Annotated[
-        str | None, typer.Argument(help="A TOML file, or a preset: quickstart, champion, selfplay.")
+        str | None,
+        typer.Argument(help="A TOML file, or a preset: quickstart, league, champion, selfplay."),
     ] = None,
     run: Annotated[
         Path | None, typer.Option(help="The run's folder. Default: the next free runs/N.")
@@ -39,9 +43,14 @@ def nimmt_train(
     exploit: Annotated[
         str | None, typer.Option(help="Train a best response to this agent; report its margin.")
     ] = None,
-    steps: Annotated[int | None, typer.Option(help="Stop after this many steps in all.")] = None,
+    steps: Annotated[
+        float | None, typer.Option(metavar="INTEGER", help="Stop after this many steps in all.")
+    ] = None,
     minutes: Annotated[float | None, typer.Option(help="Stop after this long in all.")] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes the deals and the weights.")] = None,
+    seeds: Annotated[
+        int | None, typer.Option(help="Train this many runs, and draw one curve across them.")
+    ] = None,
     players: Annotated[int | None, typer.Option(help="Players at the table.")] = None,
     variant: Annotated[
         str | None, typer.Option(help=f"One of: {', '.join(Rules.variants())}.")
@@ -50,7 +59,7 @@ def nimmt_train(
         list[str] | None, typer.Option("--set", help="Any setting or rule, as name=value.")
     ] = None,
 ) -> None:
-    """Train a bot with MaskablePPO, and export it as an agent that plays without torch."""
+    """Train a bot with PPO, and export it as an agent that plays without torch."""
     if not all(find_spec(name) for name in _EXTRA):
         raise ValueError("Training needs this project's `train` extra: pip install '.[train]'.")
     if resume and run is None:
@@ -58,6 +67,7 @@ def nimmt_train(
     if exploit and opponents:
         raise ValueError("--exploit names the opponent itself: leave out --opponents.")
     run = run or next(path for n in count(1) if not (path := Path("runs", str(n))).exists())
+    run = run.expanduser()
 
     flags = {"opponents": [exploit] if exploit else opponents or None, "seed": seed}
     given = flags | {"steps": steps, "minutes": minutes, "players": players, "variant": variant}
@@ -65,53 +75,71 @@ def nimmt_train(
         k: v for k, v in given.items() if v is not None
     }
     written = read_settings(config) if config else {}
+    begun = checkpoint.seed_folders(run) if resume else []
     if resume:
-        so_far = checkpoint.load(run)[0]
+        so_far = [checkpoint.load(folder)[0] for folder in begun or [run]]
+        base = so_far[0].config
     else:
-        so_far = checkpoint.Run(_best_response(written | changes) if exploit else Config())
-    chosen = so_far.config = so_far.config.updated(written).updated(changes)
-
-    from nimmt_training.runs.trainer import train
+        so_far, base = [], best_response(exploit, written | changes) if exploit else Config()
+    chosen = base.updated(written).updated(changes)
 
     out = common.console()
     out.print(f"Training in {run}: {wording.describe(chosen.rules)}.", soft_wrap=True)
     try:
-        agent = train(run, chosen, resume=resume, progress=True)
-    except KeyboardInterrupt:
-        out.print(_stopped(run, exploit), soft_wrap=True)
-        raise typer.Exit(130) from None
-    if so_far.progress == 1:
+        if begun or seeds not in (None, 1):
+            agents = nimmt_training.train_seeds(run, chosen, seeds, resume=resume, progress=True)
+        else:
+            agents = [nimmt_training.train(run, chosen, resume=resume, progress=True)]
+    except KeyboardInterrupt as stop:
+        out.print(_stopped(run, exploit, seeds), soft_wrap=True)
+        raise typer.Exit(128 + (stop.args or [signal.SIGINT])[0]) from None
+    if len(so_far) == len(agents) and all(replace(r, config=chosen).progress == 1 for r in so_far):
         out.print(
-            f"Nothing was left to train after {so_far.steps:,} steps and {so_far.seconds / 60:.1f} "
-            "minutes. To go on, give a larger total with --steps or --minutes.",
+            f"Nothing was left to train after {so_far[0].steps:,} steps and "
+            f"{so_far[0].seconds / 60:.1f} minutes. To go on, give a larger total with --steps or "
+            "--minutes.",
             soft_wrap=True,
         )
-    out.print(
-        f"The bot is {agent}, and its learning curve {run / checkpoint.CURVE}.", soft_wrap=True
-    )
-    if exploit:
-        deals = 10 * chosen.evaluate_deals
-        result = evaluate(agent, exploit, deals, rules=chosen.rules, progress=True)
-        out.print(*report.sheets(result))
-        out.print(
-            f"The best response gains {-result.margin:+.2f} ± {result.margin_ci:.2f} a round."
-        )
+    out.print(_ended(run, agents, chosen.rules), soft_wrap=True)
+    for agent in agents if exploit else ():
+        _report_gain(agent, checkpoint.load(agent.parent)[0])
 
 
-def _stopped(run: Path, exploit: str | None) -> str:
-    if not (run / checkpoint.CHECKPOINT).exists():
+def _ended(run: Path, agents: list[Path], rules: Rules) -> str:
+    curve = run / checkpoint.CURVE
+    if len(agents) == 1:
+        return f"The bot is {agents[0]}, and its learning curve {curve}."
+    own = {key: value for key, value in vars(rules).items() if value != getattr(Rules(), key)}
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in own.items()]
+    command = shlex.join(["nimmt", "compare", *map(str, agents), "vs", "heuristic", *flags])
+    return f"The learning curve across the seeds is {curve}. To compare the bots: {command}"
+
+
+def _report_gain(agent: Path, run: checkpoint.Run) -> None:
+    from nimmt_training.runs.folder import at_origin
+
+    config, agent, out = run.config, agent.absolute(), common.console()
+    with at_origin(agent.parent, run):
+        deals = 10 * config.evaluate_deals
+        result = evaluate(agent, config.opponents, deals, rules=config.rules, progress=True)
+    out.print(*report.sheets(result))
+    gain = f"{-result.margin:+.2f} ± {result.margin_ci:.2f} a round"
+    if config.rules.cooperative:
+        out.print(f"With the best partner found, the team gains {gain} on the buffalo.")
+    else:
+        out.print(f"The best response gains {gain}.")
+
+
+def _stopped(run: Path, exploit: str | None, seeds: int | None = None) -> str:
+    if not ((run / checkpoint.CHECKPOINT).exists() or checkpoint.seed_folders(run)):
         return "Stopped before training began."
     words = ["nimmt-train", "--run", str(run), "--resume"]
-    return f"Stopped. To go on: {shlex.join([*words, '--exploit', exploit] if exploit else words)}"
+    words += [*["--exploit", str(exploit)] * bool(exploit), *["--seeds", str(seeds)] * bool(seeds)]
+    return f"Stopped. To go on: {shlex.join(words)}"
 
 
-def _best_response(given: dict[str, Any]) -> Config:
-    """Begin from the champion where it can play, since a weak attack would prove little."""
-    preset = read_settings("exploit")
-    rules = {key: value for key, value in given.items() if key == "rules" or key in vars(Rules())}
-    if given.get("policy") == "mlp" or not fits(Config().updated(rules).rules):
-        preset = {key: preset[key] for key in ("minutes", "reward")}
-    return Config().updated(preset)
+def _terminate(number: int, _: Any) -> None:
+    raise KeyboardInterrupt(number)
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -134,4 +162,5 @@ def _keep_freed_memory() -> None:
 
 def main() -> None:
     _keep_freed_memory()
+    signal.signal(signal.SIGTERM, _terminate)
     common.run(app)

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from nimmt_agents.cli import common
 from nimmt_agents.cli.person import Person
-from nimmt_agents.neural.reading import fits
+from nimmt_agents.neural.shared.reading import fits
 from nimmt_env import Driver, Event, Lineup, Rules, Tables, record_games
 from nimmt_env.plumbing import printable, seed_key
 

@@ -83,7 +83,9 @@ class Block:
         seats["bullheads"] = tables.scores[:, : self.rules.players]
         seats["margin"], seats["win_share"] = tables.margins, tables.win_shares
         seats["rounds"] = tables.round[:, None] + 1
-        return Played(seats, conduct, "".join(texts[table] for table in sorted(texts)))
+        # Among equals, a deal's turns round the table can all be one game.
+        distinct = dict.fromkeys((deals[table], texts[table]) for table in sorted(texts))
+        return Played(seats, conduct, "".join(text for _, text in distinct))
 
     def rows(self, played: Played, chosen: Array) -> Array:
         """The `chosen` seats of (games, players), each with its deal and its seat's number."""

@@ -124,6 +124,7 @@ def plot_curve(
     evaluations: Sequence[Mapping[str, float]],
     baselines: Mapping[str, Mapping[str, float]],
     opponents: Sequence[str],
+    subject: str,
 ) -> Figure:
     picture = Picture(10, 3.8)
     steps = [row["steps"] for row in evaluations]
@@ -132,7 +133,7 @@ def plot_curve(
         values, widths = (
             np.array([row[k] for row in evaluations]) for k in (figure, f"{figure}_ci")
         )
-        axes.plot(steps, values, marker=".", label="the bot, with 95% intervals")
+        axes.plot(steps, values, marker=".", label=f"{subject}, with 95% intervals")
         axes.fill_between(steps, values - widths, values + widths, alpha=0.25)
         for index, (name, baseline) in enumerate(baselines.items(), 1):
             axes.axhline(baseline[figure], color=f"C{index}", linestyle="--", label=name)

@@ -2,15 +2,19 @@
 
 import json
 import os
+import re
 import zipfile
 import zlib
+from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nimmt_env.plumbing import Array, atomic
 
-MAX_BYTES = 2**30  # once unpacked
+MAX_BYTES = 2**30  # that unpacking may add to a file's size. Ours are not compressed
+_MEMBER = re.compile(r"([^/]+/)*[^./][^/]*\.npy")  # and not a note, or what an archiver adds
 
 
 def write_arrays(
@@ -31,10 +35,10 @@ def read_arrays(
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise ValueError("it unpacks to more than 1 GiB")
-        with np.load(path) as stored:
-            arrays = dict(stored)
+            members = [each for each in archive.infolist() if _MEMBER.fullmatch(each.filename)]
+            if sum(each.file_size for each in members) > Path(path).stat().st_size + MAX_BYTES:
+                raise ValueError("unpacking would add more than 1 GiB")
+            arrays = {each.filename[:-4]: _array(archive, each) for each in members}
         header = json.loads(str(arrays.pop("header")))
         found, written = header["format"], int(header["version"])
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError) as error:
@@ -49,3 +53,15 @@ def read_arrays(
             "Upgrade nimmt-env."
         )
     return header, arrays
+
+
+def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
+    """numpy would allocate whatever the member claims to hold."""
+    with archive.open(member) as file:
+        if np.lib.format.read_magic(file) != (1, 0):
+            raise ValueError(f"{member.filename} is no plain array")
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        if prod(shape) * dtype.itemsize > member.file_size:
+            raise ValueError(f"{member.filename} is shorter than it claims")
+        file.seek(0)
+        return np.lib.format.read_array(file)

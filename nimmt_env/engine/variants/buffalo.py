@@ -186,6 +186,9 @@ class Buffalo(Classic[BuffaloState]):
         go_on = np.uint8(self._first("go_on"))
         return np.where(state.phase == Phase.CONFER, go_on, super().routine(state))
 
+    def offered(self, state: BuffaloState) -> dict[str, Array]:
+        return {"position": specials.source_cards(state)}
+
     def taken_back(self, state: BuffaloState) -> Array:
         return state.returned
 
@@ -213,12 +216,12 @@ class Buffalo(Classic[BuffaloState]):
             "pile": Fact((state.specials[2:] > 0).sum(axis=0), 14, "hidden specials left"),
             "using": Fact(one_hot(state.using - 1, LIFT), 1, "the special in use; lastly a lift"),
             "stage": Fact(state.stage, 5, "how many of its choices are made"),
-            "subject": Fact(state.subject, 1, "by seat, the special names it", by_seat=True),
-            "source": Fact(state.source, 1, "the row pushed from"),
+            "subject": Fact(state.subject, 1, "by seat, the special names it", by="seat"),
+            "source": Fact(state.source, 1, "the row pushed from", by="row"),
             "pushed": Fact(state.pushed, 104, "the card being pushed"),
-            "take7": Fact(state.roomy, 1, "the rows that hold six"),
-            "stopped": Fact(state.stopped, 1, "the closed rows"),
-            "liftable": Fact(state.liftable, 1, "the closed rows that may be opened"),
+            "take7": Fact(state.roomy, 1, "the rows that hold six", by="row"),
+            "stopped": Fact(state.stopped, 1, "the closed rows", by="row"),
+            "liftable": Fact(state.liftable, 1, "the closed rows that may be opened", by="row"),
         }
 
     def lay(self, state: BuffaloState, given: Mapping[str, Any]) -> None:

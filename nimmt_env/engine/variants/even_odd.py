@@ -27,7 +27,7 @@ class EvenOdd(Marked[MarkedState]):
 
     def facts(self, state: MarkedState) -> dict[str, Fact]:
         return {
-            "marker": Fact(state.marker, 1, "the marked row"),
+            "marker": Fact(state.marker, 1, "the marked row", by="row"),
             "odd": Fact(pick(state.marker, state.ends) & 1, 1, "the marker shows odd"),
         }
 

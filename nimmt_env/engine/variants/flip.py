@@ -54,11 +54,14 @@ class Flip(Classic[FlipState]):
     def flipped_hand(self, state: FlipState) -> Array:
         return only(state.flipped[0] == 0, flip(state.hands[0]))
 
+    def offered(self, state: FlipState) -> dict[str, Array]:
+        return {"flip": self.flipped_hand(state)}
+
     def facts(self, state: FlipState) -> dict[str, Fact]:
         turn, now = state.flipped, _flipped_now(state)
         return {
-            "flip_turn": Fact(turn, 10, "by seat, the turn of its flip from 1, or 0", by_seat=True),
-            "flipped": Fact(now, 1, "by seat, its revealed card is flipped", by_seat=True),
+            "flip_turn": Fact(turn, 10, "by seat, the turn of its flip from 1, or 0", by="seat"),
+            "flipped": Fact(now, 1, "by seat, its revealed card is flipped", by="seat"),
         }
 
     def hints(self, state: FlipState) -> Hints:

@@ -53,7 +53,7 @@ class JumpingCow(Marked[MarkedState]):
         return row, too_low, cost + total(trampled, state.heads - BULLHEADS.take(state.ends))
 
     def facts(self, state: MarkedState) -> dict[str, Fact]:
-        return {"marker": Fact(state.marker, 1, "the cow's row")}
+        return {"marker": Fact(state.marker, 1, "the cow's row", by="row")}
 
     def lay(self, state: MarkedState, given: Mapping[str, Any]) -> None:
         super().lay(state, given)

@@ -49,7 +49,7 @@ class Mountain(Marked[MountainState]):
 
     def facts(self, state: MountainState) -> dict[str, Fact]:
         return {
-            "marker": Fact(state.marker, 1, "the descending row"),
+            "marker": Fact(state.marker, 1, "the descending row", by="row"),
             "forward": Fact(state.forward, 1, "the marker moves towards the last row next"),
         }
 

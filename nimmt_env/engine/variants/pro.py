@@ -81,6 +81,9 @@ class Pro(Classic[ProState]):
             assign(state.phase, complete, Phase.PLAY)
             state.deciding |= complete
 
+    def offered(self, state: ProState) -> dict[str, Array]:
+        return {"draft": only(self.pool(state), ladder(_POOL) + 1)}
+
     def exposed(self, state: ProState) -> Array:
         return state.hands > 0
 
@@ -89,8 +92,8 @@ class Pro(Classic[ProState]):
 
     def facts(self, state: ProState) -> dict[str, Fact]:
         return {
-            "pool": Fact(self.pool(state), 1, "by card from 1, it can still be drafted"),
-            "opener": Fact(state.opener, 1, "by seat, it picks first this round", by_seat=True),
+            "pool": Fact(self.pool(state), 1, "by card from 1, it can still be drafted", by="card"),
+            "opener": Fact(state.opener, 1, "by seat, it picks first this round", by="seat"),
         }
 
     def lay(self, state: ProState, given: Mapping[str, Any]) -> None:

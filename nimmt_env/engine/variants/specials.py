@@ -113,12 +113,12 @@ def _push_from(state: BuffaloState, row: Array) -> None:
     state.source |= row
 
 
-def _source_cards(state: BuffaloState) -> Array:
+def source_cards(state: BuffaloState) -> Array:
     return only(state.source[:, None], state.rows).max(axis=0)
 
 
 def _push_card(state: BuffaloState, position: Array) -> None:
-    state.pushed |= pick(position, _source_cards(state))
+    state.pushed |= pick(position, source_cards(state))
 
 
 def _push_to(state: BuffaloState, row: Array) -> None:
@@ -176,7 +176,7 @@ PARTS: dict[str, tuple[Part, ...]] = {
     ),
     "push": (
         Part("row", "the row to push from", _can_push, _push_from),
-        Part("position", "the card to push", lambda s: _source_cards(s) > 0, _push_card),
+        Part("position", "the card to push", lambda s: source_cards(s) > 0, _push_card),
         Part("row", "the row to push it to", lambda s: _targets(s) & ~s.source, _push_to),
     ),
     "first": (Part("seat", "who places first", _unplaced_team, _first),),

@@ -1,14 +1,16 @@
 """The league: who sits at the learner's tables."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
 
 from nimmt_agents.bots.held_out import HELD_OUT
-from nimmt_agents.neural.networks import Shared
-from nimmt_env import Entrant, Lineup, Rules
+from nimmt_agents.neural.stored import Stored
+from nimmt_env import Entrant, Lineup
 from nimmt_env.plumbing import Array, unknown
 from nimmt_training.league.styles import Styles
+from nimmt_training.runs.config import Config
 
 LEARNER = -1
 ROLES = ("self", "snapshots", "exploiters", "styles")  # any other name in a league is an agent's
@@ -18,24 +20,25 @@ _POOL = 24
 class League:
     """Draws tables from weighted members. Frozen networks join its two pools as training goes."""
 
-    def __init__(
-        self, weights: dict[str, float], mixed: float, rules: Rules, lineup: Lineup
-    ) -> None:
-        self._names = list(weights)
+    def __init__(self, config: Config, lineup: Lineup) -> None:
+        weights = dict(config.league) or dict.fromkeys(config.opponents, 1.0)
+        self._names, self._mixed = list(weights), config.mixed
         self._chances = np.array(list(weights.values())) / sum(weights.values())
-        self._mixed = mixed
-        for name in weights.keys() - set(ROLES):
+        specs = [name for name in weights if name not in ROLES]
+        for name in filter(str.isidentifier, specs):
             if get_close_matches(name, ROLES, cutoff=0.8):
                 raise ValueError(unknown("league member", name, ROLES) + " Or name an agent.")
-        self._agents = {name: lineup.add(name, rules) for name in weights if name not in ROLES}
+        self._agents = {name: lineup.add(name, config.rules) for name in specs}
         for name, entrant in self._agents.items():
-            if isinstance(entrant.agent, tuple(HELD_OUT.values())):
+            if config.league and isinstance(entrant.agent, tuple(HELD_OUT.values())):
                 raise ValueError(f"{name} is held out of training, to measure on. Leave it out.")
-        self.pools: dict[str, list[Shared]] = {"snapshots": [], "exploiters": []}
-        networks = [name for name, each in self._agents.items() if isinstance(each.agent, Shared)]
+            for players in set(config.table_sizes):
+                lineup.add(entrant, replace(config.rules, players=players))
+        self.pools: dict[str, list[Stored]] = {"snapshots": [], "exploiters": []}
+        networks = [name for name, each in self._agents.items() if isinstance(each.agent, Stored)]
         self._is_network = np.isin(self._names, [*networks, *self.pools])
 
-    def admit(self, pool: str, network: Shared) -> None:
+    def admit(self, pool: str, network: Stored) -> None:
         """A full pool loses every other member of its older half."""
         members = self.pools[pool]
         members.append(network)

@@ -27,6 +27,7 @@ class Styles:
     """Each seat plays the card with the least weighted sum of traits, with some noise.
 
     Most first avoid a take. Some change their mind in mid-round, and some choose rows oddly.
+    A variant's own decisions are routine.
     """
 
     def __init__(self, alike: Array, players: int, rng: np.random.Generator) -> None:
@@ -73,7 +74,7 @@ class Styles:
             keys += values.astype(np.float32) * (weight / scale)
         noise = np.where(rng.random(len(view)) < self._blunders[style], 1e6, self._noise[style])
         keys += noise * 3 * rng.random(keys.shape, np.float32)
-        actions = np.where(hand > 0, keys, np.inf).argmin(axis=0)
+        actions = view.routine_actions(np.where(hand > 0, keys, np.inf).argmin(axis=0), rng)
         if (choosing := view.phase == Phase.ROW).any():
             rows = _choose_rows(view[choosing], self._row_rule[style[choosing]], rng)
             actions[choosing] = view.rules.actions["row"].start + rows
@@ -83,4 +84,5 @@ class Styles:
 def _choose_rows(view: View, rule: Array, rng: np.random.Generator) -> Array:
     heads, ends = view.row_bullheads, view.row_ends / 105
     rules = heads, heads - ends, heads + ends, view.row_lengths, rng.random(heads.shape)
-    return np.choose(rule[:, None], rules).argmin(axis=1)
+    open_rows = view.legal[:, view.rules.actions["row"]]
+    return np.where(open_rows, np.choose(rule[:, None], rules), np.inf).argmin(axis=1)

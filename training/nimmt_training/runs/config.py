@@ -12,19 +12,37 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StrictBool, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from nimmt_agents.neural.reading import check_rules
+from nimmt_agents.neural.shared.reading import check_rules
 from nimmt_env import Rules, action_encoding, encoder, reward_function
-from nimmt_env.plumbing import one_of, open_text, revised, unknown
+from nimmt_env.plumbing import one_of, open_text, revised, seed_key, unknown
 
 _PRESETS = Path(str(files("nimmt_training") / "configs"))
 DEFAULT_MINUTES = 1.75
 _MAX_BYTES = 100_000
 
-Whole = Annotated[
-    int,
-    Field(strict=True),
-    BeforeValidator(lambda n: int(n) if isinstance(n, Integral) and type(n) is not bool else n),
-]
+
+class _UnsetInt(int):
+    """A default that gives way to what the other settings call for. A number given does not."""
+
+
+class _UnsetFloat(float):
+    """Likewise."""
+
+
+_WIDTH, _SCALE, _RATE = _UnsetInt(64), _UnsetFloat(0.2), _UnsetFloat(2e-3)
+
+
+def is_unset(value: object) -> bool:
+    return isinstance(value, _UnsetInt | _UnsetFloat)
+
+
+def _as_int(number: Any) -> Any:
+    """Also 1e6, which TOML and Python take for a float."""
+    whole = isinstance(number, Integral) or (isinstance(number, float) and number.is_integer())
+    return int(number) if whole and not isinstance(number, bool) else number
+
+
+Whole = Annotated[int, Field(strict=True), BeforeValidator(_as_int)]
 Real = Annotated[float, Field(strict=True)]
 Count = Annotated[Whole, Field(ge=1)]
 Share = Annotated[Real, Field(ge=0, le=1)]
@@ -44,28 +62,28 @@ class Config:
     minutes: Minutes | None = None  # or so long; with neither, after DEFAULT_MINUTES
     threads: Annotated[Count, Field(le=256)] = 1
 
-    policy: str = "mlp"  # or "shared", which plays in a league
-    width: Annotated[Whole, Field(ge=2, le=4096)] = 64
+    policy: str = "mlp"  # or "entity" or "shared", which play in a league
+    width: Annotated[Whole, Field(ge=2, le=4096)] = _WIDTH
     observation: str = "features"  # mlp only
     actions: str = "slot"  # mlp only
     reward: str | None = None  # the env's default
-    reward_scale: Scale = 0.2
+    reward_scale: Scale = _SCALE
 
     tables: Annotated[Whole, Field(ge=2, le=1_000_000)] = 1024
     rollout: Annotated[Count, Field(le=10_000)] = 10  # steps per table between updates; mlp only
     batch_size: Annotated[Whole, Field(ge=2)] = 1024
     epochs: Annotated[Count, Field(le=100)] = 2
-    learning_rate: Annotated[Real, Field(ge=1e-9, le=1)] = 2e-3  # falls to 0 over the second half
+    learning_rate: Annotated[Real, Field(ge=1e-9, le=1)] = _RATE
     gamma: Share = 1.0
     gae_lambda: Share = 0.7
-    entropy: Share = 0.01  # falls with the learning rate
+    entropy: Share = 0.01  # it and the rate fall to 0 over the second half
     clip_range: Annotated[Real, Field(ge=1e-3, le=1)] = 0.2
 
-    # The shared policy only.
+    # The league only.
     league: Mapping[str, Scale] = field(default_factory=dict)  # by default, the opponents
-    table_sizes: tuple[Annotated[Whole, Field(ge=2, le=10)], ...] = ()  # drawn evenly
+    table_sizes: tuple[Annotated[Whole, Field(ge=1, le=10)], ...] = ()  # drawn evenly
     mixed: Share = 0.3  # of the tables, those at which each seat is drawn alone
-    read_opponents: StrictBool = True
+    read_opponents: StrictBool = True  # shared only
     start: str | None = None  # an agent whose weights to begin from
     snapshot_every: Count = 3_000_000
     exploiter_every: Count = 20_000_000
@@ -80,15 +98,19 @@ class Config:
         encoder(self.observation)
         action_encoding(self.actions)
         reward_function(self.reward, self.rules)
-        shared = one_of("policy", self.policy, ("mlp", "shared")) == "shared"
-        if shared:
+        if one_of("policy", self.policy, ("mlp", "entity", "shared")) == "shared":
             check_rules(self.rules)
-        for name in _MLP_ONLY if shared else _SHARED_ONLY:
-            if getattr(self, name) != getattr(Config, name, {}):
-                other = "mlp" if shared else "shared"
-                raise ValueError(
-                    f"{name} applies only to policy='{other}'. Leave it out, or switch."
-                )
+        for name, policies in _ONLY.items():
+            if self.policy not in policies and getattr(self, name) != getattr(Config, name, {}):
+                named = " or ".join(f"policy='{policy}'" for policy in policies)
+                raise ValueError(f"{name} applies only to {named}. Leave it out, or switch.")
+        for players in self.table_sizes:
+            replace(self.rules, players=players)
+
+    @property
+    def needs_scores(self) -> bool:
+        """The best play depends on the scores."""
+        return self.reward == "win" or self.rules.target is not None
 
     def updated(self, changes: Mapping[str, Any]) -> "Config":
         """With these settings changed. A field of the rules may be given directly.
@@ -108,9 +130,23 @@ class Config:
         return asdict(self)
 
 
-_MLP_ONLY = ("observation", "actions", "rollout")
+def seed_at(config: Config, steps: int) -> int:
+    """It takes in `steps`, so that a resumed run deals new cards."""
+    return seed_key(config.seed, f"training from step {steps}") >> 32
+
+
+def passed(before: int, after: int, every: int) -> bool:
+    return after // every > before // every
+
+
 _POOL_SETTINGS = ("snapshot_every", "exploiter_every", "exploiter_steps")
-_SHARED_ONLY = ("league", "table_sizes", "mixed", "read_opponents", "start", *_POOL_SETTINGS)
+_ONLY = {
+    **dict.fromkeys(("observation", "actions", "rollout"), ("mlp",)),
+    **dict.fromkeys(
+        ("league", "table_sizes", "mixed", "start", *_POOL_SETTINGS), ("shared", "entity")
+    ),
+    "read_opponents": ("shared",),
+}
 _WANTED = {"int_type": "a whole number", "tuple_type": "a list", "dict_type": "a table"}
 
 
@@ -123,8 +159,9 @@ def _schema() -> TypeAdapter[Any]:
 def _validated(settings: dict[str, Any]) -> dict[str, Any]:
     rules = settings["rules"]
     rules = rules if isinstance(rules, Rules) else revised(Rules, None, _table(rules))
+    unset = {name: value for name, value in settings.items() if is_unset(value)}
     try:
-        return _schema().validate_python(settings) | {"rules": rules}
+        return _schema().validate_python(settings) | unset | {"rules": rules}
     except ValidationError as error:
         fault = error.errors()[0]
         kind = TypeError if fault["type"].endswith("_type") else ValueError
@@ -146,7 +183,7 @@ def _table(rules: Any) -> dict[str, Any]:
 def read_settings(source: str) -> dict[str, Any]:
     """The settings in a TOML file, or in the preset of that name."""
     presets = {path.stem: path for path in sorted(_PRESETS.glob("*.toml"))}
-    path = presets.get(source, Path(source))
+    path = presets.get(source, Path(source).expanduser())
     if path.suffix == ".toml" and not path.is_file():
         raise ValueError(f"There is no config file {path}. Check the path.")
     if not path.is_file():

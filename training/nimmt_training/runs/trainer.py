@@ -1,35 +1,31 @@
 """The training loop: update, evaluate, checkpoint."""
 
 import os
-import signal
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import torch
-from filelock import FileLock, Timeout
 from rich.progress import Progress, TextColumn
 from threadpoolctl import threadpool_limits
 from torch.utils.tensorboard import SummaryWriter
 
-from nimmt_agents import evaluate
 from nimmt_agents.cli.common import console
-from nimmt_agents.evaluation.plots import plot_curve
-from nimmt_agents.evaluation.results import FIGURES
-from nimmt_env import Lineup
-from nimmt_env.plumbing import atomic
+from nimmt_env import AgentError, Lineup
+from nimmt_env.plumbing import atomic, writing
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.checkpoint import Run
-from nimmt_training.runs.config import Config
-from nimmt_training.runs.learner import Learner, passed
+from nimmt_training.runs.config import Config, is_unset, passed
+from nimmt_training.runs.folder import at_origin, locked, origins, require_unused
+from nimmt_training.runs.learner import Learner, learner_at, new_learner
+from nimmt_training.runs.progress import draw_curve, log
+from nimmt_training.runs.stopping import patiently
 
 # What a resumed run may change: none of these alters the meaning of what it has learnt.
 _ADJUSTABLE = ("steps", "minutes", "threads", "evaluate_every", "checkpoint_every")
-_EVALUATION_SEED = 1_000_003  # apart from the arena's default, which stays fresh for final figures
 
 
 def train(
@@ -42,117 +38,99 @@ def train(
     """Train in the folder `run`, and return the path of the exported agent.
 
     With `resume`, go on from its checkpoint; `config` may then change only the run's length, its
-    threads and how often it reports. Ctrl-C saves a checkpoint before it is raised.
+    threads and how often it reports. Ctrl-C and SIGTERM save a checkpoint before they take effect.
     """
-    folder = Path(run)
-    record, learner = _resume(folder, config) if resume else _begin(folder, config or Config())
-    folder.mkdir(parents=True, exist_ok=True)
-    with (
-        closing(learner),
-        _locked(folder),
-        _threads(record.config.threads),
-        _patient() as interrupted,
-    ):
-        _loop(folder, record, learner, interrupted, progress)
-        if interrupted.is_set():
-            raise KeyboardInterrupt
-        with atomic(folder / checkpoint.MODEL) as file:
-            learner.model.save(file)  # type: ignore[arg-type]
-        _draw_curve(folder, record)
+    folder = Path(run).expanduser()
+    if not resume:
+        begin(folder, config or Config())
+    checkpoint.require(folder)
+    with patiently() as signals, locked(folder):
+        record, arrays = checkpoint.load(folder)
+        record.config = _adjusted(folder, record.config, config)
+        record.origins, place = record.origins or origins(folder), folder.absolute()
+        with (
+            at_origin(place, record),
+            closing(learner_at(record.config, record.steps)) as learner,
+            _threads(learner.torch_threads),
+        ):
+            try:
+                learner.restore(arrays)
+            except (KeyError, ValueError, RuntimeError) as error:
+                raise ValueError(f"The checkpoint in {folder} is damaged ({error}).") from error
+            _loop(place, record, learner, signals, progress)
+            if not signals:
+                with atomic(place / checkpoint.MODEL) as file:
+                    learner.sb3_model().save(file)
+                draw_curve(place, record.config, record.evaluations, "the bot")
     return folder / checkpoint.AGENT
 
 
-def _begin(folder: Path, config: Config) -> tuple[Run, Learner]:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise ValueError(
-            f"{folder} is already in use. Continue its run with --resume, or name another folder."
-        )
-    with Lineup() as lineup:  # refuse bad opponents before the folder is made
+def begin(folder: Path, config: Config) -> None:
+    """Write a run's first checkpoint. A bad config is refused before the folder is made."""
+    require_unused(folder)
+    with Lineup() as lineup:
         lineup.opponents(config.opponents, config.rules)
-    return Run(config), Learner(config)
+    with closing(new_learner(config)) as learner:
+        folder.mkdir(parents=True, exist_ok=True)
+        with locked(folder):
+            require_unused(folder)
+            checkpoint.save(folder, Run(learner.config, origins=origins(folder)), learner.state())
 
 
-def _resume(folder: Path, config: Config | None) -> tuple[Run, Learner]:
-    run, arrays = checkpoint.load(folder)
+def _adjusted(folder: Path, stored: Config, given: Config | None) -> Config:
+    if given is None:
+        return stored
     for name in (field.name for field in fields(Config) if field.name not in _ADJUSTABLE):
-        if config and getattr(config, name) != getattr(run.config, name):
+        if not is_unset(value := getattr(given, name)) and value != getattr(stored, name):
             raise ValueError(
-                f"The run in {folder} has {name}={getattr(run.config, name)!r}, which a resume "
+                f"The run in {folder} has {name}={getattr(stored, name)!r}, which a resume "
                 f"cannot change. It may change only: {', '.join(_ADJUSTABLE)}."
             )
-    run.config = config or run.config
-    learner = Learner(run.config, run.steps)
-    try:
-        learner.restore(arrays)
-    except (KeyError, ValueError, RuntimeError) as error:
-        raise ValueError(f"The checkpoint in {folder} is damaged ({error}).") from error
-    return run, learner
+    return replace(stored, **{name: getattr(given, name) for name in _ADJUSTABLE})
 
 
-def _loop(
-    folder: Path, run: Run, learner: Learner, interrupted: threading.Event, shown: bool
-) -> None:
+def _loop(folder: Path, run: Run, learner: Learner, signals: list[int], shown: bool) -> None:
     config, out, began = run.config, console(stderr=True), time.monotonic() - run.seconds
     columns = *Progress.get_default_columns(), TextColumn("{task.fields[steps]:,} steps")
     bar = Progress(*columns, console=out, transient=True, disable=not (shown and out.is_terminal))
     checkpoint.save(folder, run, learner.state())
-    with bar, SummaryWriter(folder / "tensorboard", purge_step=run.steps + 1) as board:
-        task = bar.add_task("Training", total=1, steps=run.steps)
-        while run.progress < 1 and not interrupted.is_set():
+    with writing(folder / checkpoint.BOARD):
+        board = SummaryWriter(folder / checkpoint.BOARD, purge_step=run.steps + 1)
+    with bar, board:
+        task, saved = bar.add_task("Training", total=1, steps=run.steps), run.steps
+        while run.progress < 1 and not signals:
             before = run.steps
-            learner.update(pace=min(1, 2 * (1 - run.progress)))
-            run.steps, run.seconds = learner.steps, time.monotonic() - began
-            bar.update(task, completed=run.progress, steps=run.steps)
-            if run.progress == 1 or not before or passed(before, run.steps, config.evaluate_every):
-                row = _evaluate(run, learner, board)
-                checkpoint.write_log(folder, run)
-                if shown:
-                    out.print(
-                        f"{run.steps:>13,} steps {run.seconds:6.0f} s   {row['bullheads']:5.2f} ± "
-                        f"{row['bullheads_ci']:.2f} bullheads a round, margin {row['margin']:+.2f}"
-                    )
+            try:
+                learner.update(pace=min(1, 2 * (1 - run.progress)))
+                run.steps, run.seconds = learner.steps, time.monotonic() - began
+                _require_finite(folder, learner, saved)
+                bar.update(task, completed=run.progress, steps=run.steps)
+                due = not before or passed(before, run.steps, config.evaluate_every)
+                if due or run.progress == 1:
+                    line = log(folder, run, learner, board)
+                    if shown:
+                        out.print(line)
+            except AgentError:
+                if not signals:  # or else the signal has ended an opponent's program as well
+                    raise
             if passed(before, run.steps, config.checkpoint_every):
-                _checkpoint(folder, run, learner)
-    _checkpoint(folder, run, learner)
+                saved = _save(folder, run, learner, saved)
+    _save(folder, run, learner, saved)
 
 
-def _checkpoint(folder: Path, run: Run, learner: Learner) -> None:
+def _save(folder: Path, run: Run, learner: Learner, saved: int) -> int:
+    _require_finite(folder, learner, saved)
     checkpoint.save(folder, run, learner.state())
     learner.agent().save(folder / checkpoint.AGENT)
+    return run.steps
 
 
-def _evaluate(run: Run, learner: Learner, board: SummaryWriter) -> dict[str, float]:
-    figures = _measure(learner.agent(), run.config)
-    for group, values in (("evaluation", figures), ("training", learner.statistics())):
-        for name, value in values.items():
-            board.add_scalar(f"{group}/{name}", value, run.steps)
-    board.flush()
-    row = {"steps": run.steps, "seconds": round(run.seconds, 1), **figures, **learner.statistics()}
-    run.evaluations.append(row)
-    return row
-
-
-def _measure(agent: Any, config: Config) -> dict[str, float]:
-    deals = config.evaluate_deals
-    result = evaluate(agent, config.opponents, deals, _EVALUATION_SEED, rules=config.rules)
-    return {name: getattr(result, name) for name in FIGURES}
-
-
-def _draw_curve(folder: Path, run: Run) -> None:
-    config = replace(run.config, evaluate_deals=min(run.config.evaluate_deals, 400))
-    baselines = {name: _measure(name, config) for name in ("random", "greedy", "heuristic")}
-    with atomic(folder / checkpoint.CURVE) as file:
-        plot_curve(run.evaluations, baselines, run.config.opponents).savefig(file, format="png")
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout as error:
-        raise ValueError(f"Another process is training in {folder}. Let it end first.") from error
-    with lock:
-        yield
+def _require_finite(folder: Path, learner: Learner, saved: int) -> None:
+    if not all(np.isfinite(array).all() for array in learner.state().values()):
+        raise ValueError(
+            f"The weights became NaN or infinite by step {learner.steps:,}. {folder} keeps the "
+            f"checkpoint of step {saved:,}. Resume it, or train anew with a lower learning_rate."
+        )
 
 
 @contextmanager
@@ -164,22 +142,3 @@ def _threads(count: int) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
-
-
-@contextmanager
-def _patient() -> Iterator[threading.Event]:
-    """The first Ctrl-C lets the update in progress finish; a second stops at once."""
-    interrupted = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield interrupted
-        return
-
-    def note(*_: Any) -> None:
-        interrupted.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    before = signal.signal(signal.SIGINT, note)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, before)

@@ -1,19 +1,29 @@
 """From an SB3 policy to plain arrays that play without torch."""
 
 import os
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
-from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
 from torch import nn
 
-from nimmt_agents.neural.networks import Mlp, Shared
+from nimmt_agents.neural.mlp import Mlp
+from nimmt_agents.neural.normalised import Statistics
+from nimmt_agents.neural.stored import Stored
 from nimmt_env import Encoder, Rules, action_encoding, encoder
-from nimmt_env.plumbing import Array, revised
-from nimmt_training.policy import SharedPolicy
+from nimmt_env.plumbing import revised
+from nimmt_training.entity.policy import EntityPolicy, freeze_entity
+from nimmt_training.sb3.statistics import Source, statistics_of
+from nimmt_training.shared.policy import SharedPolicy, freeze_shared
+from nimmt_training.tensors import arrays_of
 
 _ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
+_PLAIN = MaskableActorCriticPolicy, ActorCriticPolicy
+_ACTING = "forward", "extract_features", "get_distribution", "_get_action_dist_from_latent"
 
 
 def export(
@@ -23,54 +33,68 @@ def export(
     observation: str = "features",
     actions: str = "slot",
     rules: Rules | None = None,
+    statistics: Source = None,
     **fields: Any,
 ) -> None:
-    """Save a model with MlpPolicy or SharedPolicy as an `.npz` agent.
+    """Save a model with MlpPolicy, EntityPolicy or SharedPolicy as an `.npz` agent.
 
     For MlpPolicy, give the rules and encodings of its env if they are not the defaults.
+    `statistics` is its VecNormalize or that one's file, if the model is not attached to it.
     """
     if not os.fspath(path).endswith(".npz"):
         raise ValueError(f"An exported agent's file name must end in .npz, but got {path}.")
-    rules = revised(Rules, rules, fields, ("observation", "actions", "rules"))
-    freeze(model.policy, rules, observation, actions).save(path)
+    rules = revised(Rules, rules, fields, ("observation", "actions", "rules", "statistics"))
+    source = model.get_vec_normalize_env() if statistics is None else statistics
+    found = statistics_of(vars(model), source, "export(..., statistics='vecnormalize.pkl')")
+    agent = freeze(model.policy, rules, observation, actions, found)
+    if not agent.finite:
+        raise ValueError("Some of this model's weights are NaN or infinite. Export an earlier one.")
+    agent.save(Path(path).expanduser())
 
 
-def arrays_of(module: nn.Module) -> dict[str, Array]:
-    """Copies, so that further training does not change them."""
-    return {
-        name: tensor.detach().cpu().numpy().copy() for name, tensor in module.state_dict().items()
-    }
-
-
-def freeze_shared(policy: SharedPolicy) -> Shared:
-    header = {"kind": "shared", "read_opponents": policy.read_opponents}
-    return Shared(arrays_of(policy.mlp_extractor), header)
-
-
-def freeze(policy: Any, rules: Rules, observation: str, actions: str) -> Mlp | Shared:
-    if isinstance(policy, SharedPolicy):
+def freeze(
+    policy: Any, rules: Rules, observation: str, actions: str, statistics: Statistics | None = None
+) -> Stored:
+    if isinstance(policy, SharedPolicy) and not statistics:
         return freeze_shared(policy)
-    if not (
-        isinstance(policy, MaskableActorCriticPolicy | ActorCriticPolicy)
-        and type(policy.pi_features_extractor) is FlattenExtractor
-        and policy.activation_fn in _ACTIVATIONS
-    ):
+    if isinstance(policy, EntityPolicy) and not statistics:
+        return freeze_entity(policy)
+    if not _is_plain(policy):
         raise ValueError(
-            "Only SharedPolicy, and MlpPolicy with Tanh or ReLU, can be exported. "
-            "Save any other model as a .zip, which loads as an agent too."
+            "Only MlpPolicy with Tanh or ReLU, and EntityPolicy or SharedPolicy on raw "
+            f"observations, can be exported, and not this {type(policy).__name__}. Save it as a "
+            ".zip, which loads as an agent too."
         )
     check_fit(policy, encoder(str(observation)), actions, rules)
     layers = [layer for layer in policy.mlp_extractor.policy_net if isinstance(layer, nn.Linear)]
     header = Mlp.describe(rules, observation, actions, _ACTIVATIONS[policy.activation_fn])
+    header |= {"statistics": asdict(statistics)} if statistics else {}
     return Mlp(arrays_of(nn.Sequential(*layers, policy.action_net)), header)
 
 
+def _is_plain(policy: Any) -> bool:
+    """Nothing but linear layers and their activation stands between observation and logits."""
+    return (
+        any(all(getattr(type(policy), m, None) is getattr(p, m) for m in _ACTING) for p in _PLAIN)
+        and type(policy.pi_features_extractor) is FlattenExtractor
+        and type(policy.mlp_extractor) is MlpExtractor
+        and policy.activation_fn in _ACTIVATIONS
+    )
+
+
 def check_fit(policy: Any, observing: Encoder, encoding: str, rules: Rules) -> None:
-    shape, actions = observing.space(rules).shape, action_encoding(encoding).space(rules).n
-    own = policy.observation_space.shape, getattr(policy.action_space, "n", None)
-    if own != (shape, actions):
+    space, actions = observing.space(rules), action_encoding(encoding).space(rules).n
+    seen = policy.observation_space
+    own = seen.shape, getattr(policy.action_space, "n", None)
+    if own != (space.shape, actions):
         raise ValueError(
             f"The model takes observations of shape {own[0]} and has {own[1]} actions, but these "
-            f"rules and encodings give {shape} and {actions}. Give the rules, observation= and "
-            "actions= that it was trained with, as in model.zip,observation=planes,actions=card."
+            f"rules and encodings give {space.shape} and {actions}. Give the rules, observation= "
+            "and actions= that it was trained with, as in model.zip,observation=planes,"
+            "actions=card. For stacked frames or a Dict, wrap the model with from_model."
+        )
+    if not (np.allclose(seen.low, space.low) and np.allclose(seen.high, space.high)):
+        raise ValueError(
+            "The model's observations have other bounds than this encoding's, so a wrapper changed "
+            "them in training. Give an encoder that does the same, as observation=."
         )

@@ -1,19 +1,22 @@
-"""The Stable-Baselines3 VecEnv: one engine for all tables, with the learner in seat 0."""
+"""The Stable-Baselines3 VecEnv: one engine for all tables."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from nimmt_agents.evaluation.entries import Spec
-from nimmt_env import Move, SoloBatch, View
+from nimmt_env import Move, Rules, SoloBatch, View
 from nimmt_env.plumbing import Array, whole
 
-Opponents = Spec | Sequence[Spec]
+_Pool = Mapping[Any, float]
+Opponents = Spec | _Pool | Sequence[Spec | _Pool]
+_OPTIONS = "rules", "observation", "actions", "reward", "illegal", "backend", "threads", "record"
 
 
 def make_vec_env(
@@ -25,18 +28,20 @@ def make_vec_env(
     return env
 
 
-class NimmtVecEnv(VecEnv):
-    """Infos are empty, but for `illegal` where it happened and the results of finished games."""
+class SeatsVecEnv(VecEnv):
+    """Each env is a seat. `seats` has the methods of a SoloBatch.
 
-    def __init__(self, n_envs: int, opponents: Opponents, **options: Any) -> None:
-        self._solo = solo = SoloBatch(n_envs, opponents, ["seed"], **options)
-        self.rules, self.render_mode, self.num_envs = solo.rules, solo.render_mode, solo.tables
-        self._returns, self._lengths = np.zeros(solo.tables), np.zeros(solo.tables, np.int64)
+    Infos are empty, but for `illegal` where it happened and the results of finished games.
+    """
+
+    def __init__(self, seats: Any, size: int) -> None:
+        self._seats, self.rules, self.render_mode = seats, seats.rules, seats.render_mode
+        self._returns, self._lengths = np.zeros(size), np.zeros(size, np.int64)
         self._began = time.time()
         self._seed: int | None = None
         self._start: dict[str, Any] | None = None
-        super().__init__(solo.tables, solo.observation_space, solo.action_space)
-        self.metadata: dict[str, Any] = {"render_modes": [*solo.render_modes], "render_fps": 1}
+        super().__init__(size, seats.observation_space, seats.action_space)
+        self.metadata: dict[str, Any] = {"render_modes": [*SoloBatch.render_modes], "render_fps": 1}
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Takes effect at the next reset. One seed keys every table."""
@@ -50,30 +55,30 @@ class NimmtVecEnv(VecEnv):
         self._start = deepcopy(options)
 
     def reset(self) -> Array:
-        self._solo.reset(self._seed, self._start)
+        self._seats.reset(self._seed, self._start)
         self._seed = self._start = None
         self._returns[...] = self._lengths[...] = 0
-        return self._solo.observe()
+        return self._seats.observe()
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        rewards, finished, illegal = self._solo.step(self._actions)
+        rewards, finished, illegal = self._seats.step(self._actions)
         self._returns += rewards
         self._lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]  # SB3 wants one each
         if finished.any():
             self._report(np.flatnonzero(finished), infos)
-            self._solo.restart(finished)
+            self._seats.restart(finished)
         for table in np.flatnonzero(illegal).tolist():
             infos[table]["illegal"] = True
-        return self._solo.observe(), rewards, finished, infos
+        return self._seats.observe(), rewards, finished, infos
 
     def _report(self, tables: Array, infos: list[dict[str, Any]]) -> None:
-        solo, elapsed = self._solo, round(time.time() - self._began, 6)
-        columns = self._returns, self._lengths, solo.scores, solo.win_shares
-        rows = zip(solo.observe()[tables], *(c[tables].tolist() for c in columns), strict=True)
+        seats, elapsed = self._seats, round(time.time() - self._began, 6)
+        columns = self._returns, self._lengths, seats.scores, seats.win_shares
+        rows = zip(seats.observe()[tables], *(c[tables].tolist() for c in columns), strict=True)
         for table, (last, total, length, score, share) in zip(tables.tolist(), rows, strict=True):
             infos[table] = {
                 "terminal_observation": last,
@@ -86,29 +91,25 @@ class NimmtVecEnv(VecEnv):
         self._returns[tables] = self._lengths[tables] = 0
 
     def action_masks(self) -> Array:
-        return self._solo.masks()
-
-    def view(self) -> View:
-        """All that the learner may know at every table."""
-        return self._solo.view()
+        return self._seats.masks()
 
     def decode_observation(self, observation: Array) -> dict[str, Array]:
         """The named pieces of any array of observations, in cards and counts."""
-        return self._solo.decode_observation(observation)
+        return self._seats.decode_observation(observation)
 
     def decode_action(self, action: int, table: int = 0) -> Move:
         """What `action` would mean now."""
-        return self._solo.decode_action(action, table)
+        return self._seats.decode_action(action, table)
 
     def get_images(self) -> Sequence[Array | None]:
-        return [self._solo.render(table) for table in range(self.num_envs)]
+        return [self._seats.render(table) for table in range(self.num_envs)]
 
     def render(self, mode: str | None = None) -> Any:
         """The first table only: a tile of thousands would be no use."""
-        return self._solo.render()
+        return self._seats.render()
 
     def close(self) -> None:
-        self._solo.close()
+        self._seats.close()
 
     def has_attr(self, attr_name: str) -> bool:
         return hasattr(self, attr_name)
@@ -119,6 +120,8 @@ class NimmtVecEnv(VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if indices is not None:
             raise ValueError("The tables share one engine, so an attribute is set for all or none.")
+        if attr_name in (*_OPTIONS, *vars(Rules()), "render_mode"):
+            raise ValueError(f"{attr_name} is fixed when an env is made. Make a new one with it.")
         setattr(self, attr_name, value)
 
     def env_method(
@@ -131,4 +134,26 @@ class NimmtVecEnv(VecEnv):
         return masks if indices is None else masks[list(self._get_indices(indices))]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False] * len(list(self._get_indices(indices)))
+        """It reports episodes as a Monitor does, and SB3 reads them only if it has one."""
+        return [wrapper_class is Monitor] * len(list(self._get_indices(indices)))
+
+
+class NimmtVecEnv(SeatsVecEnv):
+    """The learner holds seat 0 of each table."""
+
+    def __init__(self, n_envs: int, opponents: Opponents, **options: Any) -> None:
+        solo = SoloBatch(n_envs, opponents, ["seed"], **options)
+        super().__init__(solo, solo.tables)
+
+    @property
+    def opponents(self) -> Opponents:
+        """Set it to change them, from each table's next game on."""
+        return self._seats.opponents
+
+    @opponents.setter
+    def opponents(self, opponents: Opponents) -> None:
+        self._seats.opponents = opponents
+
+    def view(self) -> View:
+        """All that the learner may know at every table."""
+        return self._seats.view()

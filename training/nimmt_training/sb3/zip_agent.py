@@ -1,40 +1,66 @@
 """A user's own SB3 .zip as an agent. Such a file is a pickle: loading it runs its code."""
 
+import os
 from pathlib import Path
 from typing import Any
 
-from nimmt_agents.neural.reading import Reading
-from nimmt_agents.neural.scoring import Network
+from nimmt_agents.neural.memory import Memory
+from nimmt_agents.neural.normalised import Normalised
+from nimmt_agents.neural.scoring import Model, Recurrent
+from nimmt_agents.neural.shared.reading import Reading
 from nimmt_env import Encoder, Rules, action_encoding, encoder
-from nimmt_env.plumbing import Array, flag
+from nimmt_env.plumbing import Array
 
 try:
     import torch
     from stable_baselines3.common.save_util import load_from_zip_file
 
-    from nimmt_training.policy import SharedPolicy
+    from nimmt_training.entity.policy import EntityPolicy
     from nimmt_training.sb3.exporting import check_fit
+    from nimmt_training.sb3.self_play import SHOWED_WAITS
+    from nimmt_training.sb3.statistics import statistics_of
+    from nimmt_training.shared.policy import SharedPolicy
 except ImportError as error:
     raise ValueError(
         "An SB3 .zip needs this project's `train` extra. Install it, or use an exported .npz."
     ) from error
 
 
-class Zipped(Network):
+class Zipped(Model):
     stateless = True
 
-    def __init__(self, network: Any, encoder: Encoder, actions: str, sample: bool) -> None:
-        self.network, self.encoder, self.actions, self.sample = network, encoder, actions, sample
+    def __init__(self, network: Any, *how: Any) -> None:
+        super().__init__(self._logits_of, *how)
+        self.network, self.name = network, ""
 
     def check(self, rules: Rules) -> None:
         check_fit(self.network, self.encoder, self.actions, rules)
 
-    def scores(self, observations: Array) -> Array:
-        with torch.no_grad():
-            batch = torch.as_tensor(observations)
-            if hasattr(self.network, "q_net"):
-                return self.network.q_net(batch).numpy()
-            return self.network.get_distribution(batch).distribution.logits.numpy()
+    @torch.no_grad()
+    def _logits_of(self, observations: Array, _: Array) -> Array:
+        batch = torch.as_tensor(observations)
+        if hasattr(self.network, "q_net"):
+            return self.network.q_net(batch).numpy()
+        if hasattr(self.network, "quantile_net"):
+            return self.network.quantile_net(batch).mean(dim=1).numpy()
+        return self.network.get_distribution(batch).distribution.logits.numpy()
+
+
+class ZippedLstm(Recurrent):
+    def __init__(self, network: Any, *how: Any) -> None:
+        lstm = network.lstm_actor
+        super().__init__(Memory((2, lstm.num_layers, lstm.hidden_size)), self._logits_of, *how)
+        self.network, self.name = network, ""
+
+    def check(self, rules: Rules) -> None:
+        check_fit(self.network, self.encoder, self.actions, rules)
+
+    @torch.no_grad()
+    def _logits_of(self, observations: Array, _: Array, memory: Array) -> tuple[Array, Array]:
+        states = tuple(torch.as_tensor(memory).permute(1, 2, 0, 3).contiguous())
+        batch, starts = torch.as_tensor(observations), torch.zeros(len(observations))
+        chances, states = self.network.get_distribution(batch, states, starts)
+        return chances.distribution.logits.numpy(), torch.stack(states).permute(2, 0, 1, 3).numpy()
 
 
 def load(
@@ -42,16 +68,43 @@ def load(
     observation: str | Encoder | None = None,
     actions: str = "slot",
     sample: bool = False,
-) -> Zipped:
-    """Builds the policy alone, since `MaskablePPO.load` reseeds the global generators."""
+    statistics: str | os.PathLike[str] | None = None,
+) -> Zipped | ZippedLstm:
     action_encoding(actions)
+    model, policy = _read(path)
+    if not any(hasattr(policy, part) for part in ("q_net", "quantile_net", "get_distribution")):
+        raise ValueError(
+            f"{path} holds a {type(policy).__name__}, which gives no score for each action. "
+            "Wrap the model with nimmt_agents.from_model."
+        )
+    recurrent = hasattr(policy, "lstm_actor")
+    if recurrent and hasattr(policy.observation_space, SHOWED_WAITS):
+        raise ValueError(
+            f"The LSTM in {path} learnt in self-play, where its memory took in the steps at which "
+            "it waited, and an agent is not shown those. Train it under row_choice='cheapest' in "
+            "a variant without a draft or specials, or in make_vec_env."
+        )
+    observing = encoder(_usual_observation(policy) if observation is None else observation)
+    if found := statistics_of(model, statistics, f"{path},statistics=vecnormalize.pkl"):
+        observing = Normalised(observing, found)
+    return (ZippedLstm if recurrent else Zipped)(policy, observing, actions, sample)
+
+
+def _usual_observation(policy: Any) -> str | Encoder:
+    if isinstance(policy, SharedPolicy):
+        return Reading(policy.read_opponents)
+    return "entities" if isinstance(policy, EntityPolicy) else "features"
+
+
+def _read(path: Path) -> tuple[dict[str, Any], Any]:
+    """Builds the policy alone, since an algorithm's `load` reseeds the global generators."""
     try:
         with torch.random.fork_rng(devices=[]):
-            data, parameters, _ = load_from_zip_file(path, device="cpu")
-            if not data:
+            model, parameters, _ = load_from_zip_file(path, device="cpu")
+            if not model:
                 raise ValueError("it holds no model")
-            spaces = data["observation_space"], data["action_space"]
-            policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
+            spaces = model["observation_space"], model["action_space"]
+            policy = model["policy_class"](*spaces, lambda _: 0.0, **model["policy_kwargs"])
         policy.load_state_dict(parameters["policy"])
     except Exception as error:
         raise ValueError(
@@ -59,7 +112,4 @@ def load(
             f"({type(error).__name__}: {error}). Save it again with model.save()."
         ) from error
     policy.set_training_mode(False)
-    if observation is None:
-        shared = isinstance(policy, SharedPolicy)
-        observation = Reading(policy.read_opponents) if shared else "features"
-    return Zipped(policy, encoder(observation), actions, flag("sample", sample))
+    return model, policy

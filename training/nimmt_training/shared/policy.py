@@ -4,14 +4,15 @@ from typing import Any
 
 import torch
 from gymnasium import spaces
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from nimmt_agents.neural.networks import split
-from nimmt_agents.neural.reading import ROWS, SLOTS, Reading, group_sizes
+from nimmt_agents.neural.shared.network import Shared, split
+from nimmt_agents.neural.shared.reading import ROWS, SLOTS, Reading, group_sizes
 from nimmt_env import Rules
+from nimmt_training.sb3.whole_policy import WholeNetwork, WholePolicy
+from nimmt_training.tensors import arrays_of
 
 
 class _Members:
@@ -39,12 +40,12 @@ class _Members:
         return flat[:-1].view(self._size, self._places, 1)
 
 
-class SharedNetwork(nn.Module):
+class SharedNetwork(WholeNetwork):
     """Each card, row and opponent is read alone; their means form a context; then each card and
     row is scored in that context. Empty slots and seats are skipped, not padded.
     """
 
-    latent_dim_pi, latent_dim_vf = SLOTS + ROWS + 1, 1
+    latent_dim_pi = SLOTS + ROWS + 1
     low_precision = False  # compute in bfloat16; nimmt-train turns it on where that is faster
 
     def __init__(self, width: int) -> None:
@@ -94,14 +95,8 @@ class SharedNetwork(nn.Module):
             )
             return logits, self.critic_value(prospects.float())
 
-    def forward_actor(self, observations: Tensor) -> Tensor:
-        return self(observations)[0]
 
-    def forward_critic(self, observations: Tensor) -> Tensor:
-        return self(observations)[1]
-
-
-class SharedPolicy(MaskableActorCriticPolicy):
+class SharedPolicy(WholePolicy):
     """For MaskablePPO on an env with `observation=Reading()`. One model plays 2-10 players.
 
     `policy_kwargs` may set `width`, and `read_opponents=False` to go with `Reading(False)`.
@@ -125,13 +120,14 @@ class SharedPolicy(MaskableActorCriticPolicy):
         self.width, self.read_opponents = width, read_opponents
         super().__init__(observation_space, action_space, lr_schedule, **keywords)
 
-    def _build(self, lr_schedule: Schedule) -> None:
-        parts: dict[str, Any] = {"action_net": nn.Identity(), "value_net": nn.Identity()}
-        for name, module in {"mlp_extractor": SharedNetwork(self.width), **parts}.items():
-            setattr(self, name, module)
-        settings: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
-        self.optimizer = self.optimizer_class(self.parameters(), **settings)
+    def _network(self) -> WholeNetwork:
+        return SharedNetwork(self.width)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {"width": self.width, "read_opponents": self.read_opponents}
         return super()._get_constructor_parameters() | own
+
+
+def freeze_shared(policy: SharedPolicy) -> Shared:
+    header = {"kind": "shared", "read_opponents": policy.read_opponents}
+    return Shared(arrays_of(policy.mlp_extractor), header)

@@ -21,6 +21,8 @@ GROUPS = {"card": SLOTS, "row": ROWS, "opponent": OPPONENTS, "table": 1}
 class Reading(PieceEncoder):
     """An encoder for `observation=`. `read_opponents=False` hides who played what."""
 
+    sees_scores = False
+
     def __init__(self, read_opponents: bool = True) -> None:
         super().__init__(_sighted if read_opponents else _blind)
 
@@ -34,7 +36,7 @@ def check_rules(rules: Rules) -> None:
     if not fits(rules):
         raise ValueError(
             "The shared policy, which champion and selfplay use, plays only the classic game on "
-            "the standard board. For these rules use heuristic, search, or train policy='mlp'."
+            "the standard board. For these rules use heuristic, search, or train policy='entity'."
         )
 
 

@@ -1,0 +1,1 @@
+"""The entity network, which plays under any rules."""

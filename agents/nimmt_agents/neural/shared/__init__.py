@@ -1,0 +1,1 @@
+"""The champion's network and observation, which stay as they were released."""

@@ -1,0 +1,1 @@
+"""The "entities" observation: cards, rows, seats and the table, for every variant and board."""

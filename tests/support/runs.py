@@ -1,0 +1,27 @@
+"""Training runs that take a moment."""
+
+import csv
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from nimmt_training import Config
+
+COMMAND = Path(sys.executable).with_name("nimmt-train")
+TINY = Config(tables=32, batch_size=160, width=8, steps=600, evaluate_deals=10)
+LEAGUE = replace(
+    TINY,
+    policy="shared",
+    league={"self": 1, "snapshots": 1, "exploiters": 1, "styles": 2, "greedy": 1},
+    table_sizes=(2, 5),
+    steps=1500,
+    snapshot_every=300,
+    exploiter_every=700,
+    exploiter_steps=1,
+)
+ENTITY = replace(LEAGUE, policy="entity")
+
+
+def logged(run, column="steps"):
+    with (run / "progress.csv").open() as file:
+        return [float(row[column]) for row in csv.DictReader(file)]

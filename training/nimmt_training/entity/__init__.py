@@ -1,0 +1,1 @@
+"""Training the entity network in torch."""

@@ -1,0 +1,69 @@
+"""One update of proximal policy optimisation."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nimmt_training.league.games import log_chances
+from nimmt_training.league.trainee import Trainee
+from nimmt_training.runs.config import Config
+from nimmt_training.tensors import Arrays
+
+STATISTICS = "learning_rate", "value_loss", "explained_variance", "approx_kl", "entropy"
+_VALUE_WEIGHT, _MARGIN_WEIGHT, _MAX_GRADIENT = 0.5, 0.1, 0.5
+
+
+def improve(
+    trainee: Trainee,
+    samples: Arrays,
+    config: Config,
+    rate: Callable[[int], float],
+    entropy: float,
+    rng: np.random.Generator,
+) -> tuple[int, dict[str, float]]:
+    """Returns how many samples were used, and STATISTICS. `rate` takes the number seen so far."""
+    total = len(samples["actions"])
+    size, figures = min(config.batch_size, total), []
+    used = total - total % size  # whole batches, since each length compiles kernels of its own
+    for _ in range(config.epochs):
+        for chosen in rng.permutation(total)[:used].reshape(-1, size):
+            batch = {name: each.take(chosen, axis=0) for name, each in samples.items()}
+            loss, *measured = _loss(trainee, batch, config.clip_range, entropy)
+            figures.append([figure.item() for figure in measured])
+            _descend(trainee, loss, rate(len(figures) * size))
+    value_loss, divergence, spread = np.mean(figures, axis=0).tolist()
+    returns = samples["returns"][:, 0].astype(float)
+    explained = 1 - float(samples["advantages"].var(dtype=float) / (returns.var() + 1e-12))
+    found = rate(used), value_loss, explained, divergence, spread
+    return used, dict(zip(STATISTICS, found, strict=True))
+
+
+def _loss(trainee: Trainee, batch: Arrays, clip: float, bonus: float) -> tuple[Tensor, ...]:
+    logits, values, margins = trainee.judge(batch)
+    actions, before, returns, advantages = (
+        torch.as_tensor(batch[name]) for name in ("actions", "log_chance", "returns", "advantages")
+    )
+    chances, actions = log_chances(logits, batch["legal"]), actions[:, None]
+    change = chances.gather(1, actions)[:, 0] - before
+    ratio = change.clamp(max=20).exp()
+    advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
+    gain = torch.minimum(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)).mean()
+    entropy = -(chances.exp() * chances).sum(dim=1).mean()
+    value_loss = (values - returns[:, 0]).square().mean()
+    loss = _VALUE_WEIGHT * value_loss - gain - bonus * entropy
+    if margins is not None:
+        loss += _MARGIN_WEIGHT * (margins.gather(1, actions)[:, 0] - returns[:, 1]).square().mean()
+    return loss, value_loss, (ratio - 1 - change).mean(), entropy
+
+
+def _descend(trainee: Trainee, loss: Tensor, rate: float) -> None:
+    trainee.module.zero_grad()
+    loss.backward()
+    length = torch.nn.utils.clip_grad_norm_(
+        trainee.module.parameters(), _MAX_GRADIENT, foreach=True
+    )
+    for optimiser in trainee.optimisers.values() if length.isfinite() else ():
+        optimiser.param_groups[0]["lr"] = rate
+        optimiser.step()

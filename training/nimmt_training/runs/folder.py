@@ -1,0 +1,70 @@
+"""Taking a folder for a run, and finding the run's agents from there."""
+
+import os
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, suppress
+from pathlib import Path
+from sys import path as import_path
+
+from filelock import FileLock, Timeout
+
+from nimmt_env import Lineup
+from nimmt_training.league.members import ROLES
+from nimmt_training.runs.checkpoint import Run
+
+_LITTER = "thumbs.db", "desktop.ini"  # what file managers leave, besides hidden files
+
+
+def require_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(map(_counts, folder.iterdir()))):
+        raise ValueError(
+            f"{folder} is already in use. Continue its run with --resume, or name another folder."
+        )
+
+
+def _counts(path: Path) -> bool:
+    return not path.name.startswith(".") and path.name.lower() not in _LITTER
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout as error:
+        raise ValueError(f"Another process is training in {folder}. Let it end first.") from error
+    with lock:
+        yield
+
+
+def origins(folder: Path) -> list[str]:
+    """The current folder: as it is, and as seen from the run's, for when both have moved."""
+    found = [str(Path.cwd())]
+    with suppress(ValueError):  # they are on two drives
+        found.append(os.path.relpath(Path.cwd(), folder.resolve()))
+    return found
+
+
+@contextmanager
+def at_origin(folder: Path, run: Run) -> Iterator[None]:
+    """Work in the folder that the run's specs are relative to: the first that has its agents."""
+    places = dict.fromkeys([*((folder / each).resolve() for each in run.origins), Path.cwd()])
+    *others, home = filter(Path.is_dir, places)
+    with _inside(next((place for place in others if _has_agents(place, run)), home)):
+        yield
+
+
+def _has_agents(place: Path, run: Run) -> bool:
+    specs = [*run.config.opponents, *(name for name in run.config.league if name not in ROLES)]
+    with suppress(ValueError, OSError), _inside(place), Lineup() as lineup:
+        return all(lineup.add(spec, run.config.rules) for spec in specs)
+    return False
+
+
+@contextmanager
+def _inside(place: Path) -> Iterator[None]:
+    import_path.append(str(place))  # for module:attribute
+    try:
+        with chdir(place):
+            yield
+    finally:
+        import_path.remove(str(place))

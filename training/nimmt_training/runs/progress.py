@@ -1,0 +1,50 @@
+"""How a run is doing: its evaluations, logs and learning curve."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from torch.utils.tensorboard import SummaryWriter
+
+from nimmt_agents import evaluate
+from nimmt_agents.evaluation.plots import plot_curve
+from nimmt_agents.evaluation.results import FIGURES
+from nimmt_env.plumbing import atomic, writing
+from nimmt_training.runs import checkpoint
+from nimmt_training.runs.checkpoint import Run
+from nimmt_training.runs.config import Config
+from nimmt_training.runs.learner import Learner
+
+_SEED = 1_000_003  # apart from the arena's default, which stays fresh for final figures
+
+
+def log(folder: Path, run: Run, learner: Learner, board: SummaryWriter) -> str:
+    """Evaluate the learner and note the result. Returns a line to show."""
+    figures = _measure(learner.agent(), run.config)
+    row = {"steps": run.steps, "seconds": round(run.seconds, 1), **figures, **learner.statistics}
+    run.evaluations.append(row)
+    checkpoint.write_log(folder, run.evaluations)
+    with writing(folder / checkpoint.BOARD):
+        for group, values in (("evaluation", figures), ("training", learner.statistics)):
+            for name, value in values.items():
+                board.add_scalar(f"{group}/{name}", value, run.steps)
+        board.flush()
+    return (
+        f"{run.steps:>13,} steps {run.seconds:6.0f} s   {row['bullheads']:5.2f} ± "
+        f"{row['bullheads_ci']:.2f} bullheads a round, margin {row['margin']:+.2f}"
+    )
+
+
+def draw_curve(
+    folder: Path, config: Config, evaluations: Sequence[Mapping[str, float]], label: str
+) -> None:
+    config = replace(config, evaluate_deals=min(config.evaluate_deals, 400))
+    baselines = {name: _measure(name, config) for name in ("random", "greedy", "heuristic")}
+    with atomic(folder / checkpoint.CURVE) as file:
+        plot_curve(evaluations, baselines, config.opponents, label).savefig(file, format="png")
+
+
+def _measure(agent: Any, config: Config) -> dict[str, float]:
+    result = evaluate(agent, config.opponents, config.evaluate_deals, _SEED, rules=config.rules)
+    return {name: getattr(result, name) for name in FIGURES}

@@ -1,0 +1,1 @@
+"""The champion's policy, which stays as it was released."""
