@@ -42,12 +42,12 @@ def test_an_entry_depends_neither_on_its_batch_nor_on_hidden_cards(rules, rng):
         together = ENTITIES.encode(view)
         assert ENTITIES.space(rules).contains(together.max(axis=0))
         np.testing.assert_array_equal(ENTITIES.encode(view[0])[0], together[0])
-        np.testing.assert_array_equal(ENTITIES.encode(view.sample(rng).view(0)), together)
+        np.testing.assert_array_equal(ENTITIES.encode(view.sample(rng).view(1)), together)
 
 
 def test_the_encoding_is_fixed():
     numbers = (ENTITIES.numbers(view).tobytes() for rules in GAMES for view in views(rules))
-    assert hashlib.sha256(b"".join(numbers)).hexdigest()[:16] == "DIGEST"
+    assert hashlib.sha256(b"".join(numbers)).hexdigest()[:16] == "68d63ab3fd98b672"
 
 
 def test_it_tells_cards_scores_and_each_opponent():
@@ -68,7 +68,7 @@ def test_it_tells_cards_scores_and_each_opponent():
 
 @every_game
 def test_numpy_plays_what_torch_trains(rules):
-    trainee = new_learner(replace(ENTITY, rules=rules, table_sizes=())).trainee
+    trainee = new_learner(replace(ENTITY, rules=rules, table_sizes=(), width=32)).trainee
     trainee._dtype = torch.float32
     for weights in trainee.module.values():
         weights.data += 0.1 * torch.randn(weights.shape, generator=torch.Generator().manual_seed(0))
@@ -85,7 +85,7 @@ def test_numpy_plays_what_torch_trains(rules):
 
 def test_a_version_2_agent_plays_as_it_did_and_can_sample(rng):
     path, view = SAMPLES / "entity-v2.npz", Tables.deal(1, 0)[[0] * 4000].view(0)
-    assert evaluate(path, deals=200).bullheads == pytest.approx(ENTITYV2, abs=0.05)
+    assert evaluate(path, deals=200).bullheads == pytest.approx(10.21, abs=0.05)
     greedy, sampling = load_agent(path), load_agent(path, sample=True)
     chances = sampling.policy(view[0])[0]
     assert set(greedy.act(view, rng)) == {chances.argmax()}

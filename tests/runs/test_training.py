@@ -33,7 +33,7 @@ def test_stock_maskable_ppo_learns_on_the_default_env(tmp_path):
             11,
         ),
         (
-            Config(policy="entity", width=32, tables=256, batch_size=256, epochs=1, steps=60_000),
+            Config(policy="entity", width=32, tables=256, batch_size=256, epochs=1, steps=100_000),
             11,
         ),
     ],

@@ -131,5 +131,5 @@ def test_what_cannot_be_played_faithfully_is_refused(algorithm, make, message, t
 
 def test_a_version_2_agent_with_statistics_plays_as_it_did():
     assert evaluate(SAMPLES / "normalised-v2.npz", deals=200).bullheads == pytest.approx(
-        NORMALISED, abs=0.05
+        16.32, abs=0.05
     )

@@ -69,7 +69,7 @@ class Games:
         tables, config, self._chosen = driver.tables, self._config, ((), {})
         before, playing = tables.round, tables.phase == Phase.PLAY
         # Tables wait for each other's row choices, so that their hands and histories stay alike.
-        outcome = driver.step(idle=playing & (tables.phase == Phase.ROW).any() & LOCK)
+        outcome = driver.step(idle=playing & (tables.phase == Phase.ROW).any())
         reward = reward_function(config.reward, tables.rules)(outcome) * config.reward_scale
         margin = reward_function("relative", tables.rules)(outcome) / -BULLHEADS
         return Step(*self._chosen, np.stack([reward, margin], axis=-1), tables.round != before)
@@ -101,9 +101,6 @@ class Games:
             "log_chance": chances[taken],
             "values": np.column_stack([values.numpy(), margins.numpy()[taken]]),
         }
-
-
-LOCK = True
 
 
 def log_chances(logits: torch.Tensor, legal: Array) -> torch.Tensor:

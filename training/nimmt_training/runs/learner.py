@@ -12,7 +12,7 @@ from nimmt_training.sb3.learner import MlpLearner
 from nimmt_training.shared.trainee import SharedTrainee
 from nimmt_training.tensors import Arrays
 
-_FINE_TUNING_RATE = 2e-4
+_ENTITY_RATE, _FINE_TUNING_RATE = 5e-3, 2e-4
 _WIN_SCALE = 4.0  # gives a win about the spread of a round's scaled bullheads
 
 
@@ -43,8 +43,9 @@ def learner_at(config: Config, steps: int) -> Any:
 def new_learner(config: Config) -> Learner:
     """Its config has the settings that follow from the others, where those were left unset."""
     usual: dict[str, Any] = {}
-    if config.policy == "entity" and config.reward == "win":
-        usual["reward_scale"] = _WIN_SCALE
+    if config.policy == "entity":
+        usual["learning_rate"] = _ENTITY_RATE
+        usual |= {"reward_scale": _WIN_SCALE} if config.reward == "win" else {}
     if start := config.start and _start(config):
         usual |= {"width": start.width, "learning_rate": _FINE_TUNING_RATE}
     unset = {name: value for name, value in usual.items() if is_unset(getattr(config, name))}

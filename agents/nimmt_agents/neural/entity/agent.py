@@ -56,7 +56,7 @@ class EntityAgent(Stored):
         return self._judge(view).logits
 
     def _judge(self, view: View) -> Judgement:
-        groups, parts = ENTITIES.groups(view), []
+        groups, parts = self.encoder.groups(view), []
         for start in range(0, len(view), _JUDGED_AT_ONCE):
             some = {
                 g: _Trimmed(each[start : start + _JUDGED_AT_ONCE]) for g, each in groups.items()
