@@ -23,7 +23,7 @@ from nimmt_env.plumbing import Array
 from nimmt_training import read_settings
 
 FOLDER = Path(sys.argv[1])
-_OWN = "policy", "width", "batch_size", "learning_rate", "gae_lambda", "clip_range", "entropy"
+_OWN = "policy", "batch_size", "gae_lambda", "clip_range", "entropy"
 
 
 def trained(name: str, *words: str, environment: dict[str, str] | None = None) -> Path:
@@ -34,10 +34,13 @@ def trained(name: str, *words: str, environment: dict[str, str] | None = None) -
     return FOLDER / name / "agent.npz"
 
 
-def rate(agent: Path) -> float:
+def spent(agent: Path, what: str) -> float:
     with agent.with_name("progress.csv").open() as file:
-        *_, last = csv.DictReader(file)
-    return float(last["steps"]) / float(last["seconds"])
+        return float([*csv.DictReader(file)][-1][what])
+
+
+def rate(agents: list[Path]) -> float:
+    return sum(spent(a, "steps") for a in agents) / sum(spent(a, "seconds") for a in agents)
 
 
 def pace() -> None:
@@ -53,10 +56,11 @@ def pace() -> None:
     with installed("01f9a2a") as release:
         old = runs("release", league | {"minutes": 10}, environment=release)
     preset = read_settings("league")
+    del league["width"], league["learning_rate"]
     new = runs("today", league | {key: preset[key] for key in _OWN} | {"minutes": 5})
     both = compare(new, old, "selfplay", 10_000, SEED)
     rows = (
-        [name, ", ".join(figures(r)[1] for r in side), short(np.mean([*map(rate, agents)]))]
+        [name, ", ".join(figures(r)[1] for r in side), short(rate(agents))]
         for name, side, agents in (("01f9a2a", both.b, old), ("today", both.a, new))
     )
     print_table("Against three selfplay", ["League", "Margins", "Decisions a second"], rows)
@@ -72,9 +76,9 @@ def variants() -> None:
         for name in (name for name in Rules.variants() if not Rules(variant=name).cooperative):
             own, fields = agent(name), ("heuristic", "greedy")
             margins = (figures(evaluate(own, f, 2000, SEED, variant=name))[1] for f in fields)
-            yield [f"`{name}`", *margins, short(rate(own))]
+            yield [f"`{name}`", *margins, short(spent(own, "steps"))]
 
-    print_table("Margins", ["Variant", "`heuristic`", "`greedy`", "Decisions a second"], rows())
+    print_table("Margins", ["Variant", "`heuristic`", "`greedy`", "Steps"], rows())
     team = agent("buffalo", "league={self=1}", "tables=512", "reward_scale=0.1")
     teams: dict[str, Any] = {"the league's": team, "`heuristic`": "heuristic", "`greedy`": "greedy"}
     results = {

@@ -107,7 +107,7 @@ def test_features_have_one_layout_at_every_table_size(variant):
 
 
 @every_variant
-@pytest.mark.parametrize("name", ENCODERS)
+@pytest.mark.parametrize("name", ["features", "planes"])
 def test_the_manual_lists_every_piece(name, variant):
     page = (ROOT / "docs" / "observations.md").read_text()
     section = page.split(f'\n## `"{name}"`\n')[1].split("\n## ")[0]

@@ -123,7 +123,7 @@ def twins(variant, seed):
     return positions, shared
 
 
-@pytest.mark.parametrize("observation", ["features", "planes"])
+@pytest.mark.parametrize("observation", ["features", "planes", "entities"])
 @pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "pro"])  # pro hides none
 def test_hidden_cards_change_nothing_that_a_seat_sees(variant, observation):
     positions, shared = twins(variant, seed=len(observation))

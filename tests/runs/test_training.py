@@ -152,7 +152,7 @@ def test_a_config_file(tmp_path, encoding):
         ({"league": {"self": 1}}, "only to policy='shared'"),
         ({"policy": "shared", "league": {"stiles": 1}}, "Did you mean 'styles'"),
         ({"policy": "shared", "variant": "flip"}, "only the classic game"),
-        ({"policy": "shared", "start": "greedy"}, "shared network"),
+        ({"policy": "shared", "start": "greedy"}, "network for policy='shared'"),
         ({"policy": "entity", "start": "champion"}, "set policy='shared'"),
         ({"policy": "shared", "start": "champion", "width": 64}, "has width 96"),
         ({"steps": 1.5}, "whole number"),

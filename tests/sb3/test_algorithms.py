@@ -107,6 +107,12 @@ def test_a_model_that_was_loaded_again_still_needs_its_statistics(tmp_path):
     model = PPO.load(tmp_path / "model.zip")
     with pytest.raises(ValueError, match="normalised observations"):
         export(model, tmp_path / "model.npz")
+    with pytest.raises(ValueError, match="did see changed"):
+        export(model, tmp_path / "model.npz", statistics="none")
+    with pytest.raises(ValueError, match="VecNormalize is new"):
+        export(PPO.load(tmp_path / "model.zip", VecNormalize(make_vec_env(4))), tmp_path / "m.npz")
+    with pytest.raises(ValueError, match="raw observations"):
+        export(trained(PPO, make_vec_env(4)), tmp_path / "model.npz", statistics=wrapper)
     export(model, tmp_path / "model.npz", statistics=wrapper)
     assert games_of(tmp_path / "model.npz") == games_in_sb3(model, wrapper, tmp_path / "games")
 

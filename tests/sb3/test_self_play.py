@@ -25,7 +25,9 @@ def test_each_env_is_a_seat_of_a_batch_and_each_game_is_recorded_once(options, t
             assert not env.decode_observation(infos[seat]["terminal_observation"])["hand"].any()
         finals += step.final_scores[step.done].tolist()
         totals[ended] = 0
-    assert [list(game.scores) for game in nimmt_env.read_records(tmp_path / "games.jsonl")] == finals
+    assert [
+        list(game.scores) for game in nimmt_env.read_records(tmp_path / "games.jsonl")
+    ] == finals
 
 
 def test_maskable_ppo_holds_every_seat():

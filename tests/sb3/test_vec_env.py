@@ -128,6 +128,8 @@ def test_set_attr_changes_the_opponents_and_refuses_what_is_fixed():
     for _ in range(15):
         actions = made.action_masks().argmax(axis=1)
         assert same(changed.step(actions)[:3], made.step(actions)[:3])
+    with pytest.raises(ValueError, match="Did you mean 'opponents'"):
+        changed.set_attr("opponent", "random")
     for name in ("players", "rules", "reward"):
         with pytest.raises(ValueError, match="fixed when an env is made"):
             changed.set_attr(name, 3)

@@ -85,6 +85,12 @@ def nimmt_train(
 
     out = common.console()
     out.print(f"Training in {run}: {wording.describe(chosen.rules)}.", soft_wrap=True)
+    if opponents and chosen.league:
+        out.print(
+            f"It trains against its league ({', '.join(chosen.league)}), and is only evaluated "
+            "against --opponents. To train against those alone, add --set 'league={}'.",
+            soft_wrap=True,
+        )
     try:
         if begun or seeds not in (None, 1):
             agents = nimmt_training.train_seeds(run, chosen, seeds, resume=resume, progress=True)

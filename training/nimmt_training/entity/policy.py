@@ -42,7 +42,7 @@ class _Network(WholeNetwork):
 
 
 class EntityPolicy(WholePolicy):
-    """For MaskablePPO on the CPU, on an env with `observation="entities"`.
+    """For MaskablePPO on the CPU, on raw observations of `observation="entities"`.
 
     `policy_kwargs` gives the env's `rules`, unless they are the base game's, and may set `width`.
     """
@@ -56,6 +56,8 @@ class EntityPolicy(WholePolicy):
         rules: Rules | None = None,
         **keywords: Any,
     ) -> None:
+        if "use_sde" in keywords:
+            raise TypeError("EntityPolicy needs action masks: use sb3_contrib's MaskablePPO.")
         self.width, self.rules = width, rules or Rules()
         fitting = ENTITIES.space(self.rules), action_encoding("slot").space(self.rules)
         if (observation_space, action_space) != fitting:

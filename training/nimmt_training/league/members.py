@@ -26,7 +26,7 @@ class League:
         self._chances = np.array(list(weights.values())) / sum(weights.values())
         specs = [name for name in weights if name not in ROLES]
         for name in filter(str.isidentifier, specs):
-            if get_close_matches(name, ROLES, cutoff=0.8):
+            if get_close_matches(name, ROLES, cutoff=0.75):
                 raise ValueError(unknown("league member", name, ROLES) + " Or name an agent.")
         self._agents = {name: lineup.add(name, config.rules) for name in specs}
         for name, entrant in self._agents.items():

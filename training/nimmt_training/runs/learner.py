@@ -12,7 +12,7 @@ from nimmt_training.sb3.learner import MlpLearner
 from nimmt_training.shared.trainee import SharedTrainee
 from nimmt_training.tensors import Arrays
 
-_ENTITY_RATE, _FINE_TUNING_RATE = 5e-3, 2e-4
+_ENTITY_RATE, _FINE_TUNING_RATE = 4e-3, 2e-4
 _WIN_SCALE = 4.0  # gives a win about the spread of a round's scaled bullheads
 
 
@@ -61,8 +61,8 @@ def _start(config: Config) -> Any:
     if kind != config.policy:
         remedy = f" To begin from it, set policy='{kind}'." * (kind in ("shared", "entity"))
         raise ValueError(
-            f"start must name the .npz of a {config.policy} network, which {config.start} is "
-            f"not.{remedy}"
+            f"start must name the .npz of a network for policy='{config.policy}', which "
+            f"{config.start} is not.{remedy}"
         )
     if not is_unset(config.width) and config.width != agent.width:
         raise ValueError(f"{config.start} has width {agent.width}, not {config.width}: omit width.")

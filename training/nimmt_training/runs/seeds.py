@@ -15,7 +15,7 @@ from nimmt_training.runs.checkpoint import Run
 from nimmt_training.runs.config import Config
 from nimmt_training.runs.folder import at_origin, require_unused
 from nimmt_training.runs.progress import draw_curve
-from nimmt_training.runs.trainer import begin, train
+from nimmt_training.runs.trainer import adjusted, begin, train
 
 MAX_SEEDS = 100
 _KEPT = "steps", "seconds", "bullheads", "margin", "win_share"
@@ -33,37 +33,35 @@ def train_seeds(
 
     The seeds count up from the config's. A resume goes on with all, and adds any that are new.
     """
-    folder = Path(run).expanduser()
-    begun = checkpoint.seed_folders(folder) if resume else []
+    folder = (given := Path(run).expanduser()).absolute()
     if not resume:
-        require_unused(folder)
-    elif not begun:
-        raise ValueError(f"There are no runs of several seeds in {folder}. Check the path.")
-    first = checkpoint.load(begun[0])[0].config if begun else config or Config()
-    count = whole(
-        "seeds", seeds if seeds is not None else len(begun), max(len(begun), 2), MAX_SEEDS
-    )
-    config = config or first
-    if config.seed != first.seed:
-        raise ValueError(
-            f"The seeds in {folder} begin at {first.seed}, which a resume cannot change."
-        )
-    configs = {
-        folder / f"{checkpoint.SEED}{seed}": replace(config, seed=seed)
-        for seed in range(first.seed, first.seed + count)
-    }
-    for place in (place for place in configs if place not in begun):  # so that a resume knows them
-        begin(place, replace(first, seed=configs[place].seed))
-    agents = []
-    for place, each in configs.items():
-        if progress:
-            console(stderr=True).print(f"Seed {each.seed}")
-        agents.append(train(place, each, resume=True, progress=progress))
-    runs, folder = [checkpoint.load(place)[0] for place in configs], folder.absolute()
-    checkpoint.write_log(folder, rows := _across(runs))
-    with at_origin(agents[0].parent.absolute(), runs[0]):
+        require_unused(given)
+        whole("seeds", seeds, 2, MAX_SEEDS)
+        config = config or Config()
+        begin(_place(given, config.seed), config)
+    elif not checkpoint.seed_folders(folder):
+        raise ValueError(f"There are no runs of several seeds in {given}. Check the path.")
+    begun = checkpoint.seed_folders(folder)
+    first = checkpoint.load(begun[0])[0]
+    config = adjusted(given, first.config, config)
+    count = whole("seeds", len(begun) if seeds is None else seeds, max(len(begun), 2), MAX_SEEDS)
+    configs = [replace(config, seed=config.seed + more) for more in range(count)]
+    with at_origin(begun[0], first):
+        for each in configs:  # all at once, so that a resume knows them
+            if _place(folder, each.seed) not in begun:
+                begin(_place(folder, each.seed), each)
+        for each in configs:
+            if progress:
+                console(stderr=True).print(f"Seed {each.seed}")
+            train(_place(folder, each.seed), each, resume=True, progress=progress)
+        rows = _across([checkpoint.load(_place(folder, each.seed))[0] for each in configs])
+        checkpoint.write_log(folder, rows)
         draw_curve(folder, config, rows, f"the mean of {count} seeds")
-    return agents
+    return [_place(given, each.seed) / checkpoint.AGENT for each in configs]
+
+
+def _place(folder: Path, seed: int) -> Path:
+    return folder / f"{checkpoint.SEED}{seed}"
 
 
 def _across(runs: Sequence[Run]) -> list[dict[str, float]]:

@@ -46,7 +46,7 @@ def train(
     checkpoint.require(folder)
     with patiently() as signals, locked(folder):
         record, arrays = checkpoint.load(folder)
-        record.config = _adjusted(folder, record.config, config)
+        record.config = adjusted(folder, record.config, config)
         record.origins, place = record.origins or origins(folder), folder.absolute()
         with (
             at_origin(place, record),
@@ -77,7 +77,7 @@ def begin(folder: Path, config: Config) -> None:
             checkpoint.save(folder, Run(learner.config, origins=origins(folder)), learner.state())
 
 
-def _adjusted(folder: Path, stored: Config, given: Config | None) -> Config:
+def adjusted(folder: Path, stored: Config, given: Config | None) -> Config:
     if given is None:
         return stored
     for name in (field.name for field in fields(Config) if field.name not in _ADJUSTABLE):

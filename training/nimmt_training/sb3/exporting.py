@@ -90,8 +90,9 @@ def check_fit(policy: Any, observing: Encoder, encoding: str, rules: Rules) -> N
         raise ValueError(
             f"The model takes observations of shape {own[0]} and has {own[1]} actions, but these "
             f"rules and encodings give {space.shape} and {actions}. Give the rules, observation= "
-            "and actions= that it was trained with, as in model.zip,observation=planes,"
-            "actions=card. For stacked frames or a Dict, wrap the model with from_model."
+            "and actions= that it was trained with: to export() as keywords, or as in "
+            "model.zip,observation=planes,actions=card. For stacked frames or a Dict, wrap the "
+            "model with from_model."
         )
     if not (np.allclose(seen.low, space.low) and np.allclose(seen.high, space.high)):
         raise ValueError(

@@ -25,6 +25,12 @@ def statistics_of(model: Mapping[str, Any], source: Source, remedy: str) -> Stat
             f"{remedy}. If only rewards were normalised, give statistics={UNNORMALISED}. "
             "Observations that another wrapper changed need an encoder, as observation=."
         )
+    wrapped = model.get("_last_original_obs") is not None
+    if source == UNNORMALISED and wrapped and _strays(model):
+        raise ValueError(
+            f"This model did see changed observations. Give their statistics, as in {remedy}, or "
+            "wrap the model with from_model."
+        )
     if source is None or source == UNNORMALISED:
         return None
     wrapper = source if isinstance(source, VecNormalize) else _read(Path(str(source)).expanduser())
@@ -35,6 +41,13 @@ def statistics_of(model: Mapping[str, Any], source: Source, remedy: str) -> Stat
     moments: Any = wrapper.obs_rms
     if np.shape(getattr(moments, "mean", 0)) != model["observation_space"].shape:
         raise ValueError(f"The statistics {source} are of other observations than this model's.")
+    if moments.count < 1 and wrapped:
+        raise ValueError(
+            "This VecNormalize is new, and not the one that the model was trained with. Load that "
+            f"one with VecNormalize.load, or give its file, as in {remedy}."
+        )
+    if _telling(model) and not _strays(model):
+        raise ValueError("This model was trained on raw observations: leave out the statistics.")
     deviation = np.sqrt(moments.var + wrapper.epsilon)
     return Statistics(moments.mean.tolist(), deviation.tolist(), float(wrapper.clip_obs))
 
@@ -51,8 +64,13 @@ def _looks_normalised(model: Mapping[str, Any]) -> bool:
     """Under VecNormalize a model keeps a raw observation too, even if only rewards are scaled."""
     if model.get("_last_original_obs") is None:
         return _strays(model)
-    telling = model.get("_last_obs") is not None and model["observation_space"].is_bounded("below")
-    return _strays(model) or not telling
+    return _strays(model) or not _telling(model)
+
+
+def _telling(model: Mapping[str, Any]) -> bool:
+    """Had its last observation been normalised, some of it would lie below its space."""
+    last, space = model.get("_last_obs"), model["observation_space"]
+    return last is not None and isinstance(space, Box) and bool((space.low >= 0).any())
 
 
 def _read(path: Path) -> VecNormalize:

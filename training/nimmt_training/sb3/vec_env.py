@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from nimmt_agents.evaluation.entries import Spec
 from nimmt_env import Move, Rules, SoloBatch, View
-from nimmt_env.plumbing import Array, whole
+from nimmt_env.plumbing import Array, unknown, whole
 
 _Pool = Mapping[Any, float]
 Opponents = Spec | _Pool | Sequence[Spec | _Pool]
@@ -122,6 +123,8 @@ class SeatsVecEnv(VecEnv):
             raise ValueError("The tables share one engine, so an attribute is set for all or none.")
         if attr_name in (*_OPTIONS, *vars(Rules()), "render_mode"):
             raise ValueError(f"{attr_name} is fixed when an env is made. Make a new one with it.")
+        if attr_name != "opponents" and get_close_matches(attr_name, ["opponents"], cutoff=0.8):
+            raise ValueError(unknown("attribute", attr_name, ["opponents"]))
         setattr(self, attr_name, value)
 
     def env_method(

@@ -109,7 +109,8 @@ def _read(path: Path) -> tuple[dict[str, Any], Any]:
     except Exception as error:
         raise ValueError(
             f"{path} is damaged, or is not an SB3 model that this Python can load "
-            f"({type(error).__name__}: {error}). Save it again with model.save()."
+            f"({type(error).__name__}: {error}). Save it again with model.save(), or wrap the "
+            "model with nimmt_agents.from_model."
         ) from error
     policy.set_training_mode(False)
     return model, policy
