@@ -45,7 +45,7 @@ def rate(agents: list[Path]) -> float:
 
 def pace() -> None:
     """The champion's league from scratch: ten minutes at the first release, and five today."""
-    league = read_settings("champion") | {"tables": 2048}
+    league: dict[str, Any] = read_settings("champion") | {"tables": 2048}
     members = ", ".join(f'"{name}" = {weight}' for name, weight in league.pop("league").items())
     del league["start"], league["steps"]
 
