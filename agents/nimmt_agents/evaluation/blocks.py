@@ -83,9 +83,10 @@ class Block:
         seats["bullheads"] = tables.scores[:, : self.rules.players]
         seats["margin"], seats["win_share"] = tables.margins, tables.win_shares
         seats["rounds"] = tables.round[:, None] + 1
-        # Among equals, a deal's turns round the table can all be one game.
-        distinct = dict.fromkeys((deals[table], texts[table]) for table in sorted(texts))
-        return Played(seats, conduct, "".join(text for _, text in distinct))
+        records = [(deals[table], texts[table]) for table in sorted(texts)]
+        if len(set(records)) == len({deal for deal, _ in records}):  # the rotations changed nothing
+            records = list(dict.fromkeys(records))
+        return Played(seats, conduct, "".join(text for _, text in records))
 
     def rows(self, played: Played, chosen: Array) -> Array:
         """The `chosen` seats of (games, players), each with its deal and its seat's number."""
