@@ -42,7 +42,7 @@ class Hints:
 class Variant(ABC, Generic[S]):
     setup: ClassVar[Setup]
     fields: ClassVar[type[State]] = State
-    plain_rows = True  # where a card goes depends on nothing but the rows' cards
+    plain_rows = True  # each row's last card, length and bullheads decide what a card does
     ascending = True  # every row is in order
     position_keys: tuple[str, ...] = ("rows", "hands", "scores")
     pieces: tuple[str, ...] = ()  # which optional pieces of "features" its players need
@@ -90,6 +90,10 @@ class Variant(ABC, Generic[S]):
         row |= too_low[:, None] & self.cheapest(state)
         takes = too_low | (row & (self.room(state) == 0)).any(axis=-2)
         return row, too_low, only(takes, pick(row, state.heads))
+
+    def neighbours(self, state: S, values: Array) -> Array:
+        """By row, the card that each of (cards, tables) `values` would lie next to."""
+        return state.ends
 
     def routine(self, state: S) -> Array:
         """By table, the plainest answer to a question in mid-turn, or wait where there is none."""

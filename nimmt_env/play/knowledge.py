@@ -273,13 +273,14 @@ class Knowledge:
 
     def _unseen_below(self, values: Array) -> Array:
         lower = np.maximum(values, 1) - 1
-        return lower - count(self._accounted - 1 < lower[:, None])  # 0 wraps round to 255
+        return lower - count(self._accounted - 1 < lower[..., None, :])  # 0 wraps round to 255
 
     def _outlook(self, values: Array) -> Outlook:
         state = self._state
         row, too_low, cost = self._game.outlook(state, values)
         lands = row.any(axis=1)
-        below, below_end = self._unseen_below(values), pick(row, self._unseen_below(state.ends))
+        ends = self._game.neighbours(state, values)
+        below, below_end = self._unseen_below(values), pick(row, self._unseen_below(ends))
         gap = only(lands & ~too_low, np.maximum(below, below_end) - np.minimum(below, below_end))
         about_row = [pick(row, fact) for fact in (state.lengths, state.heads)]
         room = pick(row, self._game.room(state))

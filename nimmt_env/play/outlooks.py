@@ -29,7 +29,7 @@ class Outlook:
     row_length: Array
     row_bullheads: Array
     room: Array  # how many more cards that row holds
-    gap: Array  # unseen cards between that row's last card and this one; 0 if too low
+    gap: Array  # unseen cards between this one and the end that it joins; 0 if too low
     below: Array  # unseen cards lower than this one
 
 
@@ -41,7 +41,7 @@ class Landing:
     too_low: Array
     cost: Array
     room: Array
-    row_end: Array  # that row's last card
+    row_end: Array  # the card at the end that it joins; the last card if too low
 
 
 @dataclass(frozen=True)
@@ -65,15 +65,15 @@ def landing(state: State, cards: Array, turn: int | None) -> Landing:
     if turn is not None:
         if not game.plain_rows:
             raise ValueError(
-                f"The history of {state.rules.variant} does not keep what lay beside the rows, so "
-                "a past turn cannot be judged. Ask at the time, without turn=."
+                f"The history of {state.rules.variant} does not keep all that decides where a card "
+                "goes, so a past turn cannot be judged. Ask at the time, without turn=."
             )
         cards = only(state.played[turn, 0] > 0, cards)
         now, state = state, game.empty(state.size)
         state.ends[...], state.lengths[...] = now.past_ends[turn], now.past_lengths[turn]
         state.heads[...] = now.past_heads[turn]
     row, too_low, cost = game.outlook(state, cards)
-    about_row = pick(row, game.room(state)), pick(row, state.ends)
+    about_row = pick(row, game.room(state)), pick(row, game.neighbours(state, cards))
     return Landing(*map(public, (row_numbers(row), too_low, cost, *about_row)))
 
 

@@ -47,7 +47,7 @@ def _cards(xp: Any, sight: Sight, rules: Rules, last: Array) -> Features:
     value, others, unseen = card.value, rules.seats - 1, sight.unseen
     lands = (card.row >= 0) & ~card.too_low
     row = (xp.arange(rules.rows, dtype=xp.int16)[:, None, None] == card.row) & lands
-    end = xp.max(row * sight.ends[:, None], axis=0)
+    end = card.end * lands
     low, high = xp.minimum(end, value), xp.maximum(end, value)
 
     # A card takes if just as many others come before it as its row has room for.

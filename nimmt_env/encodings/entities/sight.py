@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nimmt_env.engine.branchless import only, pick
+from nimmt_env.engine.branchless import ladder, only, pick
 from nimmt_env.engine.cards import BULLHEADS
 from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.rules import moves_of
@@ -28,6 +28,7 @@ class Cards(NamedTuple):
     at_stake: Array
     gap: Array
     below: Array
+    end: Array  # the card that it would lie next to
 
 
 class Hindsight(NamedTuple):
@@ -118,7 +119,9 @@ def sight(view: View) -> tuple[Sight, Array]:
 def _cards(view: View, values: Array, printed: Array) -> Cards:
     of = view._outlook(values)
     facts = of.row, of.too_low, of.cost, of.room, of.row_bullheads, of.gap, of.below
-    fields = values, BULLHEADS.take(printed), *(fact.T for fact in facts)
+    row = of.row.T[:, None] == ladder(view.rules.rows)
+    end = pick(row, view._game.neighbours(view._state, values))
+    fields = values, BULLHEADS.take(printed), *(fact.T for fact in facts), end
     return Cards(*(each if each.dtype == bool else each.astype(np.int16) for each in fields))
 
 
