@@ -39,6 +39,7 @@ FEATURES = {
     "flip_room 200 flip_at_stake 210 flip_cost 220 flip_gap 230 flip_below 240",
     "buffalo": "face_up 140 spent 148 pile 156 using 157 stage 166 subject 167 source 177 "
     "pushed 181 take7 182 stopped 186 liftable 190 queue 194 known_hands 204 rows 216",
+    "two_ended": "row_starts 140",
 }
 PLANES = {  # with four seats, the buffalo being one
     "classic": "hand 0 rows 104 opening 520 played 936 took 1352 revealed 1512 queue 1516 "
@@ -51,6 +52,7 @@ PLANES = {  # with four seats, the buffalo being one
     "flip": "flip_turn 1531 flipped 1535",
     "buffalo": "face_up 1531 spent 1539 pile 1547 using 1548 stage 1557 subject 1558 source 1562 "
     "pushed 1566 take7 1567 stopped 1571 liftable 1575 known_hands 1579",
+    "two_ended": "row_starts 1531",
 }
 # With four players: the widths of features and planes, the numbers of slot and card actions, and
 # the checksums of seeded play in features with slots and in planes with cards.
@@ -63,6 +65,7 @@ PINS = {
     "jumping_cow": ((144, 1535), (15, 109), (709258439, 4186887320)),
     "flip": ((250, 1539), (25, 213), (989605993, 620078975)),
     "buffalo": ((240, 2143), (38, 132), (1965056601, 1407477452)),
+    "two_ended": ((144, 1535), (15, 109), (628744094, 3645654592)),
 }
 
 

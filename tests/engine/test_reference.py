@@ -77,7 +77,9 @@ def placed_at_once(table, seat, card, **how):
     fitting = trial.row_for(value)
     row = trial.cheapest_row() if fitting is None else fitting
     unseen = sorted(set(range(1, table.cards + 1)) - table.seen() - set(table.hands[seat]))
-    low, high = sorted([value, table.rows[row][-1] if table.rows[row] else 0])
+    cards = table.rows[row] or [0]
+    at_front = isinstance(table, VARIANTS["two_ended"]) and value < cards[0]
+    low, high = sorted([value, cards[0 if at_front else -1]])
     trial.place(seat, row)
     return {
         "row": row,

@@ -60,6 +60,53 @@ class TestPro:
         assert game.view(1).known_hands[0, :, :2].tolist() == [[7, 0], [2, 0]]
 
 
+class TestTwoEnded:
+    ROWS = ([12, 14], [37], [43, 44], [58])
+    WIDE = ([1, 50], [2, 55], [3, 70], [4, 80])
+
+    @pytest.mark.parametrize(
+        ("card", "row", "cards"),
+        [
+            (35, 1, [35, 37]),
+            (3, 0, [3, 12, 14]),
+            (40, 1, [37, 40]),  # as far from the 43
+            (41, 2, [41, 43, 44]),
+            (51, 2, [43, 44, 51]),  # as far from the 58
+            (13, 1, [13, 37]),  # inside the first row
+        ],
+    )
+    def test_a_card_joins_the_closest_end_and_a_last_card_wins_a_tie(self, card, row, cards):
+        game = Game(self.ROWS, [[card], [104]], variant="two_ended")
+        game.play(card, 104)
+        assert (game.rows[row], game.scores) == (cards, [0, 0])
+
+    def test_the_sixth_card_takes_at_the_front_too(self):
+        game = Game([[20, 21, 22, 23, 24], [60], [70], [80]], [[18], [19]], variant="two_ended")
+        game.play(18, 19)
+        assert (game.rows[0], game.scores) == ([18, 19], [11, 0])
+
+    def test_a_card_inside_every_row_takes_any(self):
+        game = Game(self.WIDE, [[30], [31]], variant="two_ended")
+        game.play(30, 31)
+        assert game.asked == {0: ANY_ROW}
+        game.take(0, 1)
+        assert (game.rows[1], game.scores) == ([30, 31], [8, 0])
+
+    def test_a_later_card_of_the_turn_can_be_the_one_that_fits_no_end(self):
+        rows = [[2, 50], [3, 55], [4, 70], [5, 80]]
+        game = Game(rows, [[1], [30]], variant="two_ended")
+        game.play(1, 30)
+        assert (game.rows[0], game.asked) == ([1, 2, 50], {1: ANY_ROW})
+
+    def test_the_view_measures_from_the_end_that_a_card_joins(self):
+        view = Game(self.ROWS, [[8, 16], [100, 104]], variant="two_ended").view()
+        assert view.extras["row_starts"].tolist() == [[12, 37, 43, 58]]
+        assert view.outlook.gap[0, :2].tolist() == [3, 1]
+        assert view.landing([[8, 16, 0]]).row_end.tolist() == [[12, 14, 0]]
+        with pytest.raises(ValueError, match="a past turn cannot be judged"):
+            view.landing([[8]], turn=0)
+
+
 class TestEvenOdd:
     @pytest.mark.parametrize(("lowest", "odd"), [(7, True), (8, False)])
     def test_the_marker_starts_at_the_lowest_card(self, lowest, odd):

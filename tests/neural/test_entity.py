@@ -45,9 +45,13 @@ def test_an_entry_depends_neither_on_its_batch_nor_on_hidden_cards(rules, rng):
         np.testing.assert_array_equal(ENTITIES.encode(view.sample(rng).view(1)), together)
 
 
-def test_the_encoding_is_fixed():
-    numbers = (ENTITIES.numbers(view).tobytes() for rules in GAMES for view in views(rules))
-    assert hashlib.sha256(b"".join(numbers)).hexdigest()[:16] == "68d63ab3fd98b672"
+@pytest.mark.parametrize(
+    ("two_ended", "digest"), [(False, "68d63ab3fd98b672"), (True, "6b3bdc80fa8f0cf3")]
+)
+def test_the_encoding_is_fixed(two_ended, digest):
+    games = [rules for rules in GAMES if (rules.variant == "two_ended") == two_ended]
+    numbers = (ENTITIES.numbers(view).tobytes() for rules in games for view in views(rules))
+    assert hashlib.sha256(b"".join(numbers)).hexdigest()[:16] == digest
 
 
 def test_it_tells_cards_scores_and_each_opponent():

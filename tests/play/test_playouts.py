@@ -76,7 +76,8 @@ def test_hidden_cards_change_nothing():
 @pytest.mark.parametrize("policy", ["random", "greedy"])
 def test_search_makes_the_move_with_the_cheapest_playouts_in_every_phase(variant, policy):
     search, phases = load_agent(f"search,samples=3,policy={policy}"), set()
-    tables, rng = Tables.deal(6, 0, variant=variant, players=2), np.random.default_rng(0)
+    players = 8 if variant == "two_ended" else 2  # for a card that fits no row
+    tables, rng = Tables.deal(6, 0, variant=variant, players=players), np.random.default_rng(0)
     while not tables.done.all():
         view = tables.view(tables.deciding.argmax(axis=1))
         view = view[(view.legal.sum(axis=1) > 1) & ~np.isin(view.phase, list(phases))]

@@ -179,7 +179,7 @@ def test_what_any_card_would_do_now_and_in_a_past_turn():
 
 @every_variant
 def test_the_row_outlook_is_what_happens(variant):
-    tables, rng = Tables.deal(40, 2, variant=variant, players=3), np.random.default_rng(0)
+    tables, rng = Tables.deal(80, 2, variant=variant, players=3), np.random.default_rng(0)
     compared = 0
     while not tables.done.all() and compared < 30:
         index, seats = np.nonzero(tables.deciding & (tables.phase == Phase.ROW)[:, None])

@@ -52,6 +52,7 @@ def test_the_version_1_sample_reads_as_it_always_has():
         (169, "flip", 1, 19, [28, 7, 1]),
         (191, "buffalo", 1, 66, [93, 93, 93, 93, 93, 1]),
         (260, "buffalo", 1, 12, [16, 2]),
+        (275, "two_ended", 1, 12, [15, 23, 5]),
     ]
     assert {record.rules.variant for record in records} == set(VARIANTS)
     assert records[0].names == ["Ann", "Bo", "Cy", "Di"]
@@ -81,6 +82,7 @@ POSITION = {"rows": [[5, 9], [20], [30], [40]], "hands": [[1, 50], [2, 60]], "sc
         ({"variant": "even_odd", "rounds": 2}, {}, None),
         ({"variant": "mountain", "players": 2, "rounds": 2}, {}, POSITION | {"marker": 1}),
         ({"variant": "jumping_cow"}, {"observation": "planes"}, None),
+        ({"variant": "two_ended", "players": 7, "rounds": 2}, {}, None),
         ({"variant": "flip"}, {"actions": "card"}, None),
         ({"variant": "buffalo", "players": 6}, {"actions": "card"}, None),
     ],

@@ -74,6 +74,8 @@ def expected_extras(table, seat, rules):
             return {"marker": flags([table.marker], rows), "forward": table.direction == 1}
         case "jumping_cow":
             return {"marker": flags([table.marker], rows)}
+        case "two_ended":
+            return {"row_starts": [row[0] for row in table.rows]}
         case "flip":
             return {
                 "flip_turn": [table.flips.get(other, -1) + 1 for other in seats],

@@ -13,10 +13,11 @@ from nimmt_env.engine.variants.jumping_cow import JumpingCow
 from nimmt_env.engine.variants.mountain import Mountain
 from nimmt_env.engine.variants.pro import Pro
 from nimmt_env.engine.variants.tactics import Tactics
+from nimmt_env.engine.variants.two_ended import TwoEnded
 
 GAMES: dict[str, type[Classic[Any]]] = {
     game.setup.name: game
-    for game in (Classic, Tactics, Pro, EvenOdd, Mountain, JumpingCow, Flip, Buffalo)
+    for game in (Classic, Tactics, Pro, EvenOdd, Mountain, JumpingCow, Flip, Buffalo, TwoEnded)
 }
 SETUPS.update({name: game.setup for name, game in GAMES.items()})
 

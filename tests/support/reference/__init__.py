@@ -9,7 +9,7 @@ Chance is an input: `deal` takes each round's position, and `step` one slot acti
 
 from .base import Table, bullheads, total
 from .buffalo import SPECIALS, Buffalo
-from .variants import EvenOdd, Flip, JumpingCow, Mountain, Pro, Tactics
+from .variants import EvenOdd, Flip, JumpingCow, Mountain, Pro, Tactics, TwoEnded
 
 __all__ = ["SPECIALS", "VARIANTS", "bullheads", "new_table", "total"]
 
@@ -22,6 +22,7 @@ VARIANTS = {
     "jumping_cow": JumpingCow,
     "flip": Flip,
     "buffalo": Buffalo,
+    "two_ended": TwoEnded,
 }
 
 

@@ -44,6 +44,21 @@ class Pro(Tactics):
         self.opening = [[card] for card in pool]
 
 
+class TwoEnded(Table):
+    """A card may also go before a row's first card."""
+
+    def row_for(self, value):
+        after = [(value - cards[-1], 0, row) for row, cards in enumerate(self.rows)]
+        before = [(cards[0] - value, 1, row) for row, cards in enumerate(self.rows)]
+        fitting = [end for end in after + before if end[0] > 0]
+        return min(fitting)[-1] if fitting else None  # after a last card wins an equal difference
+
+    def after_placing(self, seat, row, took):
+        *earlier, card = self.rows[row]
+        if earlier and card < earlier[0]:
+            self.rows[row] = [card, *earlier]
+
+
 class EvenOdd(Table):
     """The marked row accepts one parity, and the marker moves after every take."""
 
