@@ -73,6 +73,7 @@ __all__ = [
     "load_agent",
     "parallel_env",
     "playouts",
+    "raw_env",
     "read_records",
     "read_transitions",
     "record_games",
@@ -90,6 +91,8 @@ def env(**options: Any) -> NimmtAECEnv:
     """The PettingZoo AEC env. Takes what `parallel_env` takes."""
     return NimmtAECEnv(**options)
 
+
+raw_env = NimmtAECEnv  # PettingZoo's name for the AEC class. `env` adds no wrapper to it
 
 keep_importable(
     __name__,

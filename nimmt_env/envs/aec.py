@@ -1,46 +1,83 @@
 """The PettingZoo AEC form: players commit in seat order, and the table moves after the last."""
 
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from pettingzoo.utils.conversions import parallel_to_aec_wrapper
+from gymnasium.spaces import Discrete, Space
+from pettingzoo import AECEnv
 
-from nimmt_env.envs.parallel import NimmtParallelEnv
+from nimmt_env.envs.host import Seeded
+from nimmt_env.envs.parallel import ByAgent, NimmtParallelEnv
 from nimmt_env.play.moves import Move
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
 
 
-class NimmtAECEnv(parallel_to_aec_wrapper):
-    """Refuses a bad action at the turn of the agent that sends it, so that it can try again."""
+class NimmtAECEnv(Seeded, AECEnv):
+    """Refuses a bad action at the turn of the agent that sends it, so that it can try again.
 
-    env: NimmtParallelEnv
+    It is no `parallel_to_aec`, since wrappers end a game by writing into the dicts of `unwrapped`.
+    """
+
+    metadata = NimmtParallelEnv.metadata
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(NimmtParallelEnv(**options))
-        self.rules, self.state_space = self.env.rules, self.env.state_space
+        self.env = env = NimmtParallelEnv(**options)
+        self._host, self.rules, self.render_mode = env._host, env.rules, env.render_mode
+        self.metadata, self.possible_agents = dict(self.metadata), env.possible_agents
+        self.observation_spaces, self.action_spaces = env.observation_spaces, env.action_spaces
+        self.state_space = env.state_space
         self.agents: list[str] = []
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.env.observation_space(agent)
+
+    def action_space(self, agent: str) -> Discrete:
+        return self.env.action_space(agent)
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        self._observations, self.infos = self.env.reset(seed, options)
+        self.agents, self.agent_selection = self.possible_agents[:], self.possible_agents[0]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self._committed: ByAgent = {}
 
     def step(self, action: Any) -> None:
         if not self.agents:
             raise RuntimeError("No game is in progress: call reset() first.")
-        if not self.terminations[self.agent_selection]:
-            self.env._check(self.agent_selection, action)
-        elif action is not None:
-            raise ValueError("The game is over: step each remaining agent with None.")
-        super().step(action)
+        agent = self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:
+            if action is not None:
+                raise ValueError("The game is over: step each remaining agent with None.")
+            return self._was_dead_step(None)
+        self.env._check(agent, action)
+        self._committed[agent], self._cumulative_rewards[agent] = action, 0.0
+        following = (self.agents.index(agent) + 1) % len(self.agents)
+        if following:
+            self._clear_rewards()
+        else:
+            self._observations, *by_agent = self.env.step(self._committed)
+            self.rewards, self.terminations, self.truncations, self.infos = by_agent
+            self._accumulate_rewards()
+        self.agent_selection = self.agents[following]
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
-        self.env._host.dealer.require_reset()
+        self._host.dealer.require_reset()
         return super().agent_iter(max_iter)
 
     def observe(self, agent: str) -> Any:
-        self.env._host.dealer.require_reset()
-        return deepcopy(super().observe(self.env._known(agent)))
+        self._host.dealer.require_reset()
+        return deepcopy(self._observations[self.env._known(agent)])
 
     def last(self, observe: bool = True) -> Any:
-        self.env._host.dealer.require_reset()
+        self._host.dealer.require_reset()
         return super().last(observe)
+
+    def state(self) -> Array:
+        return self.env.state()
 
     def view(self, agent: str) -> View:
         return self.env.view(agent)
@@ -50,6 +87,12 @@ class NimmtAECEnv(parallel_to_aec_wrapper):
 
     def decode_action(self, action: int, agent: str) -> Move:
         return self.env.decode_action(action, agent)
+
+    def render(self) -> Any:
+        return self.env.render()
+
+    def close(self) -> None:
+        self.env.close()
 
     def _repr_png_(self) -> bytes | None:
         return self.env._repr_png_()

@@ -34,7 +34,7 @@ class Host:
         env_options: Sequence[str],
         /,
         *,
-        rules: Rules | None = None,
+        rules: Rules | Mapping[str, Any] | None = None,
         actions: str = "slot",
         observation: str | Encoder = "features",
         reward: str | Reward | None = None,
@@ -47,7 +47,10 @@ class Host:
     ) -> None:
         """`env_options` are the env's own keywords, to suggest in place of a misspelt one."""
         options = [*env_options, *list(signature(Host).parameters)[2:-1]]
+        if isinstance(rules, Mapping):  # as a Gymnasium spec has them in JSON
+            rules = revised(Rules, None, rules)
         self.rules = revised(Rules, rules, fields, options)
+        self.keywords = (*options, *vars(self.rules))
         self.reward = reward_function(reward, self.rules)
         if render_mode is not None:
             one_of("render_mode", render_mode, RENDER_MODES)
@@ -136,3 +139,23 @@ class Host:
     def png(self, seat: int | None = None) -> bytes | None:
         """The first table for a notebook, once there is something to show."""
         return self.tables.draw(0, seat)._repr_png_() if self.dealer.started else None
+
+
+class Seeded:
+    """An env's `np_random` and `np_random_seed`, as Gymnasium and PettingZoo have them."""
+
+    _host: Host
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Draws from it change no deal. Assign a generator to seed the games to come."""
+        return self._host.dealer.seeding.rng
+
+    @np_random.setter
+    def np_random(self, rng: np.random.Generator) -> None:
+        self._host.dealer.seeding.assign([rng])
+
+    @property
+    def np_random_seed(self) -> Any:
+        """The seed with which `reset` replays the games, or -1 if there is none."""
+        return self._host.dealer.seeding.seed

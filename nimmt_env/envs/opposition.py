@@ -3,17 +3,19 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from nimmt_env.play.driver import Driver
 from nimmt_env.play.entrant import Entrant
 from nimmt_env.play.lineup import Lineup, check_count
-from nimmt_env.play.loading import AgentSpec, name_of
+from nimmt_env.play.loading import AgentSpec, BotFiles, name_of
 from nimmt_env.play.tables import Tables
-from nimmt_env.plumbing import Array, listed, seed_key
+from nimmt_env.plumbing import Array, listed, pack, seed_key, unpack
 
 Pool = Mapping[Any, float]  # the weight of each spec
 Opponents = AgentSpec | Pool | Sequence[AgentSpec | Pool]
@@ -87,6 +89,32 @@ class Opposition:
 
     def close(self) -> None:
         self._lineup.close()
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """Agents named as `source:attribute` travel with their code: their modules may not.
+
+        The rest is left to the caller's pickle, so that it stays shared with whatever else has it.
+        """
+        wanted = (each for choice in self._choices for each in choice.entrants)
+        entrants = {id(each): each for each in (*wanted, *self._entrants, *self._lineup._open)}
+        if carried := {id(each) for each in self._loaded if ":" in each.name}:
+            others = [each for key, each in entrants.items() if key not in carried]
+            parts = [self, self.driver.tables, self.given, *others]
+            places = {id(part): place for place, part in enumerate(parts)}
+            with suppress(Exception):  # as for a lock in a bot's module: then its file must do
+                packed = pack(vars(self), lambda part: places.get(id(part)))
+                return BotFiles(each.agent for each in others), packed, parts
+        return BotFiles(each.agent for each in entrants.values()), None, vars(self)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        _, packed, rest = state
+        vars(self).update(unpack(packed, rest) if packed else rest)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Within one process, no code need travel."""
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(deepcopy(vars(self), memo))
+        return twin
 
 
 def _weights(given: AgentSpec | Pool) -> list[tuple[AgentSpec, float]]:

@@ -8,11 +8,12 @@ import numpy as np
 from nimmt_env.envs.host import RENDER_MODES
 from nimmt_env.envs.opposition import Opponents
 from nimmt_env.envs.solo import SeatZero, SoloBatch
+from nimmt_env.envs.specs import PlainSpec
 from nimmt_env.play.moves import action_number
 from nimmt_env.plumbing import Array, whole
 
 
-class NimmtEnv(SeatZero, gymnasium.Env[Array, Any]):
+class NimmtEnv(SeatZero, PlainSpec, gymnasium.Env[Array, Any]):
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012
 
     def __init__(self, *, opponents: Opponents = "greedy", **options: Any) -> None:
@@ -26,7 +27,7 @@ class NimmtEnv(SeatZero, gymnasium.Env[Array, Any]):
     ) -> tuple[Array, dict[str, Any]]:
         seed = None if seed is None else whole("seed", seed, 0)
         self._solo.reset(seed, options)
-        super().reset(seed=seed)
+        self._np_random = self.np_random  # where Gymnasium's checker looks
         return self._report(illegal=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -34,18 +35,18 @@ class NimmtEnv(SeatZero, gymnasium.Env[Array, Any]):
             raise RuntimeError("No game is in progress: call reset() first.")
         reward, finished, illegal = self._solo.step(np.array([action_number(action, "the agent")]))
         observation, info = self._report(illegal.item())
-        if finished[0]:
-            info["is_success"] = bool(info["win_share"] > 0)
         return observation, reward.item(), finished.item(), False, info
 
     def _report(self, illegal: bool) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
+        share = self._solo.win_shares.item()
         return self._solo.observe()[0], {
             "action_mask": self.action_masks().view(np.int8),
             "illegal": illegal,
             "score": self._solo.scores.item(),
-            "win_share": self._solo.win_shares.item(),
+            "win_share": share,
+            "is_success": share > 0,
         }
 
     def action_masks(self) -> Array:

@@ -6,18 +6,17 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from nimmt_env.envs.dealer import Seed
-from nimmt_env.envs.host import RENDER_MODES, Host
+from nimmt_env.envs.host import RENDER_MODES, Host, Seeded
 from nimmt_env.envs.opposition import Opponents, Opposition
+from nimmt_env.envs.seeding import Seed
 from nimmt_env.play.moves import Move, action_array, table_mask
 from nimmt_env.play.tables import View
-from nimmt_env.plumbing import Array, listed
+from nimmt_env.plumbing import Array
 
 
-class SeatZero:
+class SeatZero(Seeded):
     """What every single-agent form tells of the learner's seat."""
 
-    _host: Host
     _opposition: Opposition
 
     @property
@@ -66,7 +65,6 @@ class SoloBatch(SeatZero):
         self.observation_space = host.observations.space
         self.action_space: Discrete = Discrete(host.referee.actions.size)
         self._opposition = Opposition(host.tables, opponents)
-        self._driver = self._opposition.driver
 
     def reset(
         self,
@@ -75,9 +73,8 @@ class SoloBatch(SeatZero):
         tables: Array | None = None,
     ) -> None:
         """Begin new games at the masked `tables`, or at all."""
-        self._host.dealer.reset(seed, options, tables := self._mask(tables))
-        seeds = [each for each in listed(seed) if each is not None]
-        if seeds or not self._host.dealer.seeded:
+        seeds = self._host.dealer.reset(seed, options, tables := self._mask(tables))
+        if seeds is not None:
             self._opposition.seed(seeds)
         self._opposition.draw(tables)
         self._run_on()
@@ -85,7 +82,8 @@ class SoloBatch(SeatZero):
     def restart(self, tables: Array) -> None:
         """Deal the next game at the masked tables: an autoreset."""
         self._host.dealer.require_reset()
-        self._host.dealer.restart(tables := table_mask("tables", tables, self.tables))
+        if seeds := self._host.dealer.restart(tables := table_mask("tables", tables, self.tables)):
+            self._opposition.seed(seeds)
         self._opposition.draw(tables)
         self._run_on()
 
@@ -94,15 +92,16 @@ class SoloBatch(SeatZero):
         self._host.dealer.require_reset()
         actions, idle = action_array(actions, (self.tables,)), self._mask(idle)
         slots, illegal = self._host.referee.legalise(actions[:, None], idle)
-        outcome = self._driver._step(slots, idle)
+        outcome = self._opposition.driver._step(slots, idle)
         reward = self._host.pay(outcome)[:, 0]
         later_reward, later_finished = self._run_on()
         return reward + later_reward, outcome.finished | later_finished, illegal[:, 0]
 
     def _run_on(self) -> tuple[Array, Array]:
         reward, finished = np.zeros(self.tables, np.float32), np.zeros(self.tables, bool)
-        while not (paused := self._driver.paused).all():
-            outcome = self._driver._step(None, paused)
+        driver = self._opposition.driver
+        while not (paused := driver.paused).all():
+            outcome = driver._step(None, paused)
             reward += self._host.pay(outcome)[:, 0] * ~paused
             finished |= outcome.finished
         return reward, finished

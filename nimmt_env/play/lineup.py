@@ -1,7 +1,7 @@
 """The agents of one job: loaded, checked against the rules, and closed once."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 from nimmt_env.engine.rules import Rules
@@ -18,11 +18,15 @@ def check_count(opponents: int, rules: Rules) -> None:
         )
 
 
+def _closer(entrant: Entrant) -> Any:
+    return getattr(entrant.agent, "close", None)
+
+
 class Lineup:
     """Loads agents, and closes each once when it is closed or its `with` block ends."""
 
     def __init__(self) -> None:
-        self._open: list[tuple[Entrant, Callable[[], object]]] = []  # with their close methods
+        self._open: list[Entrant] = []
 
     def add(self, spec: AgentSpec, rules: Rules, *, fresh: bool = False) -> Entrant:
         """Load an agent. One that cannot play every game may say so now, in `check(rules)`.
@@ -31,8 +35,8 @@ class Lineup:
         """
         entrant = spec if isinstance(spec, Entrant) else Entrant(name_of(spec), *load(spec, fresh))
         agent: Any = entrant.agent
-        if entrant.offers("close") and all(agent.close != close for _, close in self._open):
-            self._open.append((entrant, agent.close))
+        if entrant.offers("close") and all(agent.close != _closer(each) for each in self._open):
+            self._open.append(entrant)
         try:
             if entrant.offers("check"):
                 with Home.of(entrant.agent):
@@ -59,11 +63,11 @@ class Lineup:
     def close(self) -> None:
         """A fault here is only a warning, so that it costs no result and spares no agent."""
         while self._open:
-            self._dismiss(self._open[0][0])
+            self._dismiss(self._open[0])
 
     def _dismiss(self, entrant: Entrant) -> None:
-        closes = [close for each, close in self._open if each.agent is entrant.agent]
-        self._open = [pair for pair in self._open if pair[0].agent is not entrant.agent]
+        closes = [_closer(each) for each in self._open if each.agent is entrant.agent]
+        self._open = [each for each in self._open if each.agent is not entrant.agent]
         for close in closes:
             try:
                 with Home.of(entrant.agent):

@@ -11,7 +11,7 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from functools import cache
 from importlib.machinery import SourceFileLoader
@@ -191,12 +191,16 @@ class _Uncached(SourceFileLoader):
         raise OSError
 
 
+def _module_name(path: Path) -> str:
+    return "nimmt_bot_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
+
+
 def _run_file(path: Path, fresh: bool) -> tuple[ModuleType, Home]:
     """Run the file, unless it has been run as it is now and a used copy will do."""
     path = path.expanduser().resolve()
     if not path.is_file():
         raise ValueError(f"There is no file {path}. Check the path.")
-    name = "nimmt_bot_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
+    name = _module_name(path)
     if not fresh and name in _used and _SPENT not in vars(_used[name][0]):
         return _used[name]
     loader, home = _Uncached(name, str(path)), Home(path.parent, fresh, [name])
@@ -211,3 +215,27 @@ def _run_file(path: Path, fresh: bool) -> tuple[ModuleType, Home]:
         sys.modules.pop(name, None)  # a spent copy gives way
         _used[name] = module, home
     return module, home
+
+
+class BotFiles:
+    """Put it ahead of agents in a pickle: their files are run where it opens, for their names."""
+
+    def __init__(self, agents: Iterable[Agent]) -> None:
+        code = (each.play if isinstance(each, FunctionAgent) else each for each in agents)
+        names = {getattr(each, "__module__", "") for each in code} & _used.keys()
+        self._files = {name: _used[name][0].__file__ for name in sorted(names)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _run_again, (self._files,)
+
+
+def _run_again(files: dict[str, str]) -> None:
+    for name, file in files.items():
+        if name in sys.modules:
+            continue
+        if not Path(file).is_file() or _module_name(Path(file)) != name:
+            raise ValueError(
+                f"This pickle needs {file} as it was when the pickle was made, but it has changed "
+                "or gone. Put it back."
+            )
+        _run_file(Path(file), False)[1].publish()

@@ -2,32 +2,47 @@
 
 import io
 import pickle
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from nimmt_env.plumbing.homes import own_modules
 
 
-def pack(thing: object) -> bytes:
+def pack(thing: object, place: Callable[[object], int | None] | None = None) -> bytes:
+    """A part that is given a `place` is left out, to be found there among `unpack`'s `parts`."""
     import cloudpickle
 
+    class Packer(cloudpickle.Pickler):
+        def persistent_id(self, part: object) -> int | None:
+            return place(part) if place else None
+
+    packed = io.BytesIO()
     registered = cloudpickle.list_registry_pickle_by_value()
     modules = [module for module in own_modules() if module.__name__ not in registered]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(thing)
+        Packer(packed).dump(thing)
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+    return packed.getvalue()
 
 
-def unpack(packed: bytes) -> Any:
+def unpack(packed: bytes, parts: Sequence[object] = ()) -> Any:
     """A copy that shares none of the user's classes or module state with any other."""
-    return _Apart(io.BytesIO(packed)).load()
+    return _Apart(packed, parts).load()
 
 
 class _Apart(pickle.Unpickler):
     """cloudpickle gives all copies one class, by a tracking number, which this withholds."""
+
+    def __init__(self, packed: bytes, parts: Sequence[object]) -> None:
+        super().__init__(io.BytesIO(packed))
+        self._parts = parts
+
+    def persistent_load(self, place: int) -> object:
+        return self._parts[place]
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)

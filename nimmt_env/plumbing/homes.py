@@ -119,7 +119,7 @@ def own_modules() -> list[ModuleType]:
     return [
         module
         for name in sorted(names - _compiled(_loaded(names)))
-        if (file := _file(module := sys.modules[name]))
+        if (file := _file(module := sys.modules[name]) or _bare_folder(module))
         and module.__name__ == name
         and not _is_library(file)
     ]
@@ -131,6 +131,12 @@ def _top(name: str) -> str:
 
 def _file(module: object) -> str | None:
     return vars(module).get("__file__") if isinstance(module, ModuleType) else None
+
+
+def _bare_folder(module: object) -> str | None:
+    """Where a package without an `__init__.py` lies."""
+    folders = vars(module).get("__path__") if isinstance(module, ModuleType) else None
+    return next(iter(folders or ()), None)
 
 
 def _lies_in(module: object, folder: Path | None) -> bool:

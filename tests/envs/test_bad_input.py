@@ -76,7 +76,8 @@ def test_impossible_rules(fields, error, message):
     [
         ({"num_players": 3}, TypeError, "Did you mean 'players'"),
         ({"rewards": "win"}, TypeError, "Did you mean 'reward'"),
-        ({"rules": {"players": 3}}, TypeError, "must be a nimmt_env.Rules"),
+        ({"rules": "classic"}, TypeError, "must be a nimmt_env.Rules"),
+        ({"rules": {"player": 3}}, TypeError, "Did you mean 'players'"),
         ({"actions": "cards"}, ValueError, "Did you mean 'card'"),
         ({"actions": ["card"]}, ValueError, "Unknown action encoding"),
         ({"observation": "plane"}, ValueError, "Did you mean 'planes'"),

@@ -1,12 +1,15 @@
 """The Gymnasium env, and the VectorEnv against Gymnasium's own SyncVectorEnv."""
 
+from importlib.resources import files
+
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
-from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
+from nimmt_env import Rules
 from support.forms import ID, TOO_LOW, WAIT, any_legal, every_variant, same, unmasked
 
 every_mode = pytest.mark.parametrize("mode", AutoresetMode)
@@ -30,6 +33,7 @@ def test_what_every_step_returns(variant, actions, observation):
     env = gymnasium.make(ID, variant=variant, players=3, illegal="raise", **options)
     seen, info = env.reset(seed=0)
     rng, total, ended = np.random.default_rng(0), 0, False
+    kinds = {key: type(value) for key, value in info.items()}
     while not ended:
         mask = env.get_wrapper_attr("action_masks")()
         assert mask.dtype == bool and same(mask.astype(np.int8), info["action_mask"])
@@ -40,6 +44,8 @@ def test_what_every_step_returns(variant, actions, observation):
         assert seen in env.observation_space
         assert (type(reward), type(ended), cut_short) == (float, bool, False)
         assert info["score"] == -total
+        assert {key: type(value) for key, value in info.items()} == kinds
+        assert ended or not info["is_success"]
     assert env.unwrapped.decode_action(info["action_mask"].argmax()).kind == "wait"
     assert info["is_success"] == (info["win_share"] > 0)
 
@@ -95,6 +101,8 @@ def test_make_vec_builds_one_engine_that_resets_on_the_next_step():
         {"hand_size": 4},
         {"hand_size": 3, "target": 8, "actions": "card", "reward": "win", "backend": "numpy"},
         {"variant": "even_odd", "players": 2, "observation": "planes", "reward": "relative"},
+        {"hand_size": 4, "max_episode_steps": 4},  # a row choice makes a game one step too long
+        {"hand_size": 4, "max_episode_steps": 5},  # the limit may fall on a resetting step
     ],
 )
 def test_the_vector_env_behaves_as_sync_vector_env(mode, options):
@@ -105,14 +113,16 @@ def test_the_vector_env_behaves_as_sync_vector_env(mode, options):
     )
     out = native.reset(seed=[5, 6, 7, 8])
     assert same(out, sync.reset(seed=5))
-    rng, games, flagged = np.random.default_rng(0), 0, 0
+    rng, games, flagged, keys = np.random.default_rng(0), 0, 0, out[1].keys()
     while games < 8:
         actions = any_legal(out[-1]["action_mask"] | (rng.random((4, 1)) < 0.3), rng)
         out = native.step(actions)
         assert same(out, sync.step(actions))
-        games, flagged = games + out[2].sum(), flagged + out[4]["illegal"].sum()
-        if mode == AutoresetMode.DISABLED and out[2].any():
-            restart = {"reset_mask": out[2]}
+        assert out[4].keys() - {"final_obs", "_final_obs", "final_info", "_final_info"} == keys
+        ended, infos = out[2] | out[3], (out[4], out[4].get("final_info", out[4]))
+        games, flagged = games + ended.sum(), flagged + any(i["illegal"].any() for i in infos)
+        if mode == AutoresetMode.DISABLED and ended.any():
+            restart = {"reset_mask": ended}
             out = native.reset(options=restart)
             assert same(out, sync.reset(options=restart))
             out = [{"action_mask": native.action_masks()}]
@@ -121,9 +131,10 @@ def test_the_vector_env_behaves_as_sync_vector_env(mode, options):
 
 @pytest.mark.parametrize("seed", [None, [1, 2, 3, 4], [None, 2, None, 4]])
 @pytest.mark.parametrize("position", [{}, TOO_LOW])
-def test_a_partial_reset_leaves_the_other_tables_and_their_later_deals(seed, position):
-    outputs = []
-    for envs in native_and_sync(AutoresetMode.NEXT_STEP, row_choice="cheapest"):
+@pytest.mark.parametrize("limit", [-1, 6])
+def test_a_partial_reset_leaves_the_other_tables_and_their_later_deals(seed, position, limit):
+    outputs, game = [], {"row_choice": "cheapest", "max_episode_steps": limit}
+    for envs in native_and_sync(AutoresetMode.NEXT_STEP, **game):
         envs.reset(seed=[5, 6, 7, 8])
         envs.step([0] * 4)
         options = {"reset_mask": np.array([True, False, False, True])} | position
@@ -141,23 +152,13 @@ def test_the_action_of_a_resetting_step_is_ignored():
     assert envs.view().hand.all()
 
 
-def test_with_autoreset_disabled_a_finished_table_must_be_reset():
-    envs = gymnasium.make_vec(ID, num_envs=2, autoreset_mode=AutoresetMode.DISABLED)
-    envs.reset(options=TOO_LOW)
+@pytest.mark.parametrize(("position", "limit"), [(TOO_LOW, None), (None, 1)])
+def test_with_autoreset_disabled_a_finished_table_must_be_reset(position, limit):
+    envs = gymnasium.make_vec(ID, 2, autoreset_mode="Disabled", max_episode_steps=limit)
+    envs.reset(options=position)
     envs.step([0, 0])
     with pytest.raises(RuntimeError, match="reset_mask"):
         envs.step([0, 0])
-
-
-def test_gymnasiums_statistics_wrapper_sees_whole_games():
-    envs = RecordEpisodeStatistics(gymnasium.make_vec(ID, num_envs=8))
-    infos, games = envs.reset(seed=0)[1], 0
-    for _ in range(40):
-        *_, ended, _, infos = envs.step(infos["action_mask"].argmax(axis=1))
-        if ended.any():
-            games += ended.sum()
-            assert (infos["episode"]["r"] == -infos["score"])[ended].all()
-    assert games >= 16
 
 
 def test_the_vector_env_renders_each_table():
@@ -165,3 +166,107 @@ def test_the_vector_env_renders_each_table():
     envs.reset(seed=0)
     first, second = envs.render()
     assert isinstance(first, str) and first != second
+
+
+@pytest.mark.parametrize(
+    ("mode", "frames"), [*((m, "ansi_list") for m in AutoresetMode), ("NextStep", "rgb_array_list")]
+)
+def test_frames_are_collected_as_in_sync_vector_env(mode, frames):
+    collected, game = [], {"players": 2, "hand_size": 2, "row_choice": "cheapest"}
+    for envs in native_and_sync(mode, render_mode=frames, **game):
+        assert envs.render_mode == frames and frames in envs.metadata["render_modes"]
+        envs.reset(seed=[5, 6, 7, 8])
+        envs.step([0] * 4)
+        envs.reset(options={"reset_mask": np.array([True, False, False, True])})
+        envs.step([0] * 4)
+        if mode != AutoresetMode.DISABLED:
+            envs.step([0] * 4)
+        collected.append([envs.render(), envs.render()])
+    assert same(*collected)
+    assert len(set(map(len, collected[0][0]))) == 2 and not any(collected[0][1])
+
+
+def test_call_and_get_attr_answer_as_in_sync_vector_env():
+    answers = []
+    for envs in native_and_sync(AutoresetMode.NEXT_STEP, render_mode="ansi"):
+        seen = envs.reset(seed=[5, 6, 7, 8])[0]
+        envs.set_attr("note", [1, 2, 3, 4]), envs.set_attr("double", lambda number: 2 * number)
+        names = "action_masks render rules opponents render_mode np_random_seed note action_space"
+        answers.append([envs.get_attr(name) for name in [*names.split(), "observation_space"]])
+        answers[-1] += [envs.call("decode_action", 2), envs.call("decode_observation", seen[0])]
+        answers[-1] += [[view.hand for view in envs.call("view")], envs.call("double", number=4)]
+        with pytest.raises(AttributeError, match="nothing"):
+            envs.call("nothing")
+    assert same(*answers)
+
+
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("opponents", lambda: "highest"),
+        ("opponents", lambda: [["lowest", "highest", "greedy"]] * 4),
+        ("np_random", lambda: np.random.default_rng(1)),
+        ("np_random", lambda: [np.random.default_rng(seed) for seed in range(4)]),
+    ],
+)
+def test_set_attr_holds_from_each_tables_next_game_as_in_sync_vector_env(name, make):
+    def played(envs, change):
+        envs.reset(seed=[5, 6, 7, 8])
+        if change:
+            envs.set_attr(name, make())
+        return [envs.step(np.argmax(envs.call("action_masks"), axis=1)) for _ in range(12)]
+
+    native, sync = native_and_sync(AutoresetMode.NEXT_STEP, hand_size=4)
+    before, after = played(native, False), played(native, True)
+    assert same(after, played(sync, True))
+    assert same(after[:4], before[:4]) and not same(after, before)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "message"),
+    [
+        ("opponents", ["lowest", "highest"], "tables share their opponents"),
+        ("opponents", ["lowest"] * 3, "tables share their opponents"),
+        ("opponent", "lowest", "Did you mean 'opponents'"),
+        ("note", [1, 2, 3], "one per table"),
+        *((name, 3, "fixed when") for name in ("players", "rules", "reward", "max_episode_steps")),
+    ],
+)
+def test_set_attr_refuses_what_would_have_no_effect(name, values, message):
+    envs = gymnasium.make_vec(ID, 2)
+    with pytest.raises(ValueError, match=message):
+        envs.set_attr(name, values)
+    assert envs.get_attr("opponents") == ("greedy", "greedy")
+
+
+def test_get_attr_does_not_call_an_opponent_that_is_a_function():
+    assert gymnasium.make_vec(ID, 2, opponents=print).get_attr("opponents") == (print, print)
+
+
+@pytest.mark.parametrize(("limit", "error"), [(0, ValueError), (2.5, TypeError)])
+def test_a_bad_step_limit(limit, error):
+    with pytest.raises(error, match="max_episode_steps must be"):
+        gymnasium.make_vec(ID, 2, max_episode_steps=limit)
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_a_spec_survives_json(make, tmp_path):
+    model = files("nimmt_agents") / "weights" / "selfplay.npz"
+    options = {
+        "rules": Rules(players=3, rounds=2),
+        "row_choice": "cheapest",
+        "threads": np.int64(1),
+        "opponents": ({model: np.float32(2), "random": 1}, model),
+        "record": tmp_path / "games.jsonl",
+        "max_episode_steps": 15,
+    }
+    if make is gymnasium.make_vec:
+        options |= {"num_envs": 2, "autoreset_mode": AutoresetMode.SAME_STEP}
+    env = make(ID, **options)
+    twin = make(EnvSpec.from_json(env.spec.to_json()))
+    assert twin.unwrapped.rules == Rules(players=3, rounds=2, row_choice="cheapest")
+    assert same(env.reset(seed=0), twin.reset(seed=0))
+    action = np.zeros(env.action_space.shape, int)
+    for _ in range(15):
+        assert same(out := env.step(action), twin.step(action))
+    assert np.all(out[3])

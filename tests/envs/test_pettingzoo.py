@@ -7,6 +7,7 @@ import pettingzoo
 import pytest
 from gymnasium.spaces import Box
 from pettingzoo import test as checkers
+from pettingzoo.utils import OrderEnforcingWrapper
 
 import nimmt_env
 from support.forms import TOO_LOW, WAIT, Parallel, any_legal, every_variant, same, unmasked
@@ -167,3 +168,18 @@ def test_in_the_aec_form_a_committed_card_stays_hidden():
 def test_human_mode_prints_each_step_unasked(capsys):
     at_a_row_choice(render_mode="human")
     assert capsys.readouterr().out.count("turn 10 of 10") == 2
+
+
+def test_raw_env_is_the_class_under_every_wrapper():
+    env = nimmt_env.raw_env(players=3)
+    assert type(nimmt_env.env()) is nimmt_env.raw_env
+    assert OrderEnforcingWrapper(env).unwrapped is env
+
+
+def test_a_truncated_agent_leaves_with_none():
+    env = nimmt_env.env()
+    env.reset(seed=0)
+    env.unwrapped.truncations = dict.fromkeys(AGENTS, True)
+    for _ in AGENTS:
+        env.step(None)
+    assert env.agents == []

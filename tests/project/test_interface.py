@@ -15,8 +15,8 @@ PUBLIC = {
     "nimmt_env": """Agent AgentError BatchEnv BatchStep Driver Encoder Entrant Event History Lineup
         Move Outcome Outlook Phase Piece PieceEncoder Record RecordError Rules Seat SoloBatch Tables
         Transition View action_encoding bullheads encoder env every_decision load_agent
-        parallel_env playouts read_records read_transitions record_games reward_function
-        seat_names""",
+        parallel_env playouts raw_env read_records read_transitions record_games
+        reward_function seat_names""",
     "nimmt_agents": """Comparison Ladder Result Scorecard TextAgent Tournament benchmark compare
         evaluate from_model ladder load_results tournament""",
     "nimmt_training": """Config EntityPolicy Reading SharedPolicy export make_self_play_vec_env

@@ -99,7 +99,7 @@ class _EverySeat:
 class SelfPlayVecEnv(SeatsVecEnv):
     def __init__(self, tables: int, **options: Any) -> None:
         seats = _EverySeat(tables, **options)
-        super().__init__(seats, seats.env.tables * seats.rules.players)
+        super().__init__(seats, seats.env.tables * seats.rules.players, seats.env)
 
     def view(self, seat: Any) -> View:
         """All that `seat` may know at every table."""

@@ -30,12 +30,13 @@ def make_vec_env(
 
 
 class SeatsVecEnv(VecEnv):
-    """Each env is a seat. `seats` has the methods of a SoloBatch.
+    """Each env is a seat. `seats` has the methods of a SoloBatch, and `env` deals for it.
 
     Infos are empty, but for `illegal` where it happened and the results of finished games.
     """
 
-    def __init__(self, seats: Any, size: int) -> None:
+    def __init__(self, seats: Any, size: int, env: Any) -> None:
+        self._env = env
         self._seats, self.rules, self.render_mode = seats, seats.rules, seats.render_mode
         self._returns, self._lengths = np.zeros(size), np.zeros(size, np.int64)
         self._began = time.time()
@@ -48,6 +49,18 @@ class SeatsVecEnv(VecEnv):
         """Takes effect at the next reset. One seed keys every table."""
         self._seed = None if seed is None else whole("seed", seed, 0)
         return [self._seed] * self.num_envs
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        return self._env.np_random
+
+    @np_random.setter
+    def np_random(self, rng: np.random.Generator) -> None:
+        self._env.np_random = rng
+
+    @property
+    def np_random_seed(self) -> int:
+        return self._env.np_random_seed
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
         """A position for every table to start from at the next reset."""
@@ -146,7 +159,7 @@ class NimmtVecEnv(SeatsVecEnv):
 
     def __init__(self, n_envs: int, opponents: Opponents, **options: Any) -> None:
         solo = SoloBatch(n_envs, opponents, ["seed"], **options)
-        super().__init__(solo, solo.tables)
+        super().__init__(solo, solo.tables, solo)
 
     @property
     def opponents(self) -> Opponents:
