@@ -10,8 +10,8 @@ from gymnasium.spaces import Discrete
 from nimmt_env.encodings.pieces import Encoder
 from nimmt_env.encodings.rewards import penalty
 from nimmt_env.engine.state import Phase
-from nimmt_env.envs.dealer import Seed
-from nimmt_env.envs.host import Host
+from nimmt_env.envs.host import Host, Seeded
+from nimmt_env.envs.seeding import Seed
 from nimmt_env.play.moves import Move, action_array, table_mask
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
@@ -29,7 +29,7 @@ class BatchStep:
     final_scores: Array  # tables, seats: the ended game's scores, and 0 where not done
 
 
-class BatchEnv:
+class BatchEnv(Seeded):
     """Many tables, each in its own phase. Takes `rules=` or its fields, and the env options."""
 
     def __init__(

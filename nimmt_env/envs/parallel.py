@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, Space
 from pettingzoo import ParallelEnv
 
-from nimmt_env.envs.host import RENDER_MODES, Host
+from nimmt_env.envs.host import RENDER_MODES, Host, Seeded
 from nimmt_env.play.moves import Move, action_number
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array, one_of, unknown
@@ -16,7 +16,7 @@ from nimmt_env.plumbing import Array, one_of, unknown
 ByAgent = dict[str, Any]
 
 
-class NimmtParallelEnv(ParallelEnv):
+class NimmtParallelEnv(Seeded, ParallelEnv):
     """A row choice is an extra step, in which the other players' one legal action is wait."""
 
     metadata = {  # noqa: RUF012

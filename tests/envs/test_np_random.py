@@ -8,9 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from support.forms import AEC, SB3, Single, Vector, same
-
-every_form = pytest.mark.parametrize("form", [AEC, Single, Vector, SB3])
+from support.forms import Single, Vector, every_form, same
 
 
 def make(form):

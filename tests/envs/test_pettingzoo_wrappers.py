@@ -107,7 +107,8 @@ ANY_MASK = {
     **both("ClipReward", [], clipped),
     **both("DelayObservation", [1], delayed),
     **both("FlattenObservation", [], flattened),
-    **both("FrameSkip", [2], other_moves),
+    "FrameSkipV1": ([2], other_moves),
+    "FrameSkipParallelV1": ([(1, 3)], other_moves),  # a range draws on `np_random`
     **both("PadActionSpace", [], unchanged),
     **both("StickyAction", [0.5], other_moves),
 }

@@ -44,3 +44,13 @@ def test_an_lstm_that_never_waited_plays_in_the_arena(tmp_path):
     model = RecurrentPPO("MlpLstmPolicy", env, n_steps=16, batch_size=64, n_epochs=1).learn(64)
     model.save(tmp_path / "model.zip")
     assert evaluate(tmp_path / "model.zip", deals=2, row_choice="cheapest").bullheads > 0
+
+
+def test_np_random_governs_the_deals():
+    first, second = make_self_play_vec_env(2), make_self_play_vec_env(2)
+    second.seed(first.get_attr("np_random_seed")[0])
+    assert np.array_equal(first.reset(), second.reset())
+    first.seed(1), first.reset()
+    for env in (first, second):
+        env.set_attr("np_random", np.random.default_rng(1))
+    assert np.array_equal(first.reset(), second.reset())
