@@ -68,19 +68,14 @@ class PieceEncoder:
 
     def numbers(self, view: View) -> Array:
         """The observation before it is scaled, as bytes."""
-        spans = self.layout(a_view(view).rules)
-        flat = np.empty((spans[-1].stop, len(view)), np.uint8)
-        for span, piece in zip(spans, self._pieces(view), strict=True):
-            values = piece.values.transpose(*range(1, piece.values.ndim), 0)
-            target = flat[span.start : span.stop].reshape(values.shape)
-            if values.dtype.kind not in "bu" and not values.min(initial=0) >= 0:
-                raise ValueError(f"The piece {span.name!r} is below 0 or not a number. Shift it.")
-            target[...] = values if values.dtype == bool else np.minimum(values, span.top)
-        numbers = np.empty(flat.shape[::-1], np.uint8)
-        for start in range(0, len(view), TRANSPOSED_AT_ONCE):
+        tops, size = self.scales(a_view(view).rules)[0], len(view)
+        joined = b"".join(map(_bytes, self._pieces(view)))
+        flat = np.frombuffer(joined, np.uint8).reshape(len(tops), size)
+        numbers = np.empty((size, len(tops)), np.uint8)
+        for start in range(0, size, TRANSPOSED_AT_ONCE):
             run = slice(start, start + TRANSPOSED_AT_ONCE)
             numbers[run] = flat[:, run].copy().T
-        return numbers
+        return np.minimum(numbers, tops, out=numbers)
 
     def encode(self, view: View) -> Array:
         encoded = self.numbers(view).astype(np.float32)
@@ -103,6 +98,16 @@ class PieceEncoder:
             span.name: numbers[..., span.start : span.stop].reshape(numbers.shape[:-1] + span.shape)
             for span in self.layout(rules)
         }
+
+
+def _bytes(piece: Piece) -> bytes:
+    """Batch axis last, and capped if they might not fit a byte."""
+    values = piece.values
+    if values.dtype.char not in "?B":
+        if not values.min(initial=0) >= 0:
+            raise ValueError(f"The piece {piece.name!r} is below 0 or not a number. Shift it.")
+        values = np.minimum(values, piece.top).astype(np.uint8)
+    return (np.moveaxis(values, 0, -1) if values.ndim > 2 else values.T).tobytes()
 
 
 @cache

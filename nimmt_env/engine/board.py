@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from nimmt_env.engine.branchless import assign, count, ladder, one_hot, only, pick, total
+from nimmt_env.engine.branchless import (
+    anywhere,
+    assign,
+    count,
+    ladder,
+    one_hot,
+    only,
+    pick,
+    sort_cards,
+    total,
+)
 from nimmt_env.engine.cards import BULLHEADS
 from nimmt_env.engine.state import State
 from nimmt_env.plumbing import Array
@@ -10,23 +20,42 @@ from nimmt_env.plumbing import Array
 
 def pull(cards: Array, slot: Array) -> Array:
     """Remove and return the card at `slot`, closing the gap. A slot past the end takes none."""
-    size = cards.shape[-2]
-    card = pick(one_hot(slot, size), cards)
-    closing = slot[..., None, :] <= ladder(size)
-    assign(cards[..., :-1, :], closing[..., :-1, :], cards[..., 1:, :])
-    cards[..., -1, :] *= ~closing[..., -1, :]
-    return card
+    drops = cards.copy()  # from each card to the next, which takes its place
+    drops[..., :-1, :] -= cards[..., 1:, :]
+    drops *= (slot[..., None, :] <= ladder(cards.shape[-2])).view(np.uint8)
+    cards -= drops
+    return np.add.reduce(drops, axis=-2, dtype=np.uint8)
+
+
+def insert(cards: Array, card: Array) -> None:
+    """Put `card` among the ascending `cards`, which have room for it. Card 0 changes nothing."""
+    cards -= 1  # 0 wraps round to 255
+    kept = np.minimum(cards, card[..., None, :] - 1)
+    np.maximum(kept[..., 1:, :], cards[..., :-1, :], out=kept[..., 1:, :])
+    np.add(kept, 1, out=cards)
 
 
 def append(state: State, row: Array, card: Array) -> None:
-    state.rows |= only(one_hot(state.lengths, state.rules.row_width), only(row, card)[:, None])
-    state.lengths += row
-    state.heads += only(row, BULLHEADS.take(card))
+    here = row.view(np.uint8)
+    state.rows |= only(one_hot(state.lengths, state.rules.row_width), (here * card)[:, None])
+    state.lengths += here
+    state.heads += here * BULLHEADS.take(card)
     assign(state.ends, row, card)
+
+
+def remove(state: State, row: Array, card: Array) -> None:
+    """Take `card` out of its ascending `row`, at no cost to anyone."""
+    state.rows *= state.rows != card
+    sort_cards(state.rows)
+    state.lengths -= row.view(np.uint8)
+    state.heads -= only(row, BULLHEADS.take(card))
+    state.ends[...] = state.rows.max(axis=1)
 
 
 def take(state: State, rows: Array, owner: Array) -> None:
     """`owner` takes every card of `rows`."""
+    if not anywhere(rows):
+        return
     state.journal.taking(owner, rows)
     state.cost += only(owner, total(rows, state.heads))
     state.cleared |= only(owner, total(rows, 1 << ladder(len(rows))))
@@ -45,23 +74,29 @@ def take_all_but_last(state: State, rows: Array, owner: Array) -> None:
 
 
 def recount(state: State) -> None:
-    """Bring each row's summary up to date after its cards were rearranged."""
+    """Sum up each row, once its cards are laid out."""
     state.lengths[...] = count(state.rows > 0)
-    state.heads[...] = total(state.rows > 0, BULLHEADS.take(state.rows))
+    state.heads[...] = np.add.reduce(BULLHEADS.take(state.rows), axis=-2, dtype=np.uint8)
     state.ends[...] = pick(one_hot(state.lengths - 1, state.rules.row_width), state.rows)
 
 
-def note(state: State, where: Array, *entries: tuple[Array, Array]) -> None:
-    """For each (history, values) entry, write `values` into the line of the current turn."""
+def _now(state: State) -> tuple[slice, Array]:
+    """The turns that any table is in, and the (turns, 1, tables) mask of each table's own."""
     turns = slice(state.turn.min(), int(state.turn.max()) + 1)
-    now = (one_hot(state.turn, state.rules.hand_size)[turns] & where)[:, None]
+    return turns, state.turn == ladder(state.rules.hand_size)[turns, None]
+
+
+def note(state: State, where: Array, *entries: tuple[Array, Array]) -> None:
+    """For each (history, values) entry, add `values` to the line of the current turn."""
+    turns, now = _now(state)
+    now &= where
     for history, values in entries:
-        assign(history[turns], now, values)
+        history[turns] += only(now, values)
 
 
 def note_takings(state: State) -> None:
     """Add what the latest step took to the line of the current turn."""
-    turns = slice(state.turn.min(), int(state.turn.max()) + 1)
-    now = one_hot(state.turn, state.rules.hand_size)[turns, None]
-    state.paid[turns] += only(now, state.cost)
-    state.took[turns] |= only(now, state.cleared)
+    if anywhere(state.cleared):
+        turns, now = _now(state)
+        state.paid[turns] += only(now, state.cost)
+        state.took[turns] |= only(now, state.cleared)

@@ -2,6 +2,7 @@
 
 A choice of row or seat is a boolean mask along axis -2. Multiplying by a mask is many times
 faster in numpy than `where` or indexing, and lets every table be in a different situation.
+For a few tables it is the number of numpy calls that counts, so some functions have a short way.
 """
 
 from functools import cache
@@ -10,6 +11,8 @@ import numpy as np
 
 from nimmt_env.plumbing import Array
 
+_FEW = 512  # numbers in an array
+
 
 @cache
 def ladder(size: int) -> Array:
@@ -17,6 +20,10 @@ def ladder(size: int) -> Array:
     steps = np.arange(size, dtype=np.uint8)[:, None]
     steps.flags.writeable = False
     return steps
+
+
+def anywhere(mask: Array) -> bool:
+    return bool(np.count_nonzero(mask))
 
 
 def some(mask: Array) -> Array:
@@ -31,12 +38,20 @@ def only(mask: Array, values: Array | int) -> Array:
 
 def assign(target: Array, mask: Array, values: Array | int) -> None:
     """Overwrite `target` where `mask` holds."""
-    target ^= only(mask, target ^ values)
+    if target.size <= _FEW:
+        np.copyto(target, values, "unsafe", mask)
+    else:
+        target ^= only(mask, target ^ values)
 
 
 def pick(mask: Array, values: Array) -> Array:
     """The value that `mask` singles out, or 0 where it is empty."""
     return np.maximum.reduce(only(mask, values), axis=-2)
+
+
+def highest(values: Array) -> Array:
+    """The mask of the highest value above 0. All those must differ."""
+    return (values == np.maximum.reduce(values, axis=-2, keepdims=True)) & (values > 0)
 
 
 def total(mask: Array, values: Array) -> Array:
@@ -64,9 +79,11 @@ def first(mask: Array) -> Array:
 
 def lowest(values: Array, among: Array | None = None) -> Array:
     """The mask of the first lowest value, counting only the entries in `among`."""
-    if among is None:
-        return first(values == values.min(axis=-2, keepdims=True))
-    return lowest(values | only(~among, 255)) & among
+    if among is not None:
+        return lowest(values | only(~among, 255)) & among
+    if values.size <= _FEW:
+        return one_hot(values.argmin(axis=-2), values.shape[-2])
+    return first(values == values.min(axis=-2, keepdims=True))
 
 
 def sort_cards(cards: Array) -> None:

@@ -33,14 +33,19 @@ def below(bits: Array, limit: Array | int) -> Array:
     return (scaled >> np.uint64(32)).view(np.int64)
 
 
-def _reaches(sizes: Array | int, draws: int, keys: Array) -> Iterator[Array]:
-    """For each draw, how far down the rest of the pile it reaches. Few tables draw all at once."""
-    at_once = 2 + 2 * (2048 // (len(keys) + 1))
+def _partners(sizes: Array | int, draws: int, keys: Array) -> Iterator[Array]:
+    """For each draw, where each table's card lies in the flat pile. Few tables draw all at once."""
+    tables = len(keys)
+    at_once = 2 + 2 * (8192 // (tables + 1))
     for start in range(0, draws, at_once):
         places = np.arange(start, min(start + at_once, draws))[:, None]
         bits = derive(keys, places[::2] // 2).repeat(2, axis=0)[: len(places)]
         bits[1::2] <<= np.uint64(32)  # one output serves two draws
-        yield from below(bits, np.maximum(sizes - places, 1))
+        partners = below(bits, np.maximum(sizes - places, 1))
+        partners += places
+        partners *= tables
+        partners += np.arange(tables)
+        yield from partners
 
 
 def shuffle(pile: Array, sizes: Array | int, draws: int, keys: Array) -> Array:
@@ -49,14 +54,10 @@ def shuffle(pile: Array, sizes: Array | int, draws: int, keys: Array) -> Array:
     `pile` is (cards, tables), and only the first `sizes` cards of a table take part.
     """
     pile = pile.copy()
-    tables = pile.shape[1]
-    flat, column = pile.ravel(), np.arange(tables)
-    for place, other in enumerate(_reaches(sizes, draws, keys)):
-        other *= tables
-        other += column
-        rest = flat[place * tables :]
-        drawn = rest.take(other)
-        rest[other] = pile[place]
+    flat = pile.ravel()
+    for place, partner in enumerate(_partners(sizes, draws, keys)):
+        drawn = flat.take(partner)
+        flat[partner] = pile[place]
         pile[place] = drawn
     return pile[:draws]
 
@@ -71,7 +72,7 @@ def any_of(allowed: Array, bits: Array) -> Array:
     flags = allowed.view(np.uint8)
     options = np.add.reduce(flags, axis=-2, dtype=np.uint8)
     wanted = (np.multiply(bits, options, dtype=np.uint64) >> np.uint64(32)).astype(np.uint8)
-    passed, choice = np.zeros_like(wanted), np.zeros_like(wanted)
+    passed, choice = np.zeros_like(options), np.zeros_like(wanted)
     for entry in range(flags.shape[-2] - 1):
         passed += flags[..., entry, :]
         choice += (passed <= wanted).view(np.uint8)

@@ -7,7 +7,18 @@ at the tables that an operation must leave alone. Actions are cards, then rows, 
 import numpy as np
 
 from nimmt_env.engine import board, chance
-from nimmt_env.engine.branchless import assign, count, lowest, one_hot, only, pick, some, sort_cards
+from nimmt_env.engine.branchless import (
+    anywhere,
+    assign,
+    count,
+    highest,
+    lowest,
+    one_hot,
+    only,
+    pick,
+    some,
+    sort_cards,
+)
 from nimmt_env.engine.rules import Setup
 from nimmt_env.engine.state import PLACING, Phase
 from nimmt_env.engine.variant import S, Variant
@@ -32,14 +43,12 @@ class Classic(Variant[S]):
         state.phase[...] = Phase.PLAY
         state.deciding[...] = True
 
-    def legal(self, state: S, seats: int) -> Array:
-        """What the first `seats` seats may do: (seats, actions, tables)."""
-        size, deciding = self.rules.hand_size, state.deciding[:seats, None]
-        legal = np.zeros((seats, self.actions, state.size), bool)
-        legal[:, :size] = (state.hands[:seats] > 0) & (state.phase == Phase.PLAY)
-        legal[:, size : self.wait] = deciding & (state.phase == Phase.ROW)
-        legal[:, self.wait] = ~deciding[:, 0]
-        return legal
+    def options(self, state: S, seats: int) -> Array:
+        """What each of the first `seats` seats could do if asked: (seats or 1, actions, tables)."""
+        size, options = self.rules.hand_size, np.zeros((1, self.actions, state.size), bool)
+        options[0, :size] = (state.hands[0] > 0) & (state.phase == Phase.PLAY)
+        options[0, size : self.wait] = state.phase == Phase.ROW
+        return options
 
     def step(self, state: S, actions: Array) -> None:
         """Apply legal (players, tables) actions, then play on until someone has a decision.
@@ -49,14 +58,13 @@ class Classic(Variant[S]):
         state.cost[...] = state.cleared[...] = 0
         chosen = self.decide(state, actions)
         state.journal.settle()
-        for position in range(self.rules.seats):
-            placing = (state.phase == PLACING) & (state.cursor == position)
-            if placing.any():
-                self.place(state, (state.order == position) & placing, chosen)
-                chosen &= ~placing
-                state.journal.settle()
+        while anywhere(owner := (state.order == state.cursor) & (state.phase == PLACING)):
+            self.place(state, owner, chosen)
+            chosen[...] = False
+            state.journal.settle()
         board.note_takings(state)
-        self.end_turn(state, (state.phase == PLACING) & (state.cursor == self.rules.seats))
+        if anywhere(ended := state.phase == PLACING):
+            self.end_turn(state, ended)
 
     def decide(self, state: S, actions: Array) -> Array:
         """Start or resume the placing, and return the row that a too-low card's owner chose."""
@@ -66,7 +74,7 @@ class Classic(Variant[S]):
         resuming = playing | some(chosen)
         assign(state.phase, resuming, PLACING)
         state.deciding &= ~resuming
-        if playing.any():
+        if anywhere(playing):
             self.reveal(state, actions | only(~playing, 255), playing)
         return chosen
 
@@ -87,21 +95,20 @@ class Classic(Variant[S]):
 
     def place(self, state: S, owner: Array, chosen: Array) -> None:
         """Place `owner`'s card. If it is too low and no row is chosen yet, pause and ask."""
-        placing, card = some(owner), pick(owner, state.revealed)
-        value = pick(owner, self.values(state))
-        row = self.destination(state, value) & placing
-        too_low = placing & ~some(row)
+        card, value = pick(owner, state.revealed), pick(owner, self.values(state))
+        row = self.destination(state, value)
         taken = row & (self.room(state) == 0)
-        if too_low.any():
+        if anywhere(too_low := some(owner) ^ some(row)):
             taken |= self.forced_row(state, owner, chosen) & too_low
             asking = too_low & ~some(taken)
             assign(state.phase, asking, Phase.ROW)
             state.deciding |= owner[: self.rules.players] & asking
-        row |= taken
+        if not anywhere(row := row | taken):
+            return
         state.journal.placed(owner, row, card, value)
         board.take(state, taken, owner)
         board.append(state, row, card)
-        state.cursor += some(row)
+        state.cursor += count(row)
         self.after_placing(state, row, taken, owner)
 
     def values(self, state: S) -> Array:
@@ -109,9 +116,8 @@ class Classic(Variant[S]):
         return state.revealed
 
     def destination(self, state: S, value: Array) -> Array:
-        """A card goes to the row whose last card is the closest below it."""
-        below = only(self.accepts(state, value[..., None, :]), state.ends)
-        return (below == below.max(axis=-2, keepdims=True)) & (below > 0)
+        """A card goes to the row whose last card is the closest below it. Card 0 goes nowhere."""
+        return highest(only(self.accepts(state, value[..., None, :]), state.ends))
 
     def accepts(self, state: S, value: Array) -> Array:
         return state.ends < value
@@ -134,7 +140,7 @@ class Classic(Variant[S]):
         """The round is over when the hands are empty."""
         state.turn += ended
         for field in (state.revealed, state.order, state.cursor):
-            field *= (~ended).view(np.uint8)
+            assign(field, ended, 0)
         going_on = ended & (state.turn < self.rules.hand_size)
         assign(state.phase, ended, Phase.ROUND_OVER)
         assign(state.phase, going_on, Phase.PLAY)

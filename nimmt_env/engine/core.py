@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from nimmt_env.engine import chance, position
-from nimmt_env.engine.branchless import assign, one_hot, only
+from nimmt_env.engine.branchless import anywhere, assign, one_hot, only, some
 from nimmt_env.engine.journal import Entry, Journal
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variants import game_of
@@ -42,6 +42,7 @@ class Engine:
         self.keys = np.zeros(state.size, np.uint64)  # with game and round, these fix the deals
         self.script: Sequence[Mapping[str, Any]] = ()  # by round: positions to deal instead
         self.observer: Observer | None = None
+        self._known: list[tuple[slice, Array]] = []  # `_options`, until a table changes
 
     def take(self, tables: Array | None = None) -> Self:
         """An engine with copies of these tables, or of all, that will deal as they would."""
@@ -70,9 +71,10 @@ class Engine:
         """Begin the next game at the masked `tables`, from a fresh deal or from `start`."""
         state = self.state
         tables = np.ones(self.size, bool) if tables is None else tables
-        state.game += tables
-        state.round *= ~tables
-        state.scores *= ~tables
+        beginning = tables.astype(np.int32)
+        state.game += beginning
+        state.round *= (going_on := 1 - beginning)
+        state.scores *= going_on
         if start is None:
             self._deal(tables)
         else:
@@ -84,6 +86,7 @@ class Engine:
         """Replace the round and the scores at `tables` with those of the one table in `start`."""
         self.state.data[:, np.flatnonzero(tables)] = start.data
         self.state.scores[:, tables] = start.scores
+        self._known.clear()
 
     def position(self, table: int) -> dict[str, Any]:
         return self.game.read(self.state, table)
@@ -99,15 +102,22 @@ class Engine:
     def legal(self) -> Array:
         """(tables, players, actions), in the slot encoding."""
         legal = np.empty((self.size, self.rules.players, self.game.actions), bool)
-        for run, part in self._parts():
-            legal[run] = self.game.legal(part, self.rules.players).transpose(2, 0, 1)
+        for run, options in self._options():
+            # Seats wait or share their options, so it is quicker to copy whole masks from a list.
+            seats, actions, tables = options.shape
+            masks = np.zeros((1 + seats * tables, actions), bool)
+            masks[0, self.game.wait] = True
+            masks[1:].reshape(seats, tables, actions)[...] = options.mT
+            lines = np.arange(1, len(masks)).reshape(seats, tables) * self.state.deciding[:, run]
+            masks.take(lines.T, axis=0, out=legal[run], mode="clip")  # which needs no buffer
         return legal
 
     def random_actions(self, bits: Array) -> Array:
         """A uniformly random legal action per seat, from (players, tables) random uint32s."""
         actions = np.empty(bits.shape, np.uint8)
-        for run, part in self._parts():
-            actions[:, run] = chance.any_of(self.game.legal(part, len(bits)), bits[:, run])
+        for run, options in self._options():
+            actions[:, run] = chance.any_of(options, bits[:, run])
+        assign(actions, ~self.state.deciding, self.game.wait)
         return actions.T
 
     def step(
@@ -134,11 +144,12 @@ class Engine:
         over, ended = np.zeros(self.size, bool), None
         if any_round_over:
             closing = self.state.phase == Phase.ROUND_OVER
-            over, index = closing & self.game.game_over(self.state), np.flatnonzero(closing)
+            over = closing & self.game.game_over(self.state)
             assign(self.state.phase, over, Phase.OVER)
-            ended = (index, self.state.take(index)) if closed else None
+            if closed:
+                ended = (index := np.flatnonzero(closing)), self.state.take(index)
             if journal:
-                journal.closed(index, over)
+                journal.closed(np.flatnonzero(closing), over)
             if self.observer:
                 self.observer.finished(self, over)
             self.next_round(closing ^ over)
@@ -158,16 +169,21 @@ class Engine:
 
     def _admit(self, actions: Array, idle: Array | None) -> Array | None:
         """The actions as (players, tables) bytes, waits filled in; None if one is illegal."""
-        if actions.min(initial=0) < 0 or actions.max(initial=0) > 255:
-            actions = np.where((actions < 0) | (actions > 255), self.game.wait, actions)
-        moves = np.ascontiguousarray(actions.astype(np.uint8).T)
+        moves = actions.T.astype(np.uint8, order="C")
         asked = self.state.deciding if idle is None else self.state.deciding & ~idle
-        assign(moves, ~asked, self.game.wait)
-        for run, part in self._parts():
-            chosen = self.game.legal(part, len(moves)) & one_hot(moves[:, run], self.game.actions)
-            if (asked[:, run] & ~chosen.any(axis=1)).any():
+        if anywhere(asked & (moves != actions.T)):  # it is not even a byte
+            return None
+        for run, options in self._options():
+            if anywhere(asked[:, run] & ~some(options & one_hot(moves[:, run], self.game.actions))):
                 return None
+        assign(moves, ~asked, self.game.wait)
         return moves
+
+    def _options(self) -> list[tuple[slice, Array]]:
+        if not self._known:
+            players = self.rules.players
+            self._known = [(run, self.game.options(part, players)) for run, part in self._parts()]
+        return self._known
 
     def _parts(self) -> Iterator[tuple[slice, State]]:
         if self.size <= _CHUNK or isinstance(self.state.journal, Journal):
@@ -177,6 +193,7 @@ class Engine:
             yield slice(start, start + _CHUNK), self.state.part(start, start + _CHUNK)
 
     def _advance(self, moves: Array) -> tuple[Array, bool]:
+        self._known.clear()
         scored = np.empty((self.size, self.rules.seats), np.float32)
         for run, part in self._parts():
             self.game.step(part, moves[:, run])
@@ -184,10 +201,10 @@ class Engine:
             part.scores += penalties
             for seat, penalty in enumerate(penalties):  # quicker than a transposing copy
                 scored[run, seat] = penalty
-        return scored, bool((self.state.phase == Phase.ROUND_OVER).any())
+        return scored, anywhere(self.state.phase == Phase.ROUND_OVER)
 
     def next_round(self, tables: Array) -> None:
-        if not tables.any():
+        if not anywhere(tables):
             return
         state = self.state
         state.round += tables
@@ -200,6 +217,7 @@ class Engine:
             self.observer.dealt(self, tables)
 
     def _deal(self, tables: Array) -> None:
+        self._known.clear()
         state, chosen = self.state, np.flatnonzero(tables)
         for start in range(0, len(chosen), _CHUNK):
             index: Any = chosen[start : start + _CHUNK]

@@ -10,6 +10,7 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.plumbing import Array
 
 F = TypeVar("F")
+_FEW = 12  # tables, which one indexing call copies and rotates faster than slices do
 
 
 def _cached(function: F) -> F:
@@ -53,8 +54,9 @@ class Field:
 
     def __get__(self, state: "State", owner: type | None = None) -> Array:
         rows, shape = state.layout[self.name]
-        part = state.data[rows.start : rows.stop, : state.size]
-        part = part.reshape(*shape, state.size)
+        part = state.data[slice(rows.start, rows.stop) if shape else rows.start, : state.size]
+        if len(shape) > 1:
+            part = part.reshape(*shape, state.size)
         state.__dict__[self.name] = part = part.view(bool) if self.flag else part
         return part
 
@@ -103,7 +105,7 @@ class State:
         self.layout = layout(type(self), rules)
         self.size: int = counters.shape[1]
         self.scores = counters[:-3]  # seats, tables
-        self.table, self.game, self.round = counters[-3:]
+        self.table, self.game, self.round = counters[-3], counters[-2], counters[-1]
 
     @classmethod
     def empty(cls, rules: Rules, size: int) -> Self:
@@ -128,6 +130,15 @@ class State:
     def turn_on_show(self) -> int:
         """At a lone table: the turn being placed or, between turns, the last one."""
         return max(self.turn.item() - (not self.revealed.any()), 0)
+
+    def seen_from(self, seats: Array, tables: Array | None = None) -> Self:
+        """A copy of these tables, or of all, in which `seats[entry]` is seat 0."""
+        if len(seats) > _FEW:
+            (state := self.take(tables)).rotate(seats)
+            return state
+        tables = np.arange(self.size) if tables is None else tables
+        data, counters = (each.take(seats, 1) for each in _sources(type(self), self.rules))
+        return type(self)(self.rules, self.data[data, tables], self.counters[counters, tables])
 
     def rotate(self, seats: Array) -> None:
         """Renumber each table's players, so that `seats[table]` becomes seat 0."""
@@ -175,3 +186,16 @@ def _rotation(kind: type[State], rules: Rules, seat: int) -> tuple[Array, Array]
                 moved.append(rows[: rules.players].ravel())
                 source.append(np.roll(rows[: rules.players], -seat, axis=0).ravel())
     return np.concatenate(moved), np.concatenate(source)
+
+
+@_cached
+def _sources(kind: type[State], rules: Rules) -> tuple[Array, Array]:
+    """(rows, new seat 0): where each row of `data`, and of `counters`, comes from."""
+    blank = kind.empty(rules, 0)
+    data = np.tile(np.arange(len(blank.data)), (rules.players, 1))
+    counters = np.tile(np.arange(len(blank.counters)), (rules.players, 1))
+    for seat in range(rules.players):
+        moved, source = _rotation(kind, rules, seat)
+        data[seat, moved] = source
+        counters[seat, : rules.players] = np.roll(np.arange(rules.players), -seat)
+    return data.T.copy(), counters.T.copy()

@@ -63,7 +63,7 @@ class Variant(ABC, Generic[S]):
     @abstractmethod
     def open_round(self, state: S) -> None: ...
     @abstractmethod
-    def legal(self, state: S, seats: int) -> Array: ...
+    def options(self, state: S, seats: int) -> Array: ...
     @abstractmethod
     def step(self, state: S, actions: Array) -> None: ...
     @abstractmethod
@@ -83,12 +83,19 @@ class Variant(ABC, Generic[S]):
 
     # For views.
 
+    def legal(self, state: S, seats: int) -> Array:
+        """(seats, actions, tables): the first seats' options, or wait where they are not asked."""
+        deciding = state.deciding[:seats]
+        legal = self.options(state, seats) & deciding[:, None]
+        legal[:, self.wait] = ~deciding
+        return legal
+
     def outlook(self, state: S, values: Array) -> tuple[Array, Array, Array]:
         """For (cards, tables) values each placed at once: the row, if too low, and the cost."""
         row = self.destination(state, values)
-        too_low = ~some(row) & (values > 0) & (state.lengths > 0).any(axis=0)
+        too_low = (values > 0) & ~some(row) & some(state.lengths > 0)
         row |= too_low[:, None] & self.cheapest(state)
-        takes = too_low | (row & (self.room(state) == 0)).any(axis=-2)
+        takes = too_low | some(row & (self.room(state) == 0))
         return row, too_low, only(takes, pick(row, state.heads))
 
     def neighbours(self, state: S, values: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from nimmt_env.engine import chance
-from nimmt_env.engine.branchless import count, index_of, ladder, only, pick, sort_cards
+from nimmt_env.engine.branchless import count, index_of, ladder, only, pick, some, sort_cards
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variant import Fact
@@ -44,11 +44,10 @@ class Knowledge:
     """The fields of a View, and all that follows from them."""
 
     def __init__(self, state: State, seats: Array | int, tables: Array | None = None) -> None:
-        self._state = state.take(tables)  # with the own seat as seat 0
         self._game = game_of(state.rules)
         self.rules: Rules = state.rules
-        self.seat: Array = np.full(self._state.size, seats, np.int32)
-        self._state.rotate(self.seat)
+        self.seat: Array = np.full(state.size if tables is None else len(tables), seats, np.int32)
+        self._state = state.seen_from(self.seat, tables)
         self._game.conceal(self._state)
 
     def __len__(self) -> int:
@@ -137,7 +136,7 @@ class Knowledge:
     @cached_property
     def seen(self) -> Array:
         """N, cards + 1: by card number, it has been in a row or revealed this round."""
-        return public(self._flags(self._shown()))
+        return public(self._flags(np.concatenate(self._shown())))
 
     @cached_property
     def unseen(self) -> Array:
@@ -177,7 +176,7 @@ class Knowledge:
     @cached_property
     def outlook(self) -> Outlook:
         """What each card in hand would do if placed at once, under this variant's rules."""
-        return self._outlook(self._state.hands[0])
+        return self._outlook(self._state.hands[0])._public()
 
     @cached_property
     def flipped_hand(self) -> Array:
@@ -187,7 +186,7 @@ class Knowledge:
     @cached_property
     def flipped_outlook(self) -> Outlook:
         """The outlook of `flipped_hand`."""
-        return self._outlook(self.flipped_hand.T.astype(np.uint8))
+        return self._outlook(self._game.flipped_hand(self._state))._public()
 
     @cached_property
     def row_outlook(self) -> RowOutlook:
@@ -250,20 +249,19 @@ class Knowledge:
     def _facts(self) -> dict[str, Fact]:
         return self._game.facts(self._state)
 
-    def _shown(self) -> Array:
-        """The seen cards, each once, among zeros: (any, N)."""
+    def _shown(self) -> list[Array]:
+        """The seen cards, each once, among zeros: each is (any, N)."""
         state = self._state
-        parts = state.opening, state.played, self._game.taken_back(state)
-        return np.concatenate([flat(part) for part in parts])
+        return [flat(state.opening), flat(state.played), self._game.taken_back(state)]
 
     @cached_property
     def _accounted(self) -> Array:
         """The seen cards and the own hand, each once, among zeros: (any, N)."""
         hand = self._state.hands[0]
-        for card in self._game.taken_back(self._state):
-            hand = only(hand != card, hand)
-        cards = np.concatenate([self._shown(), hand])
-        return cards[cards.any(axis=1)]
+        if len(back := self._game.taken_back(self._state)):
+            hand = only(~(hand == back[:, None]).any(axis=0), hand)
+        cards = np.concatenate([*self._shown(), hand])
+        return cards.compress(cards.any(axis=1), axis=0)
 
     def _flags(self, cards: Array) -> Array:
         flags = np.zeros((self.rules.cards + 1, len(self)), bool)
@@ -272,20 +270,19 @@ class Knowledge:
         return flags
 
     def _unseen_below(self, values: Array) -> Array:
-        lower = np.maximum(values, 1) - 1
+        lower = values - (values > 0).view(np.uint8)
         return lower - count(self._accounted - 1 < lower[..., None, :])  # 0 wraps round to 255
 
     def _outlook(self, values: Array) -> Outlook:
-        state = self._state
-        row, too_low, cost = self._game.outlook(state, values)
-        lands = row.any(axis=1)
-        ends = self._game.neighbours(state, values)
-        below, below_end = self._unseen_below(values), pick(row, self._unseen_below(ends))
-        gap = only(lands & ~too_low, np.maximum(below, below_end) - np.minimum(below, below_end))
-        about_row = [pick(row, fact) for fact in (state.lengths, state.heads)]
-        room = pick(row, self._game.room(state))
-        index = outlooks.row_numbers(row)
-        return Outlook(*map(public, (index, too_low, cost, *about_row, room, gap, below)))
+        """Of (cards, N) `values`, with fields of that shape, as bytes."""
+        state, game = self._state, self._game
+        row, too_low, cost = game.outlook(state, values)
+        below = self._unseen_below(values)
+        below_end = pick(row, self._unseen_below(game.neighbours(state, values)))
+        gap = only(some(row) ^ too_low, np.maximum(below, below_end) - np.minimum(below, below_end))
+        length, heads = pick(row, state.lengths), pick(row, state.heads)
+        room = pick(row, game.room(state))
+        return Outlook(outlooks.row_numbers(row), too_low, cost, length, heads, room, gap, below)
 
     @cached_property
     def _free(self) -> Array:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nimmt_env.engine.branchless import index_of, only, pick
+from nimmt_env.engine.branchless import ladder, only, pick
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import Array
@@ -32,6 +32,9 @@ class Outlook:
     gap: Array  # unseen cards between this one and the end that it joins; 0 if too low
     below: Array  # unseen cards lower than this one
 
+    def _public(self) -> "Outlook":
+        return Outlook(*map(public, vars(self).values()))
+
 
 @dataclass(frozen=True)
 class Landing:
@@ -56,7 +59,7 @@ class RowOutlook:
 
 def row_numbers(row: Array) -> Array:
     """The index of each masked row, or -1."""
-    return (index_of(row) + row.any(axis=-2)).view(np.int8) - 1
+    return (pick(row, ladder(row.shape[-2] + 1)[1:]) - 1).view(np.int8)
 
 
 def landing(state: State, cards: Array, turn: int | None) -> Landing:

@@ -119,9 +119,9 @@ def sight(view: View) -> tuple[Sight, Array]:
 def _cards(view: View, values: Array, printed: Array) -> Cards:
     of = view._outlook(values)
     facts = of.row, of.too_low, of.cost, of.room, of.row_bullheads, of.gap, of.below
-    row = of.row.T[:, None] == ladder(view.rules.rows)
+    row = of.row[:, None] == ladder(view.rules.rows)
     end = pick(row, view._game.neighbours(view._state, values))
-    fields = values, BULLHEADS.take(printed), *(fact.T for fact in facts), end
+    fields = values, BULLHEADS.take(printed), *facts, end
     return Cards(*(each if each.dtype == bool else each.astype(np.int16) for each in fields))
 
 

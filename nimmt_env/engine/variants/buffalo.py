@@ -8,8 +8,10 @@ import numpy as np
 
 from nimmt_env.engine import board, chance
 from nimmt_env.engine.branchless import (
+    anywhere,
     assign,
     first,
+    highest,
     index_of,
     ladder,
     lowest,
@@ -21,7 +23,7 @@ from nimmt_env.engine.branchless import (
 )
 from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.position import items
-from nimmt_env.engine.rules import Moves, Setup
+from nimmt_env.engine.rules import Moves, Rules, Setup
 from nimmt_env.engine.state import PLACING, Phase
 from nimmt_env.engine.variant import Fact, Hints, Word
 from nimmt_env.engine.variants import specials
@@ -68,71 +70,75 @@ class Buffalo(Classic[BuffaloState]):
     position_keys = (*Classic.position_keys, "pile", "specials")
     pieces, known_cards = ("queue", "known_hands", "rows"), 2
 
-    def _first(self, kind: str) -> int:
-        return self.rules.actions[kind].start
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(rules)
+        self._spans = {kind: slice(each.start, each.stop) for kind, each in rules.actions.items()}
+        self._go_on = self._spans["go_on"].start
 
     def deal(self, state: BuffaloState, keys: Array) -> None:
         super().deal(state, keys)
         dealt = SPECIALS_DEALT[self.rules.players]
         state.specials[:dealt] = (chance.draw(16, dealt, ~keys) + 1) // 2
 
-    def legal(self, state: BuffaloState, seats: int) -> Array:
-        legal = super().legal(state, seats)
-        legal[:, self._first("row") : self.wait] &= ~state.stopped
-        options = np.zeros((self.actions, state.size), bool)
-        options[self._first("go_on")] = conferring = state.phase == Phase.CONFER
-        options[self.rules.actions["special"]] = specials.on_offer(state) & conferring
+    def options(self, state: BuffaloState, seats: int) -> Array:
+        options = super().options(state, seats)
+        of = {kind: options[0, span] for kind, span in self._spans.items()}
+        of["row"] &= ~state.stopped
+        of["go_on"][...] = conferring = state.phase == Phase.CONFER
+        of["special"][...] = specials.on_offer(state, conferring)
+        named = np.zeros(state.order.shape, bool)
         for part, here in specials.in_progress(state, state.phase == Phase.SPECIAL):
-            allowed, start = part.options(state) & here, self._first(part.asks)
-            if part.asks == "seat":
-                named = one_hot(self._seat_numbers(state), 7) & allowed[:, None]
-                allowed = some(named.swapaxes(0, 1))
-            options[start : start + len(allowed)] |= allowed
-        return legal | (options & state.deciding[:seats, None])
+            allowed = named if part.asks == "seat" else of[part.asks]
+            allowed |= part.options(state) & here
+        if anywhere(named):
+            numbers = self._seat_numbers(state) | only(~named, 255)
+            of["seat"][...] = one_hot(numbers, len(of["seat"])).any(axis=0)
+        return options
 
     def _seat_numbers(self, state: BuffaloState) -> Array:
-        players = self.rules.players
-        numbers = (ladder(players + 1) + players - index_of(state.deciding)) % players
+        """By seat: how many places after the deciding one it is. The buffalo is 6."""
+        players, decider = self.rules.players, index_of(state.deciding)
+        numbers = ladder(players + 1) - decider + only(ladder(players + 1) < decider, players)
         numbers[-1] = 6
         return numbers
 
     def decide(self, state: BuffaloState, actions: Array) -> Array:
         action = pick(state.deciding, actions)
-        conferring = (state.phase == Phase.CONFER) & (action != self.wait)
-        continuing = (state.phase == Phase.SPECIAL) & (action != self.wait)
+        moving = only(action != self.wait, state.phase)
+        conferring, continuing = moving == Phase.CONFER, moving == Phase.SPECIAL
         chosen = super().decide(state, actions)
 
-        going_on = conferring & (action == self._first("go_on"))
+        going_on = conferring & (action == self._go_on)
         assign(state.phase, going_on, PLACING)
         state.deciding &= ~going_on
         assign(state.phase, conferring & ~going_on, Phase.SPECIAL)
-        assign(state.using, conferring, action - self._first("go_on"))
+        assign(state.using, conferring, action - self._go_on)
+        seats = self._seat_numbers(state)
         for part, here in specials.in_progress(state, continuing):
-            number = action - self._first(part.asks)
-            if part.asks == "seat":
-                part.apply(state, (self._seat_numbers(state) == number) & here)
-            else:
-                part.apply(state, one_hot(number, len(part.options(state))) & here)
+            span = self._spans[part.asks]
+            numbers = seats if part.asks == "seat" else ladder(span.stop - span.start)
+            part.apply(state, numbers == (action - span.start) | only(~here, 255))
         state.stage += continuing
-        self._discard(state, specials.complete(state))
+        if anywhere(done := specials.complete(state)):
+            self._discard(state, done)
+        self._confer(state, done | (moving == Phase.PLAY))
         return chosen
 
     def _discard(self, state: BuffaloState, done: Array) -> None:
-        """A used special is replaced from the pile, and the team confers again."""
-        if not done.any():
-            return
+        """A used special is replaced from the pile."""
         place = first(state.specials[:2] == state.using) & done
         assign(state.specials[:2], place, board.pull(state.specials[2:], only(~some(place), 255)))
         state.spent += one_hot(state.using - 1, len(SPECIALS)) & done
         for field in (state.using, state.stage, state.pushed, state.subject, state.source):
-            field *= ~done
+            assign(field.view(np.uint8), done, 0)
         assign(state.phase, done, PLACING)
         state.deciding &= ~done
-        self._confer(state, done)
 
     def _confer(self, state: BuffaloState, where: Array) -> None:
         """Before each card, one seat decides for the team, if there is anything to use."""
-        where = where & (state.cursor < self.rules.seats) & specials.on_offer(state).any(axis=0)
+        if not anywhere(where & (some(state.specials[:2] > 0) | some(state.liftable))):
+            return
+        where = some(specials.on_offer(state, where & (state.cursor < self.rules.seats)))
         up_next = state.order == state.cursor
         state.deciding |= where & (up_next[:-1] | (up_next[-1] & lowest(state.revealed[:-1])))
         assign(state.phase, where, Phase.CONFER)
@@ -140,13 +146,13 @@ class Buffalo(Classic[BuffaloState]):
     def reveal(self, state: BuffaloState, slots: Array, playing: Array) -> None:
         super().reveal(state, np.concatenate([slots, only(~playing, 255)[None]]), playing)
         state.returned *= ~(state.returned[:, None] == state.revealed).any(axis=1)
-        self._confer(state, playing)
 
     def destination(self, state: BuffaloState, value: Array) -> Array:
         """An emptied row receives the next card."""
-        empty = first(state.lengths == 0)
-        usual = super().destination(state, value) & ~some(empty)
-        return usual | (empty & (value[..., None, :] > 0))
+        usual, empty = super().destination(state, value), state.lengths == 0
+        if not anywhere(empty := empty & (value[..., None, :] > 0)):
+            return usual
+        return first(empty) | (usual & ~some(empty)[..., None, :])
 
     def accepts(self, state: BuffaloState, value: Array) -> Array:
         return (state.ends < value) & ~state.stopped
@@ -159,9 +165,9 @@ class Buffalo(Classic[BuffaloState]):
 
     def forced_row(self, state: BuffaloState, owner: Array, chosen: Array) -> Array:
         """The buffalo takes the cheapest row; on a tie, the one with the highest last card."""
-        tied = (state.heads == pick(self.cheapest(state), state.heads)) & ~state.stopped
-        team = super().forced_row(state, owner, chosen)
-        return (lowest(~state.ends, tied) & owner[-1]) | (team & ~owner[-1])
+        heads = state.heads | only(state.stopped, 255)
+        buffalo = highest(only(heads == heads.min(axis=0), state.ends))
+        return (buffalo & owner[-1]) | (super().forced_row(state, owner, chosen) & ~owner[-1])
 
     def after_placing(self, state: BuffaloState, row: Array, taken: Array, owner: Array) -> None:
         placed = some(row)
@@ -183,8 +189,7 @@ class Buffalo(Classic[BuffaloState]):
         return (scores[:-1] < scores[-1]).astype(float)
 
     def routine(self, state: BuffaloState) -> Array:
-        go_on = np.uint8(self._first("go_on"))
-        return np.where(state.phase == Phase.CONFER, go_on, super().routine(state))
+        return np.where(state.phase == Phase.CONFER, np.uint8(self._go_on), super().routine(state))
 
     def offered(self, state: BuffaloState) -> dict[str, Array]:
         return {"position": specials.source_cards(state)}

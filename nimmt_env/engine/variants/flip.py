@@ -34,11 +34,11 @@ class Flip(Classic[FlipState]):
     pieces = ("queue", "flips")
     condition = "a player flips once a round, and never a double or a card from 100"
 
-    def legal(self, state: FlipState, seats: int) -> Array:
-        legal = super().legal(state, seats)
+    def options(self, state: FlipState, seats: int) -> Array:
+        options = super().options(state, seats).repeat(seats, axis=0)
         may_flip = (state.flipped[:seats, None] == 0) & (state.phase == Phase.PLAY)
-        legal[:, self.wait + 1 :] = may_flip & (flip(state.hands[:seats]) > 0)
-        return legal
+        options[:, self.wait + 1 :] = may_flip & (flip(state.hands[:seats]) > 0)
+        return options
 
     def values(self, state: FlipState) -> Array:
         now = _flipped_now(state)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.engine import board
-from nimmt_env.engine.branchless import lowest, only, some, total
+from nimmt_env.engine.branchless import anywhere, lowest, only, some, total
 from nimmt_env.engine.cards import BULLHEADS
 from nimmt_env.engine.rules import Setup
 from nimmt_env.engine.variant import Fact, Hints
@@ -34,7 +34,7 @@ class JumpingCow(Marked[MarkedState]):
         """Where the cow stops after a card went to `row`, and the rows trampled on the way."""
         cow, trampled = state.marker, np.zeros_like(row)
         landed = cow & row
-        while landed.any():
+        while anywhere(landed):
             moving = some(landed)[..., None, :]
             cow = hop(cow, moving, ends)
             landed = cow & moving & (state.lengths == self.rules.row_size) & ~trampled
@@ -44,7 +44,7 @@ class JumpingCow(Marked[MarkedState]):
     def after_placing(self, state: MarkedState, row: Array, taken: Array, owner: Array) -> None:
         cow, trampled = self._jump(state, row, state.ends)
         self.move_marker(state, cow)
-        if trampled.any():
+        if anywhere(trampled):
             board.take_all_but_last(state, trampled, owner)
 
     def outlook(self, state: MarkedState, values: Array) -> tuple[Array, Array, Array]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.engine import board, chance
-from nimmt_env.engine.branchless import assign, ladder, one_hot, only, pick, sort_cards
+from nimmt_env.engine.branchless import anywhere, assign, ladder, one_hot, only, pick, some
 from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.rules import Setup
 from nimmt_env.engine.state import Field, Phase, State
@@ -14,6 +14,7 @@ from nimmt_env.engine.variant import Fact, Hints, Word
 from nimmt_env.plumbing import Array, whole
 
 _POOL = 64  # the deck of six players
+_CARDS = ladder(_POOL) + 1
 
 _TWIST = (
     "The hands are not dealt: the players draft them in turn from the open deck, and the cards "
@@ -23,6 +24,7 @@ _TWIST = (
 
 class ProState(State):
     opener = Field("players", flag=True)  # who picks first
+    pool = Field(_POOL, flag=True)  # by card from 1: it lies face up
     lasting = ("opener",)
 
 
@@ -42,47 +44,40 @@ class Pro(Classic[ProState]):
         self.open_draft(state)
 
     def open_draft(self, state: ProState) -> None:
+        state.pool[: self.rules.deck] = True
         state.deciding[...] = state.opener
         state.phase[...] = Phase.DRAFT
 
-    def pool(self, state: ProState) -> Array:
-        """The cards that lie face up, as a mask from card 1."""
-        free = np.zeros((_POOL + 1, state.size), bool)
-        drafting = np.flatnonzero(state.phase == Phase.DRAFT)
-        free[: self.rules.deck + 1, drafting] = True
-        free[state.hands.take(drafting, axis=-1), drafting] = False
-        return free[1:]
-
-    def legal(self, state: ProState, seats: int) -> Array:
-        legal = super().legal(state, seats)
-        legal[:, self.wait + 1 :] = self.pool(state) & state.deciding[:seats, None]
-        return legal
+    def options(self, state: ProState, seats: int) -> Array:
+        options = super().options(state, seats)
+        options[0, self.wait + 1 :] = state.pool
+        return options
 
     def decide(self, state: ProState, actions: Array) -> Array:
-        card = pick(state.deciding, actions) - self.wait
-        picking = (state.phase == Phase.DRAFT) & (card > 0)
+        card = only(state.phase == Phase.DRAFT, pick(state.deciding, actions) - self.wait)
         chosen = super().decide(state, actions)
-        if picking.any():
-            self._draft(state, card, picking)
+        if anywhere(picking := card > 0):
+            picker = state.deciding & picking
+            state.pool &= card != _CARDS
+            board.insert(state.hands, only(picker, card))
+            state.deciding[...] = (state.deciding & ~picking) | np.roll(picker, 1, axis=0)
+            self._close_draft(state, picking & ~some(state.hands[:, -1] == 0))
         return chosen
 
-    def _draft(self, state: ProState, card: Array, picking: Array) -> None:
-        picker = state.deciding & picking
-        state.hands[:, -1] |= only(picker, card)
-        sort_cards(state.hands)
-        state.deciding[...] = (state.deciding & ~picking) | np.roll(picker, 1, axis=0)
-        complete = picking & (state.hands[:, -1] > 0).all(axis=0)
-        if complete.any():  # the four cards left open the rows, in ascending order
-            left = only(self.pool(state) & complete, ladder(_POOL) + 1)
-            left = np.sort(left, axis=0)[-self.rules.rows :]
-            state.rows[:, 0] |= left
-            state.opening[:, 0] |= left
-            board.recount(state)
-            assign(state.phase, complete, Phase.PLAY)
-            state.deciding |= complete
+    def _close_draft(self, state: ProState, complete: Array) -> None:
+        """The four cards left open the rows, in ascending order."""
+        if not anywhere(complete):
+            return
+        for row in reversed(range(self.rules.rows)):
+            card = only(complete, pick(state.pool, _CARDS))
+            state.pool &= card != _CARDS
+            board.append(state, only(complete, row + 1) == ladder(self.rules.rows) + 1, card)
+        assign(state.opening, complete, state.rows)
+        assign(state.phase, complete, Phase.PLAY)
+        state.deciding |= complete
 
     def offered(self, state: ProState) -> dict[str, Array]:
-        return {"draft": only(self.pool(state), ladder(_POOL) + 1)}
+        return {"draft": only(state.pool, _CARDS)}
 
     def exposed(self, state: ProState) -> Array:
         return state.hands > 0
@@ -92,7 +87,7 @@ class Pro(Classic[ProState]):
 
     def facts(self, state: ProState) -> dict[str, Fact]:
         return {
-            "pool": Fact(self.pool(state), 1, "by card from 1, it can still be drafted", by="card"),
+            "pool": Fact(state.pool, 1, "by card from 1, it can still be drafted", by="card"),
             "opener": Fact(state.opener, 1, "by seat, it picks first this round", by="seat"),
         }
 
@@ -114,4 +109,4 @@ class Pro(Classic[ProState]):
         return "drafted {}" if word[0] == "draft" else ""
 
     def hints(self, state: ProState) -> Hints:
-        return Hints(pool=(np.flatnonzero(self.pool(state)) + 1).tolist())
+        return Hints(pool=(np.flatnonzero(state.pool) + 1).tolist())

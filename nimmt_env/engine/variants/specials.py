@@ -1,12 +1,24 @@
 """The special cards of Beat the Buffalo, each a short series of masked choices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from nimmt_env.engine import board
-from nimmt_env.engine.branchless import assign, count, ladder, one_hot, only, pick, some, sort_cards
+from nimmt_env.engine.branchless import (
+    anywhere,
+    assign,
+    count,
+    index_of,
+    ladder,
+    one_hot,
+    only,
+    pick,
+    some,
+    sort_cards,
+)
+from nimmt_env.engine.cards import BULLHEADS
 from nimmt_env.engine.state import Field, State
 from nimmt_env.plumbing import Array
 
@@ -39,28 +51,30 @@ def _targets(state: BuffaloState) -> Array:
 
 
 def _unplaced_team(state: BuffaloState) -> Array:
-    return (state.order >= state.cursor) & (ladder(state.rules.seats) < state.rules.players)
+    unplaced = state.order >= state.cursor
+    unplaced[-1] = False
+    return unplaced
 
 
 def _reorder(state: BuffaloState, seat: Array, position: Array | int) -> None:
     """Move `seat`'s card to `position` in the placing order; the others close up."""
-    moving, old = some(seat), pick(seat, state.order)
-    state.order -= moving & (state.order > old)
-    state.order += moving & (state.order >= position)
+    moving, old = count(seat), pick(seat, state.order)
+    state.order -= only(state.order > old, moving)
+    state.order += only(state.order >= position, moving)
     assign(state.order, seat, position)
 
 
 def _slide_in(state: BuffaloState, row: Array, card: Array, owner: Array) -> None:
     """Put `card` where `row` stays ascending. On overflow `owner` takes all but the last."""
     state.journal.placed(owner, row, card, card)
-    wider = np.concatenate([state.rows, only(row, card)[:, None]], axis=1)
-    sort_cards(wider)
     overflow = row & (state.lengths == state.rules.row_size + state.roomy.view(np.uint8))
-    last = only(overflow, wider.max(axis=1))
-    state.rows[...] = only(wider != last[:, None], wider)[:, :-1]
-    board.recount(state)
+    last = pick(row, state.ends)
+    lower, higher = np.minimum(card, last), np.maximum(card, last)
+    state.rows *= state.rows != last  # the lower takes its place, and the higher is placed anew
+    board.insert(state.rows, only(row, lower))
+    state.heads += only(row, BULLHEADS.take(lower) - BULLHEADS.take(last))
     board.take(state, overflow, owner)
-    board.append(state, overflow, last)
+    board.append(state, row, higher)
     state.roomy &= ~overflow
 
 
@@ -89,12 +103,11 @@ def _hand_over(state: BuffaloState, seat: Array) -> None:
 def _swap(state: BuffaloState, slot: Array) -> None:
     swapping = some(slot)
     seat = state.subject & swapping
-    held = seat[:, None] & slot
-    old, new = pick(seat, state.revealed), only(held, state.hands).max(axis=(0, 1))
-    assign(state.hands, held, old)
-    sort_cards(state.hands[:-1])
+    old = pick(seat, state.revealed)
+    new = board.pull(state.hands, index_of(slot) | only(~seat, 255)).max(axis=0)
+    board.insert(state.hands[:-1], only(seat[:-1], old))
     assign(state.revealed, seat, new)
-    board.note(state, swapping, (state.played, state.revealed))
+    board.note(state, swapping, (state.played, only(seat, new - old)))
     state.returned *= state.returned != new
     sort_cards(state.returned)
     state.returned[-1] |= old
@@ -123,14 +136,13 @@ def _push_card(state: BuffaloState, position: Array) -> None:
 
 def _push_to(state: BuffaloState, row: Array) -> None:
     card = only(some(row), state.pushed)
-    state.rows *= state.rows != card
-    sort_cards(state.rows)
+    board.remove(state, state.source & some(row), card)
     decider = np.concatenate([state.deciding, np.zeros((1, state.size), bool)])
     _slide_in(state, row, card, decider)
 
 
 def _can_insert(state: BuffaloState) -> Array:
-    return _unplaced_team(state) & _targets(state).any(axis=0)
+    return _unplaced_team(state) & some(_targets(state))
 
 
 def _can_replace(state: BuffaloState) -> Array:
@@ -187,21 +199,30 @@ PARTS: dict[str, tuple[Part, ...]] = {
 SPECIALS = tuple(PARTS)[:-1]
 SORT, LIFT = len(SPECIALS), len(PARTS)
 _LENGTHS = np.array([0, *map(len, PARTS.values())], np.uint8)
+_DISTINCT = list(dict.fromkeys(part for parts in PARTS.values() for part in parts))
+_PLACES = np.zeros((LIFT + 1, 8), np.uint8)  # by special and stage: its part's in that list, from 1
+for _kind, _parts in enumerate(PARTS.values(), 1):
+    _PLACES[_kind, : len(_parts)] = [_DISTINCT.index(part) + 1 for part in _parts]
 
 
-def on_offer(state: BuffaloState) -> Array:
-    """Which specials, and lastly the lift, can begin now: (9, tables)."""
-    face_up = one_hot(state.specials[:2] - 1, LIFT)
-    held = face_up[0] | face_up[1] | (ladder(LIFT) == LIFT - 1)
-    return held & np.stack([parts[0].options(state).any(axis=0) for parts in PARTS.values()])
+def on_offer(state: BuffaloState, where: Array) -> Array:
+    """Which specials, and lastly the lift, can begin now at the tables in `where`: (9, tables)."""
+    face_up = one_hot(only(where, state.specials[:2]) - 1, LIFT)
+    offered = face_up[0] | face_up[1]
+    offered[LIFT - 1] = where
+    for held, parts in zip(offered, PARTS.values(), strict=True):
+        if anywhere(held):
+            held &= some(parts[0].options(state))
+    return offered
 
 
-def in_progress(state: BuffaloState, where: Array) -> list[tuple[Part, Array]]:
+def in_progress(state: BuffaloState, where: Array) -> Iterator[tuple[Part, Array]]:
     """Each part that some table in `where` is at, with those tables."""
-    code = only(where, state.using * 8 + state.stage)
-    kinds = list(PARTS.values())
-    present = np.flatnonzero(np.bincount(code)[1:]) + 1
-    return [(kinds[each // 8 - 1][each % 8], code == each) for each in present.tolist()]
+    if anywhere(where):
+        places = _PLACES.take(only(where, state.using * 8 + state.stage))
+        for place, part in enumerate(_DISTINCT, 1):
+            if anywhere(here := places == place):
+                yield part, here
 
 
 def complete(state: BuffaloState) -> Array:

@@ -1,6 +1,6 @@
 """The two-ended variant: a card joins whichever end of a row is the closest."""
 
-from nimmt_env.engine.branchless import only, sort_cards
+from nimmt_env.engine.branchless import highest, only, sort_cards
 from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.rules import Setup
 from nimmt_env.engine.state import State
@@ -22,8 +22,7 @@ class TwoEnded(Classic[State]):
         card, firsts = value[..., None, :], state.rows[:, 0]
         after = only(state.ends < card, 255 - 2 * (card - state.ends))
         before = only((card < firsts) & (card > 0), 254 - 2 * (firsts - card))  # it loses a tie
-        nearness = after | before
-        return (nearness == nearness.max(axis=-2, keepdims=True)) & (nearness > 0)
+        return highest(after | before)
 
     def after_placing(self, state: State, row: Array, taken: Array, owner: Array) -> None:
         """A card that was lower than its row moves to the front."""
