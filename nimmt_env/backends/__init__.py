@@ -1,7 +1,12 @@
 """Choosing between the numpy engine and the compiled one."""
 
+import os
+from importlib.util import find_spec
+
 import numpy as np
 
+from nimmt_env.backends.memory import check_memory
+from nimmt_env.backends.trials import Trial, Trials, steps
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import SETUPS, Rules
 from nimmt_env.engine.state import State
@@ -9,18 +14,11 @@ from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import one_of, whole
 
 MAX_TABLES = 10_000_000
+_TRIALS = Trials()
 
 
-def _numba_trouble() -> str:
-    try:
-        import numba
-    except ImportError as error:  # also raised when numba does not support this numpy
-        return str(error)
-    return "NUMBA_DISABLE_JIT is set" if numba.config.DISABLE_JIT else ""
-
-
-def use_numba(rules: Rules, backend: str, threads: int) -> bool:
-    """Whether the compiled kernels will serve. Asking for them in vain is an error."""
+def use_numba(rules: Rules, backend: str, threads: int, trial: Trial = steps) -> bool:
+    """Whether the kernels that `trial` runs will serve. Asking for them in vain is an error."""
     one_of("backend", backend, ("auto", "numpy", "numba"))
     whole("threads", threads, 1, 256)
     if backend == "numpy":
@@ -30,8 +28,14 @@ def use_numba(rules: Rules, backend: str, threads: int) -> bool:
     if not SETUPS[rules.variant].compiled:
         served = " and ".join(name for name, setup in SETUPS.items() if setup.compiled)
         obstacle = f"serves only {served}, not {rules.variant}. Use backend='auto'"
-    elif trouble := _numba_trouble():
-        obstacle = f"needs numba ({trouble}). Install this project's `fast` extra, or use 'auto'"
+    elif not find_spec("numba"):
+        obstacle = "needs numba. Install this project's `fast` extra, or use 'auto'"
+    elif os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+        obstacle = "must compile. Unset NUMBA_DISABLE_JIT, or use 'auto'"
+    elif fault := _TRIALS.fault(trial):
+        obstacle = f"cannot run on this numba ({fault}). Install another release, or use 'auto'"
+        if backend == "auto":
+            _TRIALS.warn()
     else:
         return True
     if backend == "numba":
@@ -47,9 +51,15 @@ def engine_for(state: State, backend: str = "auto", threads: int = 1) -> Engine:
     return Engine(state)
 
 
-def make_engine(rules: Rules, tables: int, backend: str = "auto", threads: int = 1) -> Engine:
-    """An engine with empty tables. Call `seed` and `new_game` to begin."""
+def make_engine(
+    rules: Rules, tables: int, backend: str = "auto", threads: int = 1, shown: int = 0
+) -> Engine:
+    """An engine with empty tables. Call `seed` and `new_game` to begin.
+
+    `shown` is the bytes that its caller makes for each table and step, as of observations.
+    """
     tables = whole("The number of tables", tables, 1, MAX_TABLES)
+    check_memory(rules, tables, shown)
     engine = engine_for(game_of(rules).empty(tables), backend, threads)
     engine.state.table[...] = np.arange(tables)
     engine.state.game[...] = -1

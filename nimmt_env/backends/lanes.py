@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
@@ -20,18 +20,6 @@ WIDTH = 64
 _BYTE, _INDEX = ir.IntType(8), ir.IntType(64)
 _VECTOR = ir.VectorType(_BYTE, WIDTH)
 _BLOCK = ir.LiteralStructType([_BYTE.as_pointer(), _INDEX])  # the first byte, and a row's stride
-
-
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first call, free of the GIL, and cached on disk if any place is writable."""
-    try:
-        return njit(function, nogil=True, cache=True, error_model="numpy")
-    except RuntimeError:
-        return njit(function, nogil=True, error_model="numpy")
-
-
-def inline(function: Callable[..., Any]) -> Callable[..., Any]:
-    return njit(function, forceinline=True, error_model="numpy")
 
 
 def _define(name: str, machine_type: Any) -> Any:

@@ -9,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from nimmt_env.backends.compiling import inline, kernel
+from nimmt_env.backends.engine import record
 from nimmt_env.backends.lanes import (
     WIDTH,
     anywhere,
     block,
-    inline,
-    kernel,
     scratch,
     shifted,
-    spread,
     where,
 )
 from nimmt_env.backends.twins import bullheads, cheapest, destination, lookup, unseen_below
@@ -30,8 +29,7 @@ ROW = Phase.ROW
 class CompiledFeatures:
     def __init__(self, engine: Any, spans: Sequence[Any], scales: tuple[Array, Array]) -> None:
         """`spans` and `scales` are the encoder's, for the engine's rules."""
-        record = [(span.name, np.int64) for span in spans]
-        starts = np.array([tuple(span.start for span in spans)], record)
+        starts = record({span.name: span.start for span in spans})
         self._engine, self._width = engine, spans[-1].stop
         self._layout = starts, *scales
 
@@ -53,12 +51,14 @@ def _hand(s: Any, at: Any, seat: int, known: Any, seen: int, f: Any, to: Any) ->
     fallback = cheapest(heads, at.row_count)
     for slot in range(at.hand_size):
         card = hand[slot]
+        if not anywhere(card):  # at any seat, so its features stay 0
+            break
         held, target = card != 0, destination(ends, at.row_count, card)
         too_low = held & (target == 255)
         target = where(too_low, fallback, target)
         room = held & (at.row_size - lookup(lengths, at.row_count, target))
         at_stake = lookup(heads, at.row_count, target)
-        below = unseen_below(known, seen + at.hand_size, card) if anywhere(held) else spread(0)
+        below = unseen_below(known, seen + at.hand_size, card)
         f[to.held + slot] = held & 1
         f[to.hand + slot] = card
         f[to.bullheads + slot] = bullheads(card)
@@ -95,7 +95,7 @@ def _features(
             for entry in range(field, field + size):
                 known[seen] = s[entry] - 1
                 seen += anywhere(s[entry])
-        for entry in range(to.row_ends, len(tops)):
+        for entry in range(len(tops)):
             f[entry] = 0
         for row in range(at.row_count):
             f[to.row_ends + row] = s[at.ends + row]

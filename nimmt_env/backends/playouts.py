@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from nimmt_env.backends.compiling import inline, kernel
 from nimmt_env.backends.engine import make_plan
-from nimmt_env.backends.lanes import WIDTH, inline, kernel, scratch, shifted, spread, where
+from nimmt_env.backends.lanes import WIDTH, scratch, shifted, spread, where
 from nimmt_env.backends.threads import share
 from nimmt_env.backends.twins import (
     bullheads,

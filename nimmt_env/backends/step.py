@@ -7,12 +7,13 @@ are only ever compared, never used as an index.
 
 from typing import Any
 
+import numpy as np
+
+from nimmt_env.backends.compiling import inline, kernel
 from nimmt_env.backends.lanes import (
     WIDTH,
     anywhere,
     block,
-    inline,
-    kernel,
     scratch,
     shifted,
     spread,
@@ -39,23 +40,25 @@ def deal(
 ) -> None:
     at = plan[0]
     held = at.players * at.hand_size
-    fresh, deck, cards, wanted = scratch(2), scratch(2), scratch(104), scratch(1)
+    fresh, deck, cards = scratch(2), scratch(2), scratch(104)
     for card in range(2 * WIDTH):
         fresh[0, card] = card + 1
+    wanted = np.zeros((1, stop - start + WIDTH), np.uint8)
+    for offset, chosen in enumerate(tables[start:stop]):
+        wanted[0, offset] = 255 * chosen
+    for row in range(len(data)):  # row by row, as memory lies
+        for first in range(start, stop, WIDTH):
+            block(data, first)[row] &= ~block(wanted, first - start)[0]
     for first in range(start, stop, WIDTH):
-        wanted[0] = 0
+        s, dealing = block(data, first), block(wanted, first - start)[0]
+        if not anywhere(dealing):
+            continue
         for table in range(first, min(first + WIDTH, stop)):
             if tables[table]:
-                wanted[0, table - first] = 255
                 deck[0], deck[1] = fresh[0], fresh[1]
                 game, round_ = counters[at.players + 1, table], counters[at.players + 2, table]
                 key = derive(derive(keys[table], game), round_)
                 shuffle(deck, at.deck, held + at.row_count, key, cards, table - first)
-        s, dealing = block(data, first), wanted[0]
-        if not anywhere(dealing):
-            continue
-        for row in range(len(data)):
-            s[row] &= ~dealing
         for seat in range(at.players):
             sort_rows(shifted(cards, seat * at.hand_size, 0), at.hand_size)
             s[at.deciding + seat] |= dealing & 1
@@ -104,6 +107,26 @@ def admit(
 
 
 @inline
+def _turns(s: Any, at: Any, tables: Any) -> tuple[Any, int, int]:
+    """The turn of each of these tables, 255 for the others, and the range that holds them all."""
+    turns, start, stop = s[at.turn] | ~tables, 0, 0
+    for turn in range(at.hand_size):
+        start += not anywhere(turns <= turn)
+        stop += anywhere(tables & (turns >= turn))
+    return turns, start, stop
+
+
+@inline
+def _note(s: Any, turns: tuple[Any, int, int], history: int, field: int, size: int) -> None:
+    """Write a field of `size` rows into the line of each table's turn."""
+    own, start, stop = turns
+    for entry in range(size):
+        value = s[field + entry]
+        for turn in range(start, stop):
+            s[history + turn * size + entry] |= value & (own == turn)
+
+
+@inline
 def _reveal(s: Any, at: Any, m: Any, playing: Any) -> None:
     for seat in range(at.players):
         hand = shifted(s, at.hands + seat * at.hand_size, 0)
@@ -113,15 +136,11 @@ def _reveal(s: Any, at: Any, m: Any, playing: Any) -> None:
         for other in range(at.players):
             lower -= s[at.revealed + other] < s[at.revealed + seat]
         s[at.order + seat] |= playing & lower
-    for turn in range(at.hand_size):
-        now = playing & (s[at.turn] == turn)
-        if anywhere(now):
-            for seat in range(at.players):
-                s[at.played + turn * at.players + seat] |= now & s[at.revealed + seat]
-            for row in range(at.row_count):
-                s[at.past_ends + turn * at.row_count + row] |= now & s[at.ends + row]
-                s[at.past_lengths + turn * at.row_count + row] |= now & s[at.lengths + row]
-                s[at.past_heads + turn * at.row_count + row] |= now & s[at.heads + row]
+    turns = _turns(s, at, playing)
+    _note(s, turns, at.played, at.revealed, at.players)
+    _note(s, turns, at.past_ends, at.ends, at.row_count)
+    _note(s, turns, at.past_lengths, at.lengths, at.row_count)
+    _note(s, turns, at.past_heads, at.heads, at.row_count)
 
 
 @inline
@@ -160,12 +179,9 @@ def _place(s: Any, at: Any, position: int, placing: Any, chosen: Any) -> Any:
 @inline
 def _end_turn(s: Any, at: Any, ended: Any) -> Any:
     """Returns the tables whose round is over."""
-    for turn in range(at.hand_size):
-        now = ended & (s[at.turn] == turn)
-        if anywhere(now):
-            for seat in range(at.players):
-                s[at.paid + turn * at.players + seat] |= now & s[at.cost + seat]
-                s[at.took + turn * at.players + seat] |= now & s[at.cleared + seat]
+    turns = _turns(s, at, ended)
+    _note(s, turns, at.paid, at.cost, at.players)
+    _note(s, turns, at.took, at.cleared, at.players)
     s[at.turn] -= ended
     over = ended & (s[at.turn] == at.hand_size)
     s[at.phase] = where(ended, where(over, ROUND_OVER, PLAY), s[at.phase])
@@ -205,8 +221,11 @@ def advance(
         for seat in range(at.players):
             cost = shifted(s, at.cost + seat, 0)
             for lane in range(min(WIDTH, stop - first)):
-                counters[seat, first + lane] += cost[0, lane]
-                scored[first + lane, seat] = cost[0, lane]
+                scored[np.uint64(first + lane), seat] = cost[0, lane]
+    for seat in range(at.players):
+        scores, costs = counters[seat, start:stop], data[at.cost + seat, start:stop]
+        for table in range(stop - start):
+            scores[table] += costs[table]
     return anywhere(over)
 
 

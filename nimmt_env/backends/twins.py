@@ -1,14 +1,11 @@
-"""Small pieces that several kernels share. Each mirrors its numpy twin, and tests hold them equal.
-
-numba's disk cache notices a change only in a kernel's own file: after editing this one or
-`lanes.py`, delete the `__pycache__` folders.
-"""
+"""Small pieces that kernels share. Each mirrors its numpy twin, and tests hold them equal."""
 
 from typing import Any
 
 import numpy as np
 
-from nimmt_env.backends.lanes import inline, spread, where
+from nimmt_env.backends.compiling import inline
+from nimmt_env.backends.lanes import spread, where
 from nimmt_env.engine.chance import GOLDEN, MIX_1, MIX_2
 
 _LOW = np.uint64(0xFFFFFFFF)

@@ -44,7 +44,8 @@ class BatchEnv(Seeded):
             raise TypeError(f"autoreset must be True or False, but got {autoreset!r}.")
         self._observed = observation is not None
         encoder = "features" if observation is None else observation
-        self._host = Host(tables, ["autoreset"], observation=encoder, **options)
+        observers = None if self._observed else 0
+        self._host = Host(tables, ["autoreset"], observers, observation=encoder, **options)
         self._engine = self._host.engine
         self._autoreset = autoreset
         self.tables, self.rules = self._host.size, self._host.rules
@@ -64,25 +65,28 @@ class BatchEnv(Seeded):
         return self._fresh()
 
     def _fresh(self) -> BatchStep:
-        shape = self.tables, self.rules.players
-        nothing = np.zeros(shape, np.float32), np.zeros(self.tables, bool), np.zeros(shape, bool)
-        return self._output(*nothing)
+        nothing = np.zeros((self.tables, self.rules.players), np.float32)
+        return self._output(nothing, np.zeros(self.tables, bool))
 
     def step(self, actions: Any) -> BatchStep:
         """Apply (tables, players) actions. What a waiting seat sends is ignored."""
         actions = action_array(actions, (self.tables, self.rules.players))
-        reward, done, illegal = self._host.play(actions)
+        self._host.dealer.require_reset()
+        scored, done, illegal = self._host.play(actions)
+        reward = self._host.rewards(scored, done)
         if not self._autoreset:
             finished, done = done, self._engine.state.phase == Phase.OVER
             if self._host.reward is not penalty:  # a callable may pay for nothing having happened
                 reward[done & ~finished] = 0
         return self._output(reward, done, illegal)
 
-    def _output(self, reward: Array, done: Array, illegal: Array) -> BatchStep:
+    def _output(self, reward: Array, done: Array, illegal: Array | None = None) -> BatchStep:
+        illegal = np.zeros(reward.shape, bool) if illegal is None else illegal
         final_scores = np.zeros((self.tables, self.rules.seats), np.int32)
         if done.any():
+            ended = np.flatnonzero(done)
             for seat, scores in enumerate(self._engine.state.scores):
-                np.multiply(scores, done, out=final_scores[:, seat])
+                final_scores[:, seat][ended] = scores.take(ended)
             if self._autoreset:
                 self._host.dealer.restart(done)
         obs = self._host.observations.of(self.rules.players) if self._observed else None

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.backends import make_engine
+from nimmt_env.encodings.actions import make_actions
+from nimmt_env.encodings.observations import encoder
 from nimmt_env.encodings.pieces import Encoder, PieceEncoder
 from nimmt_env.encodings.rewards import Reward, penalty, reward_function, win
 from nimmt_env.engine.core import IllegalActionError
 from nimmt_env.engine.rules import Rules
 from nimmt_env.envs.dealer import Dealer
-from nimmt_env.envs.observing import Observations
+from nimmt_env.envs.observing import Observations, space_of
 from nimmt_env.envs.referee import Referee
 from nimmt_env.play.driver import Outcome
 from nimmt_env.play.moves import Move
@@ -32,6 +34,7 @@ class Host:
         self,
         tables: int,
         env_options: Sequence[str],
+        observers: int | None,
         /,
         *,
         rules: Rules | Mapping[str, Any] | None = None,
@@ -45,8 +48,11 @@ class Host:
         record: str | os.PathLike[str] | None = None,
         **fields: Any,
     ) -> None:
-        """`env_options` are the env's own keywords, to suggest in place of a misspelt one."""
-        options = [*env_options, *list(signature(Host).parameters)[2:-1]]
+        """`env_options` are the env's own keywords, to suggest in place of a misspelt one.
+
+        `observers` is how many seats of a table get observations, or None for all.
+        """
+        options = [*env_options, *list(signature(Host).parameters)[3:-1]]
         if isinstance(rules, Mapping):  # as a Gymnasium spec has them in JSON
             rules = revised(Rules, None, rules)
         self.rules = revised(Rules, rules, fields, options)
@@ -55,11 +61,12 @@ class Host:
         if render_mode is not None:
             one_of("render_mode", render_mode, RENDER_MODES)
         self.render_mode = render_mode
-        self.engine = make_engine(self.rules, tables, backend, threads)
+        shown = _bytes_shown(self.rules, observation, actions, observers)
+        self.engine = make_engine(self.rules, tables, backend, threads, shown)
         self.size, self.tables = self.engine.size, Tables(self.engine)
         self.dealer = Dealer(self.engine)
         self.referee = Referee(self.dealer, actions, illegal)
-        self.observations = Observations(self.engine, observation)
+        self.observations = Observations(self.engine, observation, backend)
         by_scores = self.reward is win or self.rules.target is not None
         if by_scores and not getattr(self.observations.encoder, "sees_scores", True):
             warnings.warn(
@@ -71,23 +78,21 @@ class Host:
         if record is not None:
             self.engine.observer = recording_to(record)
 
-    def play(self, actions: Array) -> tuple[Array, Array, Array]:
-        """Step every seat. Returns the rewards, where the game ended, and who was illegal."""
-        self.dealer.require_reset()
+    def play(self, actions: Array) -> tuple[Array, Array, Array | None]:
+        """Step every seat. Returns the bullheads, where the game ended, and any illegal seats."""
         if not self.referee.by_card:
             try:
-                return *self._apply(actions), np.zeros(actions.shape, bool)
+                scored, finished = self.engine.step(actions)
+                return scored, finished, None
             except IllegalActionError:
                 pass  # nothing has changed; find out what was wrong
         slots, illegal = self.referee.legalise(actions)
-        return *self._apply(slots), illegal
+        return *self.engine.step(slots), illegal
 
-    def _apply(self, slots: Array) -> tuple[Array, Array]:
-        scored, finished = self.engine.step(slots)
+    def rewards(self, scored: Array, finished: Array) -> Array:
         if self.reward is penalty:  # the default needs no more than this
-            return 0 - scored[:, : self.rules.players], finished
-        scores = self.engine.state.scores.T.copy("K")
-        return self.pay(Outcome(self.rules, scored, scores, finished)), finished
+            return 0 - scored[:, : self.rules.players]
+        return self.pay(Outcome(self.rules, scored, self.engine.state.scores.T.copy("K"), finished))
 
     def pay(self, outcome: Outcome) -> Array:
         rewards = np.array(self.reward(outcome), np.float32, order="C")
@@ -139,6 +144,13 @@ class Host:
     def png(self, seat: int | None = None) -> bytes | None:
         """The first table for a notebook, once there is something to show."""
         return self.tables.draw(0, seat)._repr_png_() if self.dealer.started else None
+
+
+def _bytes_shown(rules: Rules, observation: str | Encoder, actions: str, seats: int | None) -> int:
+    """What a step hands out for one table: the observations, and masks by card."""
+    observed = space_of(encoder(observation), rules).low.nbytes
+    masks = 2 * make_actions(actions, rules).size * rules.players * (actions == "card")
+    return observed * (rules.players if seats is None else seats) + masks
 
 
 class Seeded:

@@ -1,34 +1,40 @@
 """An env's observations, by the quickest way that its encoder and backend allow."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
+from nimmt_env.backends import use_numba
+from nimmt_env.backends.trials import pair
 from nimmt_env.encodings.observations import ENCODERS, encoder
 from nimmt_env.encodings.pieces import Encoder
 from nimmt_env.engine.core import Engine
+from nimmt_env.engine.rules import Rules
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
 
 _ENCODED_AT_ONCE, _FEW = 16_384, 256  # observations
 
 
+def space_of(encoder: Encoder, rules: Rules) -> Box:
+    if not isinstance(space := encoder.space(rules), Box):
+        raise TypeError(f"space(rules) must return a Box, but got {space!r}.")
+    return space
+
+
 class Observations:
-    def __init__(self, engine: Engine, observation: str | Encoder) -> None:
+    def __init__(self, engine: Engine, observation: str | Encoder, backend: str = "auto") -> None:
         self.engine, self.rules, self.size = engine, engine.rules, engine.size
         self.encoder = encoder(observation)
-        self.space = self.encoder.space(self.rules)
-        if not isinstance(self.space, Box):
-            raise TypeError(f"space(rules) must return a Box, but got {self.space!r}.")
+        self.space = space_of(self.encoder, self.rules)
         self._pieces = ENCODERS[observation] if isinstance(observation, str) else None
         self._compiled = None
-        if engine.backend == "numba" and self.encoder is (features := ENCODERS["features"]):
-            from nimmt_env.backends.observations import CompiledFeatures
-
-            layout = features.layout(self.rules), features.scales(self.rules)
-            self._compiled = CompiledFeatures(engine, *layout)
+        compiled = engine.backend == "numba" and self.encoder is ENCODERS["features"]
+        if compiled and use_numba(self.rules, backend, 1, _trial):
+            self._compiled = _compiled(engine)
 
     def of(self, seats: int) -> Array:
         """The observations of the first `seats` seats."""
@@ -40,16 +46,13 @@ class Observations:
         return self._gather(seats, self._encode, self.space.dtype)
 
     def _gather(self, seats: int, encode: Callable[[View], Array], dtype: Any) -> Array:
-        space = self.space
-        observations = np.empty((self.size, seats, *space.shape), dtype)
-        step = max(1, _ENCODED_AT_ONCE // seats)
+        state, shape = self.engine.state, (self.size, seats, *self.space.shape)
+        if self.size * seats <= _FEW:  # one call for all seats saves overhead,
+            tables, order = _entries(self.size, seats)
+            return encode(View(state, order, tables)).astype(dtype, order="C").reshape(shape)
+        observations, step = np.empty(shape, dtype), _ENCODED_AT_ONCE // seats
         for start in range(0, self.size, step):
-            part = self.engine.state.part(start, start + step)
-            if part.size * seats <= _FEW:  # one call for all seats saves overhead,
-                tables, order = np.divmod(np.arange(part.size * seats), seats)
-                encoded = encode(View(part, order, tables))
-                observations[start : start + step] = encoded.reshape(part.size, seats, *space.shape)
-                continue
+            part = state.part(start, start + step)
             for seat in range(seats):  # while whole runs of tables copy faster
                 observations[start : start + step, seat] = encode(View(part, seat))
         return observations
@@ -59,3 +62,20 @@ class Observations:
         if encoded.shape != (shape := (len(view), *self.space.shape)):
             raise ValueError(f"encode(view) must return shape {shape}, not {encoded.shape}.")
         return encoded
+
+
+@cache
+def _entries(tables: int, seats: int) -> tuple[Array, Array]:
+    return np.divmod(np.arange(tables * seats), seats)
+
+
+def _compiled(engine: Engine) -> Any:
+    from nimmt_env.backends.observations import CompiledFeatures
+
+    features = ENCODERS["features"]
+    return CompiledFeatures(engine, features.layout(engine.rules), features.scales(engine.rules))
+
+
+def _trial() -> bool:
+    plain, fast = pair()
+    return np.array_equal(Observations(plain, "features").of(2), _compiled(fast).observe(2))

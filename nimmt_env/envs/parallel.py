@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, Space
 from pettingzoo import ParallelEnv
 
+from nimmt_env.encodings.rewards import penalty
 from nimmt_env.envs.host import RENDER_MODES, Host, Seeded
 from nimmt_env.play.moves import Move, action_number
 from nimmt_env.play.tables import View
@@ -28,10 +29,11 @@ class NimmtParallelEnv(Seeded, ParallelEnv):
 
     def __init__(self, *, mask_in: str = "observation", **options: Any) -> None:
         self._mask_in_info = one_of("mask_in", mask_in, ("observation", "info")) == "info"
-        self._host = host = Host(1, ["mask_in"], **options)
+        self._host = host = Host(1, ["mask_in"], None, **options)
         self.rules, self.render_mode = host.rules, host.render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(host.rules.players)]
         self.agents: list[str] = []
+        self._moves = np.zeros((1, host.rules.players), np.int64)  # a waiting seat's is ignored
 
         space: Space[Any] = host.observations.space
         if not self._mask_in_info:
@@ -57,46 +59,51 @@ class NimmtParallelEnv(Seeded, ParallelEnv):
     ) -> tuple[ByAgent, ByAgent]:
         self._host.dealer.reset(seed, options)
         self.agents = self.possible_agents[:]
-        return self._report([False] * len(self.agents))
+        return self._report()
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
         agents = self.agents
         if not agents:
             raise RuntimeError("No game is in progress: call reset() first.")
-        rewards, finished, illegal = self._host.play(self._gather(actions))
-        observations, infos = self._report(illegal.tolist()[0])
+        host = self._host
+        scored, finished, illegal = host.play(self._gather(actions))
+        if host.reward is penalty:  # for one table, a list is quicker than an array
+            rewards = [0 - bullheads for bullheads in scored.tolist()[0]]
+        else:
+            rewards = host.rewards(scored, finished).tolist()[0]
+        observations, infos = self._report(illegal)
         over = finished.item()
         if over:
             self.agents = []
-        rewarded = dict(zip(agents, rewards.tolist()[0], strict=True))
+        rewarded = {agent: rewards[seat] for seat, agent in enumerate(agents)}
         ended, cut_short = dict.fromkeys(agents, over), dict.fromkeys(agents, False)
         return observations, rewarded, ended, cut_short, infos
 
     def _gather(self, actions: Mapping[str, Any]) -> Array:
         if type(actions) is not dict and not isinstance(actions, Mapping):
             raise TypeError(f"Actions must be a dict by agent name, but got {actions!r}.")
-        for agent in actions:
-            if agent not in self.action_spaces:
-                raise ValueError(unknown("agent", agent, self.agents))
-        asked = self._host.engine.state.deciding[:, 0].tolist()
-        numbers = [
-            action_number(actions.get(agent), agent) if deciding else 0
-            for agent, deciding in zip(self.agents, asked, strict=True)
-        ]
-        return np.array([numbers])
+        if not actions.keys() <= self.action_spaces.keys():
+            for agent in actions:
+                self._known(agent)
+        for seat, deciding in enumerate(self._host.engine.state.deciding.tobytes()):
+            if deciding:
+                agent = self.agents[seat]
+                self._moves[0, seat] = action_number(actions.get(agent), agent)
+        return self._moves
 
-    def _report(self, illegal: list[bool]) -> tuple[ByAgent, ByAgent]:
-        host = self._host
-        seen, masks = host.observations.of(len(illegal)), host.referee.masks().view(np.int8)
-        scores = host.engine.state.scores[:, 0].tolist()
+    def _report(self, illegal: Array | None = None) -> tuple[ByAgent, ByAgent]:
+        host, players = self._host, self.rules.players
+        seen, masks = host.observations.of(players)[0], host.referee.masks()[0].view(np.int8)
+        replaced = [False] * players if illegal is None else illegal.tolist()[0]
+        scores = host.engine.state.scores.tolist()
         observations: ByAgent = {}
         infos: ByAgent = {}
         for seat, agent in enumerate(self.possible_agents):
-            infos[agent] = {"illegal": illegal[seat], "score": scores[seat]}
+            infos[agent] = {"illegal": replaced[seat], "score": scores[seat][0]}
             if self._mask_in_info:
-                observations[agent], infos[agent]["action_mask"] = seen[0, seat], masks[0, seat]
+                observations[agent], infos[agent]["action_mask"] = seen[seat], masks[seat]
             else:
-                observations[agent] = {"observation": seen[0, seat], "action_mask": masks[0, seat]}
+                observations[agent] = {"observation": seen[seat], "action_mask": masks[seat]}
         if self.render_mode == "human":
             self.render()
         return observations, infos

@@ -60,7 +60,7 @@ class SoloBatch(SeatZero):
         keywords: Sequence[str] = (),
         **options: Any,
     ) -> None:
-        self._host = host = Host(tables, ["opponents", *keywords], **options)
+        self._host = host = Host(tables, ["opponents", *keywords], 1, **options)
         self.tables, self.rules, self.render_mode = host.size, host.rules, host.render_mode
         self.observation_space = host.observations.space
         self.action_space: Discrete = Discrete(host.referee.actions.size)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from nimmt_env.backends import use_numba
+from nimmt_env.backends.trials import SMALL
 from nimmt_env.engine.chance import random_keys
 from nimmt_env.play import rollouts
-from nimmt_env.play.tables import View
+from nimmt_env.play.tables import Tables, View
 from nimmt_env.plumbing import Array, one_of, whole
 
 POLICIES = ("random", "greedy")
@@ -34,11 +35,21 @@ def playouts(
     samples = whole("samples", samples, 1, MAX_SAMPLES)
     greedy = one_of("playout policy", policy, POLICIES) == "greedy"
     keys = random_keys(rng, len(view))
-    if use_numba(view.rules, backend, threads) and len(view):
-        from nimmt_env.backends import playouts as compiled
-
-        totals = compiled.totals(view._state, keys, samples, greedy, threads)
+    if use_numba(view.rules, backend, threads, _trial) and len(view):
+        totals = _compiled(view, keys, samples, greedy, threads)
     else:
         totals = rollouts.totals(view, keys, samples, greedy)
     by_seat = totals.transpose(2, 0, 1) / samples
     return np.where(view.legal, (view._game.margins(by_seat) if relative else by_seat)[0], np.inf)
+
+
+def _compiled(view: View, keys: Array, samples: int, greedy: bool, threads: int = 1) -> Array:
+    from nimmt_env.backends.playouts import totals
+
+    return totals(view._state, keys, samples, greedy, threads)
+
+
+def _trial() -> bool:
+    view = Tables.deal(2, 0, rules=SMALL, backend="numpy").view(0)
+    given = view, np.arange(2, dtype=np.uint64), 4, True
+    return np.array_equal(_compiled(*given), rollouts.totals(*given))

@@ -1,11 +1,6 @@
-"""What the conformance suite leaves to the numba backend's own tests, and what lacking it does."""
+"""What the conformance suite leaves to the numba backend's own tests."""
 
-import os
 import pickle
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,16 +33,6 @@ def agree(tables, steps=30, threads=1, careless=False, **options):
             actions = np.where(rng.random(actions.shape) < 0.2, anything, actions)
         assert same(plain.step(actions), fast.step(actions)), f"step {step}"
     assert same(plain.view(1).history, fast.view(1).history)
-
-
-def python(code, folder=None, **environment):
-    """Run `code` in a fresh interpreter, and return the words that it prints."""
-    command = [sys.executable, "-c", code]
-    done = subprocess.run(
-        command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout.split()
 
 
 @pytest.mark.parametrize("rules", [{"target": 25}, {"variant": "tactics", "players": 10}])
@@ -142,56 +127,6 @@ def test_numba_serves_the_base_placement_rules_or_refuses(variant):
     if not served:
         with pytest.raises(ValueError, match=f"not {variant}. Use backend='auto'"):
             BatchEnv(1, variant=variant, backend="numba")
-
-
-def test_without_numba(monkeypatch):
-    monkeypatch.setitem(sys.modules, "numba", None)
-    batch = BatchEnv(2, threads=2)
-    assert batch.backend == "numpy" and batch.reset(seed=0).mask.any()
-    with pytest.raises(ValueError, match="`fast` extra"):
-        BatchEnv(2, backend="numba")
-
-
-def test_the_import_and_the_numpy_backend_load_nothing_heavy():
-    loaded = python(
-        "import sys, nimmt_env\n"
-        "nimmt_env.parallel_env(backend='numpy').reset(); print(*sys.modules)"
-    )
-    assert "nimmt_env" in loaded
-    assert not {"numba", "torch", "scipy", "rich", "typer", "PIL", "matplotlib"} & set(loaded)
-
-
-def test_kernels_are_cached_on_disk():
-    agree(1, steps=1)
-    counts = python(
-        "import nimmt_env, numpy\n"
-        "from nimmt_env.backends import step as k\n"
-        "from nimmt_env.backends.observations import _features\n"
-        "batch = nimmt_env.BatchEnv(1); batch.reset()\n"
-        "batch.step(batch.random_actions(numpy.random.default_rng()))\n"
-        "for kernel in k.deal, k.admit, k.advance, k.legal, k.random_actions, _features:\n"
-        "    print(len(kernel.stats.cache_hits), len(kernel.stats.cache_misses))"
-    )
-    assert counts == ["1", "0"] * 6
-
-
-def test_kernels_work_where_nothing_is_writable(tmp_path):
-    """A file stands wherever a cache folder would go, which stops the superuser too."""
-    package = tmp_path / "nimmt_env"
-    source = Path(nimmt_env.__file__).parent
-    shutil.copytree(source, package, ignore=shutil.ignore_patterns("__pycache__"))
-    for module in package.rglob("__init__.py"):
-        (module.parent / "__pycache__").touch()
-    blocked = str(package / "__pycache__" / "folder")
-    printed = python(
-        "import nimmt_env; print(nimmt_env.__file__)\n"
-        "from nimmt_env.backends import make_engine\n"
-        "print(make_engine(nimmt_env.Rules(), 3, 'numba').legal().sum())",
-        tmp_path,
-        **dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), blocked),
-    )
-    assert printed == [str(package / "__init__.py"), "12"]
-    assert not list(tmp_path.rglob("*.nbi"))
 
 
 def test_the_backends_agree_on_a_batch_that_numpy_cuts_into_parts():

@@ -1,9 +1,15 @@
 """BatchEnv, and the Tables that a View samples."""
 
+import re
+import tracemalloc
+from types import SimpleNamespace
+
+import gymnasium
 import numpy as np
+import psutil
 import pytest
 
-from nimmt_env import BatchEnv, Phase, Rules
+from nimmt_env import BatchEnv, Phase, Rules, SoloBatch, Tables
 from support.forms import TOO_LOW, WAIT, both_backends, every_variant, same, unmasked
 
 
@@ -103,3 +109,57 @@ def test_sampled_tables_step_apart_from_the_env():
         total += tables.step(tables.random_actions(rng))
     assert (total == tables.scores).all() and (tables.phase == Phase.OVER).all()
     assert not batch.view(2).turn.any()
+
+
+@pytest.fixture
+def a_gigabyte_is_free(monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=9 * 10**8))
+    monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(free=10**8))
+
+
+@pytest.mark.parametrize(
+    ("make", "size"),
+    [
+        (BatchEnv, "60.1"),
+        (lambda tables: BatchEnv(tables, observation=None), "9.7"),
+        (SoloBatch, "22.3"),
+        (lambda tables: gymnasium.make_vec("nimmt_env:Nimmt-v0", tables), "22.3"),
+        (Tables.deal, "9.7"),
+    ],
+)
+def test_a_batch_beyond_the_memory_is_refused_before_it_takes_any(a_gigabyte_is_free, make, size):
+    def refused():
+        with pytest.raises(ValueError, match=f"about {size} GB of memory, and 1.0 GB is free"):
+            make(10**7)
+
+    assert peak_of(refused) < 10**7
+
+
+def peak_of(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"backend": "numpy"}, {"observation": None, "variant": "flip", "actions": "card"}],
+)
+def test_the_number_of_tables_that_the_refusal_offers_fits(monkeypatch, options):
+    free = 150 * 10**6
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
+    monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(free=0))
+    with pytest.raises(ValueError, match="Use at most") as refusal:
+        BatchEnv(10**6, **options)
+    tables = int(re.search(r"at most ([\d,]+)", str(refusal.value))[1].replace(",", ""))
+
+    def play():
+        batch = BatchEnv(tables, **options)
+        kept = batch.reset(seed=0)
+        assert batch.step(kept.mask.argmax(axis=2)).reward.shape == (tables, 4)
+
+    BatchEnv(1, **options)  # loading the kernels is not the batch's cost
+    assert free / 2 < peak_of(play) < free
