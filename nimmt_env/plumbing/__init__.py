@@ -10,6 +10,7 @@ from nimmt_env.plumbing.files import atomic, check_writable, open_text, writing
 from nimmt_env.plumbing.homes import Home
 from nimmt_env.plumbing.lists import listed, once_each
 from nimmt_env.plumbing.moved import keep_importable
+from nimmt_env.plumbing.sums import float_sum
 from nimmt_env.plumbing.words import plural, printable
 
 Array = NDArray[Any]
@@ -20,6 +21,7 @@ __all__ = [
     "atomic",
     "check_writable",
     "flag",
+    "float_sum",
     "keep_importable",
     "listed",
     "once_each",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nimmt_env.plumbing import Array
+from nimmt_env.plumbing import Array, float_sum
 
 
 def per_unit(amounts: Array, units: Array) -> Array:
@@ -44,10 +44,10 @@ def difference(a: Array, b: Array) -> tuple[float, float, float]:
             # Each agent's own luck with the deals is in the spread between them already.
             common -= (side - side.mean(axis=0)).var(axis=1, ddof=1).sum() / (size - 1) / side.size
     terms.append((max(common, 0.0), deals - 1))
-    variance, gap = sum(part for part, _ in terms), _rounded(gaps.mean())
+    variance, gap = float_sum(part for part, _ in terms), _rounded(gaps.mean())
     if variance < 1e-24:
         return gap, 0.0, float(gap == 0)
-    freedom = variance**2 / sum(part**2 / count for part, count in terms)
+    freedom = variance**2 / float_sum(part**2 / count for part, count in terms)
     error = np.sqrt(variance)
     return gap, _half_width(error, freedom), float(2 * stdtr(freedom, -abs(gap) / error))
 

@@ -11,6 +11,7 @@ from nimmt_agents.evaluation.matches import Match, play_matches
 from nimmt_agents.evaluation.results import FIGURES, Result, stamp
 from nimmt_agents.evaluation.runner import File, Runner
 from nimmt_env import Rules
+from nimmt_env.plumbing import float_sum
 
 SUITE = "nimmt-v1"
 _SEED = 6_104_171  # kept out of all tuning
@@ -96,8 +97,8 @@ class Scorecard:
 
 def overall(results: tuple[Result, ...]) -> tuple[float, float]:
     """The mean margin and its half-width. Each line has its own seed, so they are independent."""
-    width = sum(result.margin_ci**2 for result in results) ** 0.5
-    return sum(result.margin for result in results) / len(results), width / len(results)
+    width = float_sum(result.margin_ci**2 for result in results) ** 0.5
+    return float_sum(result.margin for result in results) / len(results), width / len(results)
 
 
 def benchmark(

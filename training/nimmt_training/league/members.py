@@ -8,7 +8,7 @@ import numpy as np
 from nimmt_agents.bots.held_out import HELD_OUT
 from nimmt_agents.neural.stored import Stored
 from nimmt_env import Entrant, Lineup
-from nimmt_env.plumbing import Array, unknown
+from nimmt_env.plumbing import Array, float_sum, unknown
 from nimmt_training.league.styles import Styles
 from nimmt_training.runs.config import Config
 
@@ -23,7 +23,7 @@ class League:
     def __init__(self, config: Config, lineup: Lineup) -> None:
         weights = dict(config.league) or dict.fromkeys(config.opponents, 1.0)
         self._names, self._mixed = list(weights), config.mixed
-        self._chances = np.array(list(weights.values())) / sum(weights.values())
+        self._chances = np.array(list(weights.values())) / float_sum(weights.values())
         specs = [name for name in weights if name not in ROLES]
         for name in filter(str.isidentifier, specs):
             if get_close_matches(name, ROLES, cutoff=0.75):
