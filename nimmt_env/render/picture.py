@@ -1,6 +1,6 @@
 """A scene as a picture: the rows on the left, the players on the right. Only Rules set its size."""
 
-from unicodedata import combining, normalize
+from unicodedata import normalize
 
 from PIL import Image, ImageDraw
 
@@ -27,19 +27,23 @@ class _Canvas:
     def write(
         self, words: str, x: int, y: int, size: int, colour: str, room: int = 0, anchor: str = "lm"
     ) -> None:
-        """Words wider than `room` are set smaller, and then cut. The font has no accents."""
-        words = "".join(letter for letter in normalize("NFKD", words) if not combining(letter))
+        """Words wider than `room` are set smaller, and then cut. Names may differ at either end."""
+        words = normalize("NFKC", words)
         while room and sprites.font(size).getlength(words) > room:
-            words, size = (words, size - 1) if size > 11 else (words[:-4] + "...", size)
+            cut = len(words) // 2
+            if size > 10:
+                size -= 1
+            else:
+                words = f"{words[: cut - 1]}…{words[cut + 1 :]}"
         self.draw.text((x, y), words, colour, sprites.font(size), anchor)
 
     def tag(self, words: str, x: int, y: int, colour: str) -> None:
         self.put(sprites.plate((76, 22), 11, colour), x, y - 11)
-        self.write(words, x + 38, y, 14, _DARK, anchor="mm")
+        self.write(words, x + 38, y, 13, _DARK, 68, "mm")
 
     def tally(self, bullheads: int, x: int, y: int, colour: str) -> None:
         self.put(sprites.bullhead(18, colour), x, y - 10)
-        self.write(str(bullheads), x + 25, y, 20, colour)
+        self.write(str(bullheads), x + 25, y, 19, colour)
 
 
 def picture(scene: Scene, caption: str | None = None) -> Image.Image:
@@ -54,9 +58,9 @@ def picture(scene: Scene, caption: str | None = None) -> Image.Image:
     canvas = _Canvas(width, foot + _BAR * (caption is not None))
 
     canvas.draw.rectangle((0, 0, width, _BAR), _DARK)
-    canvas.write("6 nimmt!", _MARGIN, _BAR // 2, 24, _GOLD)
-    canvas.write(scene.game, _MARGIN + 112, _BAR // 2 + 2, 16, _PALE)
-    canvas.write(scene.moment, width - _MARGIN, _BAR // 2, 18, _WHITE, anchor="rm")
+    canvas.write("6 nimmt!", _MARGIN, _BAR // 2, 22, _GOLD)
+    canvas.write(scene.game, _MARGIN + 112, _BAR // 2 + 2, 15, _PALE)
+    canvas.write(scene.moment, width - _MARGIN, _BAR // 2, 17, _WHITE, anchor="rm")
     for index, number in enumerate(scene.pool):
         x, y = _MARGIN + index % 11 * (_HAND_STEP + 2), top + index // 11 * (_HAND_LINE + 6)
         canvas.put(sprites.card(number, _SMALL), x, y)
@@ -66,12 +70,12 @@ def picture(scene: Scene, caption: str | None = None) -> Image.Image:
         y = top + rules.rows * _LINE + 16
         for index, special in enumerate(scene.specials):
             canvas.tag(special, _MARGIN + 26 + index * 84, y, _WHITE)
-        canvas.write(scene.footnote, _MARGIN + 26 + len(scene.specials) * 84, y, 14, _PALE)
+        canvas.write(scene.footnote, _MARGIN + 26 + len(scene.specials) * 84, y, 13, _PALE)
     for index, player in enumerate(scene.players):
         _player(canvas, player, left, top + index * panel_step, (panel_width, panel_step - 8))
     if caption is not None:
         canvas.draw.rectangle((0, foot, width, foot + _BAR), _DARK)
-        canvas.write(caption, width // 2, foot + _BAR // 2, 18, _WHITE, width - 2 * _MARGIN, "mm")
+        canvas.write(caption, width // 2, foot + _BAR // 2, 17, _WHITE, width - 2 * _MARGIN, "mm")
     return canvas.image
 
 
@@ -89,7 +93,7 @@ def _row(canvas: _Canvas, row: Row, name: str, y: int, right: int) -> None:
 
 def _player(canvas: _Canvas, player: Player, x: int, y: int, size: sprites.Size) -> None:
     canvas.put(sprites.plate(size, 10, _PANEL, _GOLD if player.active else None), x, y)
-    canvas.write(player.name, x + 12, y + 22, 17, _WHITE, _NAME_WIDTH - 6)
+    canvas.write(player.name, x + 12, y + 22, 16, _WHITE, _NAME_WIDTH - 6)
     canvas.tally(player.score, x + 12, y + 53, _GOLD)
     spot = x + 12 + _NAME_WIDTH, y + 7
     if player.waiting:
@@ -101,4 +105,4 @@ def _player(canvas: _Canvas, player: Player, x: int, y: int, size: sprites.Size)
         canvas.put(sprites.card(number, _SMALL), x + _HAND_LEFT + across, y + 7 + down)
     notes = "; ".join(player.notes)
     colour = _RED if "took" in notes else _PALE
-    canvas.write(notes, x + _HAND_LEFT, y + size[1] - 13, 14, colour, size[0] - _HAND_LEFT - 8)
+    canvas.write(notes, x + _HAND_LEFT, y + size[1] - 13, 13, colour, size[0] - _HAND_LEFT - 8)

@@ -1,6 +1,7 @@
 """The drawings that a picture is made of: cards, the bullhead and the cow. All are our own."""
 
 from functools import cache
+from importlib.metadata import distribution
 from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
@@ -19,7 +20,9 @@ _HALF_HEAD = [
 
 @cache
 def font(size: int) -> Any:
-    return ImageFont.load_default(size)
+    """The one that matplotlib ships and plots with, found without the slow import."""
+    path = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")
+    return ImageFont.truetype(str(path), size)
 
 
 def _blank(size: Size, radius: int, fill: str | None, edge: str | None = None) -> tuple[Any, Any]:
@@ -58,7 +61,7 @@ def card(number: int, size: Size) -> Image.Image:
     paper, ink = COLOURS[heads]
     image, draw = _blank(size, size[0] // 8, paper)
     width, height = image.size
-    face = font(round(width * (0.56 if number < 100 else 0.46)))
+    face = font(round(width * (0.54 if number < 100 else 0.42)))
     draw.text((width / 2, height * 0.34), str(number), ink, face, "mm", stroke_width=width // 70)
     lines = [heads] if heads <= 3 else [heads - heads // 2, heads // 2]
     for line, count in enumerate(lines):

@@ -115,6 +115,23 @@ def test_a_picture_keeps_its_size_and_follows_the_game(rules):
     assert height % 2 == width % 2 == 0
 
 
+def named(*names):
+    return np.array(table().draw(0, 0, names).picture())
+
+
+def test_greek_cyrillic_and_accents_are_drawn_as_themselves():
+    names = ["Жук", "Щит", "Ζωή", "Ζωη", "Zoë", "Zoe", "Ł", "Ø"]
+    assert len({named(name, "Bo").tobytes() for name in names}) == len(names)
+    assert np.array_equal(named("Zoe\u0308", "Bo"), named("Zoë", "Bo"))
+
+
+def test_long_names_keep_to_their_place_and_stay_distinct():
+    first, second = (named("Щ" * 18 + end, "Bo") for end in "12")
+    assert not np.array_equal(first, second)
+    columns = np.flatnonzero((first != named("I", "Bo")).any(axis=(0, 2)))
+    assert 100 < np.ptp(columns) < 124  # the revealed card's frame comes next
+
+
 def test_the_png_is_the_picture():
     image = Image.open(BytesIO(table().draw(0, 1)._repr_png_()))
     assert np.array_equal(image, render(table(), 1, "rgb_array"))
@@ -147,6 +164,10 @@ def test_names_are_short_distinct_and_printable():
     assert seat_names(Rules(), names) == ["bot_0", "bot_1", r"\x1b[2J", ".../to/the/model.npz"]
 
 
-def test_importing_loads_neither_pillow_nor_rich():
-    code = "import sys, nimmt_env; print({'PIL', 'rich'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+def test_importing_loads_neither_pillow_nor_rich_and_a_picture_no_matplotlib():
+    code = (
+        "import sys, nimmt_env; print({'PIL', 'rich', 'filelock'} & set(sys.modules))\n"
+        "nimmt_env.Tables.deal(1, 0, backend='numpy').draw().picture()\n"
+        "print('matplotlib' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\nFalse\n"
