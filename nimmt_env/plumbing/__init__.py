@@ -6,7 +6,14 @@ from numpy.typing import NDArray
 
 from nimmt_env.plumbing.checks import flag, one_of, revised, seconds, seed_key, unknown, whole
 from nimmt_env.plumbing.copies import pack, unpack
-from nimmt_env.plumbing.files import atomic, check_writable, open_text, writing
+from nimmt_env.plumbing.files import (
+    append_lines,
+    atomic,
+    check_writable,
+    exclusive,
+    open_text,
+    writing,
+)
 from nimmt_env.plumbing.homes import Home
 from nimmt_env.plumbing.lists import listed, once_each
 from nimmt_env.plumbing.moved import keep_importable
@@ -18,8 +25,10 @@ Array = NDArray[Any]
 __all__ = [
     "Array",
     "Home",
+    "append_lines",
     "atomic",
     "check_writable",
+    "exclusive",
     "flag",
     "float_sum",
     "keep_importable",

@@ -1,14 +1,15 @@
-"""Reading text however it was saved, and writing a file that is either whole or untouched."""
+"""Reading text however it was saved, and writes that are either whole or not made."""
 
 import errno
 import io
 import json
 import os
 import secrets
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 
 def open_text(path: str | os.PathLike[str], errors: str = "strict") -> io.TextIOWrapper:
@@ -20,8 +21,10 @@ def open_text(path: str | os.PathLike[str], errors: str = "strict") -> io.TextIO
 def check_writable(path: str | os.PathLike[str]) -> Path:
     """Refuse a hopeless destination before any long work is spent on it."""
     target = Path(path)
-    if target.exists() and not target.is_file():
-        raise ValueError(f"Cannot write {target}: it is not a plain file. Name a file instead.")
+    # From Python 3.14, `exists` would hide that a name is too long, or out of reach.
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if not stat.S_ISREG(target.stat().st_mode):
+            raise ValueError(f"Cannot write {target}: it is not a plain file. Name a file instead.")
     if not target.parent.is_dir():
         raise ValueError(f"Cannot write {target}: create the folder {target.parent} first.")
     if not os.access(target.parent, os.W_OK):
@@ -39,6 +42,33 @@ def writing(path: Path) -> Iterator[None]:
             raise
         advice = f"Cannot write {path}: {error.strerror}. Make room, and try again."
         raise OSError(error.errno, advice) from error
+
+
+@contextmanager
+def exclusive(file: IO[bytes]) -> Iterator[None]:
+    """Wait for a turn at an open file. The lock is on the file itself, and dies with its holder."""
+    from filelock import lock_descriptor, unlock_descriptor
+
+    lock_descriptor(file.fileno(), poll_interval=0.001)
+    try:
+        yield
+    finally:
+        unlock_descriptor(file.fileno())
+
+
+def append_lines(path: Path, lines: bytes) -> None:
+    """Add all or none, in turn with other processes. A cut last line is closed first."""
+    with writing(path), path.open("a+b", buffering=0) as file, exclusive(file):
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 1, 0))
+        if file.read(1) not in (b"", b"\n"):
+            lines = b"\n" + lines
+        try:
+            while lines:
+                lines = lines[file.write(lines) :]
+        except OSError:
+            file.truncate(size)
+            raise
 
 
 @contextmanager

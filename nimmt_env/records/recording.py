@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.play.moves import meanings, word
 from nimmt_env.play.tables import Tables
-from nimmt_env.plumbing import Array, check_writable, open_text, writing
+from nimmt_env.plumbing import Array, append_lines, check_writable, exclusive
 from nimmt_env.records.lines import MAX_RECORD, VERSION, Entry, Source
 
 Names = Callable[[int], Sequence[str]]
@@ -94,11 +95,28 @@ def recording_to(path: Source, names: Names | None = None) -> Recorder:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"record must be a file's path, such as 'games.jsonl', but got {path!r}.")
     target = check_writable(path).absolute()
-    target.open("ab").close()
-    with open_text(target, errors="replace") as file:
-        if "utf-8" not in file.encoding or file.read(4096).lstrip()[:1] not in ("", "{"):
-            raise ValueError(f"Cannot add to {target}: it holds no UTF-8 records. Name a new file.")
+    start = _start_of(target)
+    encoding = json.detect_encoding(start)
+    if "utf-8" not in encoding or start.decode(encoding, "replace").lstrip()[:1] not in ("", "{"):
+        raise ValueError(f"Cannot add to {target}: it holds no UTF-8 records. Name a new file.")
     return Recorder(partial(_append, target), names)
+
+
+def _start_of(target: Path) -> bytes:
+    """Shows that the file can be written and locked. Until a game ends, a new one has a stand-in."""
+    try:
+        with (
+            (
+                target.open("r+b")
+                if target.exists()
+                else TemporaryFile(dir=target.resolve().parent)
+            ) as file,
+            exclusive(file),
+        ):
+            return file.read(4096)
+    except OSError as error:
+        advice = f"Cannot add to {target}: {error.strerror}. Choose another file or folder."
+        raise OSError(error.errno, advice) from error
 
 
 def record_games(tables: Tables, to: Source | Sink, names: Names | None = None) -> None:
@@ -115,8 +133,5 @@ def record_games(tables: Tables, to: Source | Sink, names: Names | None = None) 
 
 
 def _append(path: Path, table: int, text: str) -> None:
-    """One write per game, so that processes can share a file. A cut last line is closed first."""
-    with writing(path), path.open("a+b") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-        cut = file.read(1) not in (b"", b"\n")
-        file.write(b"\n" * cut + text.encode())
+    """Pickled envs know this function by its name."""
+    append_lines(path, text.encode())

@@ -97,6 +97,11 @@ def test_leaving_is_clean_and_records_nothing(typed):
     assert Path("game.jsonl").read_text() == GAME
 
 
+def test_leaving_makes_no_file():
+    nimmt("play --against random --record new.jsonl", "q\n")
+    assert [path.name for path in Path().iterdir()] == ["game.jsonl"]
+
+
 def test_ctrl_c_is_clean(monkeypatch):
     def interrupt():
         raise KeyboardInterrupt

@@ -22,7 +22,7 @@ from nimmt_training.runs import checkpoint
 from nimmt_training.runs.config import Config, read_settings
 from nimmt_training.runs.exploit import best_response
 
-_EXTRA = ("torch", "sb3_contrib", "tensorboard", "filelock", "threadpoolctl")
+_EXTRA = ("torch", "sb3_contrib", "tensorboard", "threadpoolctl")
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
