@@ -200,7 +200,7 @@ def test_the_way_a_file_was_saved_changes_nothing(write, content):
         (3, '{"play": [14, 15, 44, true]}', "4 card numbers"),
         (3, '{"play": [14, 15, 44, 61], "flip": [0]}', "Unknown key 'flip'"),
         (3, '{"play": [1], "play": [14, 15, 44, 61]}', "appears twice"),
-        (3, "[" * 50_000, "one plain JSON object"),
+        (3, "[" * 30_000 + "]" * 30_000, "one plain JSON object"),
         (3, " " * MAX_LINE + LINES[2], "over 65,536 characters"),
         (3, LINES[0], "begins on line 8 is cut short.*cards of turn 8"),
         (6, '{"seat": 1, "row": "B"}', "a choice by seat 0"),
