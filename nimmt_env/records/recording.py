@@ -103,14 +103,11 @@ def recording_to(path: Source, names: Names | None = None) -> Recorder:
 
 
 def _start_of(target: Path) -> bytes:
-    """Shows that the file can be written and locked. Until a game ends, a new one has a stand-in."""
+    """Also tries writing and locking: on a stand-in, if the file is yet to be made."""
+    folder = target.resolve().parent
     try:
         with (
-            (
-                target.open("r+b")
-                if target.exists()
-                else TemporaryFile(dir=target.resolve().parent)
-            ) as file,
+            target.open("r+b") if target.exists() else TemporaryFile(dir=folder) as file,
             exclusive(file),
         ):
             return file.read(4096)
