@@ -1,5 +1,8 @@
-"""Every form of the env on the oldest Gymnasium and PettingZoo, with only the core installed."""
+"""The envs and the commands, with every core dependency at its lower bound and no extra."""
 
+import json
+import subprocess
+import sys
 import tomllib
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -7,6 +10,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import psutil
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
@@ -14,9 +18,14 @@ from gymnasium.wrappers.vector import RecordEpisodeStatistics
 from packaging.requirements import Requirement
 from packaging.version import Version
 from pettingzoo import test as checkers
+from PIL import Image
 
 import nimmt_env
+from nimmt_agents import evaluate, load_results
+from nimmt_training import Config, read_settings
+from support.paths import ROOT, SAMPLES
 
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 ID = "nimmt_env:Nimmt-v0"
 GAMES = [{"variant": variant} for variant in nimmt_env.Rules.variants()] + [
     {"target": 66},
@@ -31,13 +40,16 @@ def pick(mask, rng):
     return rng.choice(np.flatnonzero(mask))
 
 
-@pytest.mark.parametrize("name", ["gymnasium", "pettingzoo", "numpy"])
-def test_the_installed_version_is_the_declared_lower_bound(name):
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-    (bound,) = next(
-        r for r in map(Requirement, project["dependencies"]) if r.name == name
-    ).specifier
-    assert Version(version(name)) == Version(bound.version)
+@pytest.mark.parametrize("needed", [*map(Requirement, PROJECT["dependencies"])], ids=str)
+def test_the_installed_version_is_the_declared_lower_bound(needed):
+    (bound,) = needed.specifier
+    assert Version(version(needed.name)) == Version(bound.version)
+
+
+def test_the_fast_extra_is_pinned_at_its_lower_bound():
+    (needed,) = PROJECT["optional-dependencies"]["fast"]
+    pins = (ROOT / "integration" / "constraints-oldest.txt").read_text().splitlines()
+    assert needed.replace(">=", "==") + ".0" in pins
 
 
 def test_no_extra_is_installed():
@@ -151,3 +163,94 @@ def test_batch_whole_episodes(game):
     assert returns.any()
     if env.rules.variant != "buffalo":
         np.testing.assert_equal(returns, -out.final_scores)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs an installed command in a scratch folder, and gives all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, typed="", status=0):
+        name, *words = line.split()
+        command = Path(sys.executable).with_name(name), *words
+        done = subprocess.run(command, input=typed, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stderr if status else done.stdout
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "command", ["", "arena", "compare", "ladder", "benchmark", "play", "replay"]
+)
+def test_help(run, command):
+    assert f"Usage: nimmt {command}" in run(f"nimmt {command} --help")
+
+
+def test_bad_commands_are_explained(run):
+    assert "No such option" in run("nimmt arena greedy --deal 5", status=2)
+    assert "Missing argument" in run("nimmt replay", status=2)
+    assert "not in the range" in run("nimmt play --pace -1", status=2)
+    assert "Did you mean 'greedy'" in run("nimmt arena gredy", status=1)
+    assert "`train` extra" in run("nimmt-train", status=1)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "arena champion --against search --deals 4",
+        "arena greedy random --deals 20 --no-rotate --isolate",
+        "compare greedy heuristic vs lowest random --deals 20",
+        "ladder greedy heuristic lowest random --games 100",
+        "benchmark lowest --quick",
+    ],
+)
+def test_a_measurement_in_workers_is_saved_plotted_and_printed(run, line):
+    Path("saved.json").write_text(run(f"nimmt {line} --json --workers 2 --out out --plot plot.png"))
+    assert load_results("saved.json").to_dict() == json.loads(Path("saved.json").read_text())
+    assert np.array(Image.open("plot.png").convert("L")).std() > 10
+    assert line.split()[1] in run(f"nimmt {line} --out out")
+
+
+def test_a_live_bot_gives_the_stored_result_in_workers():
+    stored = load_results(SAMPLES / "result-v1.json")
+    opponents = ["random", lambda seat: min(seat.hand)]
+    result = evaluate("greedy", opponents, 20, 3, players=3, target=30, workers=2)
+    assert (result.margin, result.margin_ci) == (stored.margin, stored.margin_ci)
+
+
+def test_a_game_is_played_recorded_and_drawn(run):
+    shown = run("nimmt play --hand-size 1 --rounds 1 --row-choice cheapest --record r", "?\n\n")
+    assert "Added the game" in shown
+    run("nimmt arena greedy --deals 2 --record more")
+    assert "Checked 2 games" in run("nimmt replay more")
+    run("nimmt replay r --gif r.gif")
+    with Image.open("r.gif") as gif:
+        assert gif.n_frames == 7  # the table, the reveal, four cards and the end
+
+
+def test_hidden_cards_are_dealt_by_their_weights():
+    view = nimmt_env.Tables.deal(1, 0, players=2).view(0)[[0] * 2000]
+    weights, likely = np.full((2000, 1, 105), 9.2 / 89), view.unseen[0].argmax()
+    weights[..., likely] = 0.8
+    hands = view.sample(np.random.default_rng(0), weights).hands[:, 1]
+    assert (hands == likely).any(axis=1).mean() == pytest.approx(0.8, abs=0.03)
+
+
+def test_pictures_have_cyrillic():
+    tables = nimmt_env.Tables.deal(1, 0, players=2)
+    one, other = (tables.draw(0, 0, [name, "Bo"]).picture() for name in ("Жук", "Щит"))
+    assert one.tobytes() != other.tobytes()
+
+
+def test_training_settings_are_checked():
+    assert Config(**read_settings("league")).policy == "entity"
+    with pytest.raises(ValueError, match="epochs must be greater than or equal to 1"):
+        Config(epochs=0)
+    with pytest.raises(TypeError, match="epochs must be"):
+        Config(epochs="two")
+
+
+def test_the_free_memory_is_known():
+    assert psutil.virtual_memory().available > 0
