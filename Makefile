@@ -2,6 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
+# An existing .venv would silently stand in for the Python that was asked for.
+ifeq ($(origin PYTHON) $(wildcard $(BIN)/pip),command line $(BIN)/pip)
+ifneq ($(shell $(PYTHON) -V),$(shell $(BIN)/python -V))
+$(error .venv has another version than $(PYTHON). Delete .venv, and run this again)
+endif
+endif
+
 .PHONY: quickstart test setup test-arena test-install benchmarks notebooks
 
 # Each quickstart trains in a folder of its own, so no run is ever overwritten.
@@ -21,7 +28,7 @@ test: $(READY)
 setup: $(READY)
 
 $(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 

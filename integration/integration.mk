@@ -1,21 +1,37 @@
-# Included by the Makefile. These tests have environments of their own, because RLlib and the
-# oldest supported releases each need another Gymnasium than the main environment has.
+# Included by the Makefile. These tests have environments of their own, because RLlib, the oldest
+# supported releases and the newest Python each need other versions than the main environment has.
 
 PYTHON ?= python3
+NEWEST ?= python3.14
 
 PACKAGES_libraries := torch torchrl supersuit 'ray[rllib]' -e '.[ray]'
 PACKAGES_oldest := -e .
+PACKAGES_oldest-fast := -e '.[fast]'
+PACKAGES_newest := pytest-xdist hypothesis -e '.[fast]'
+# The core tests need no torch. SB3 is the env form of that name, which every form includes.
+NO_SB3 := -k 'not SB3 and not deals_alike_in_every_form'
+NO_TORCH := $(addprefix --ignore tests/,league neural project runs sb3 play/test_driver.py)
 
-.PHONY: test-integration
-test-integration: .venv-oldest/.installed .venv-libraries/.installed
-	.venv-oldest/bin/python -m pytest integration/test_oldest.py
+.PHONY: test-newest test-oldest test-integration
+test-newest: .venv-newest/.installed
+	.venv-newest/bin/python -m pytest -q -n 2 --dist worksteal $(NO_SB3) $(NO_TORCH)
+
+test-oldest: .venv-oldest/.installed .venv-oldest-fast/.installed
+	.venv-oldest/bin/python -m pytest -q integration/test_oldest.py
+	.venv-oldest-fast/bin/python -m pytest -q $(NO_SB3) tests/backends tests/play/test_playouts.py
+
+test-integration: test-oldest .venv-libraries/.installed
 	OMP_NUM_THREADS=1 integration/loopback-only.sh \
 		.venv-libraries/bin/python -m pytest integration \
 		--ignore integration/test_oldest.py --ignore integration/test_install.py \
 		--ignore integration/test_arena.py
 
-.venv-oldest/.installed .venv-libraries/.installed: \
-		.venv-%/.installed: integration/constraints-%.txt pyproject.toml
+.venv-libraries/.installed: integration/constraints-libraries.txt
+.venv-oldest/.installed .venv-oldest-fast/.installed: integration/constraints-oldest.txt
+.venv-newest/.installed: constraints.txt
+.venv-newest/.installed: override PYTHON := $(NEWEST)
+
+.venv-%/.installed: pyproject.toml
 	$(PYTHON) -m venv --clear .venv-$*
-	.venv-$*/bin/python -m pip install --quiet -c $< pytest $(PACKAGES_$*)
+	.venv-$*/bin/python -m pip install --quiet -c $(filter %.txt,$^) pytest $(PACKAGES_$*)
 	touch $@
