@@ -246,8 +246,8 @@ def test_pictures_have_cyrillic():
 
 def test_training_settings_are_checked():
     assert Config(**read_settings("league")).policy == "entity"
-    with pytest.raises(ValueError, match="epochs must be greater than or equal to 1"):
-        Config(epochs=0)
+    with pytest.raises(ValueError, match="width must be from 2 to 4096"):
+        Config(width=1)
     with pytest.raises(TypeError, match="epochs must be"):
         Config(epochs="two")
 
