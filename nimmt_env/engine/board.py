@@ -10,7 +10,6 @@ from nimmt_env.engine.branchless import (
     one_hot,
     only,
     pick,
-    sort_cards,
     total,
 )
 from nimmt_env.engine.cards import BULLHEADS
@@ -45,8 +44,7 @@ def append(state: State, row: Array, card: Array) -> None:
 
 def remove(state: State, row: Array, card: Array) -> None:
     """Take `card` out of its ascending `row`, at no cost to anyone."""
-    state.rows *= state.rows != card
-    sort_cards(state.rows)
+    pull(state.rows, count(state.rows - 1 < card - 1) | only(~row, 255))
     state.lengths -= row.view(np.uint8)
     state.heads -= only(row, BULLHEADS.take(card))
     state.ends[...] = state.rows.max(axis=1)

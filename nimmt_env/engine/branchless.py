@@ -67,6 +67,13 @@ def one_hot(index: Array, size: int) -> Array:
     return index[..., None, :] == ladder(size)
 
 
+def holds(mask: Array, index: Array) -> Array:
+    """For a (seats or 1, entries, tables) `mask`: whether it holds at each seat's `index`."""
+    seats, entries, tables = mask.shape
+    starts = np.arange(tables) + np.arange(seats)[:, None] * entries * tables
+    return mask.ravel().take(starts + index * np.intp(tables), mode="clip") & (index < entries)
+
+
 def index_of(mask: Array) -> Array:
     return pick(mask, ladder(mask.shape[-2]))
 

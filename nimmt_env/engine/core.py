@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from nimmt_env.engine import chance, position
-from nimmt_env.engine.branchless import anywhere, assign, one_hot, only, some
+from nimmt_env.engine.branchless import anywhere, assign, holds, only
 from nimmt_env.engine.journal import Entry, Journal
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variants import game_of
@@ -174,7 +174,7 @@ class Engine:
         if anywhere(asked & (moves != actions.T)):  # it is not even a byte
             return None
         for run, options in self._options():
-            if anywhere(asked[:, run] & ~some(options & one_hot(moves[:, run], self.game.actions))):
+            if anywhere(asked[:, run] & ~holds(options, moves[:, run])):
                 return None
         assign(moves, ~asked, self.game.wait)
         return moves

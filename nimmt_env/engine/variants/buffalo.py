@@ -85,7 +85,7 @@ class Buffalo(Classic[BuffaloState]):
         of = {kind: options[0, span] for kind, span in self._spans.items()}
         of["row"] &= ~state.stopped
         of["go_on"][...] = conferring = state.phase == Phase.CONFER
-        of["special"][...] = specials.on_offer(state, conferring)
+        of["special"][...] = state.offers & conferring
         named = np.zeros(state.order.shape, bool)
         for part, here in specials.in_progress(state, state.phase == Phase.SPECIAL):
             allowed = named if part.asks == "seat" else of[part.asks]
@@ -138,7 +138,10 @@ class Buffalo(Classic[BuffaloState]):
         """Before each card, one seat decides for the team, if there is anything to use."""
         if not anywhere(where & (some(state.specials[:2] > 0) | some(state.liftable))):
             return
-        where = some(specials.on_offer(state, where & (state.cursor < self.rules.seats)))
+        offers = specials.on_offer(state, where & (state.cursor < self.rules.seats))
+        if not anywhere(where := some(offers)):
+            return
+        state.offers[...] = (state.offers & ~where) | offers
         up_next = state.order == state.cursor
         state.deciding |= where & (up_next[:-1] | (up_next[-1] & lowest(state.revealed[:-1])))
         assign(state.phase, where, Phase.CONFER)

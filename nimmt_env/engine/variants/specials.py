@@ -26,6 +26,7 @@ from nimmt_env.plumbing import Array
 class BuffaloState(State):
     specials = Field(16)  # kinds from 1: two face up, then the pile
     spent = Field(8)  # specials used, by kind
+    offers = Field(9, flag=True)  # `on_offer`, as it was when the team last conferred
     using = Field()  # the special in use,
     stage = Field()  # how many of its parts are done,
     subject = Field("seats", flag=True)  # the seat it names,
@@ -70,7 +71,7 @@ def _slide_in(state: BuffaloState, row: Array, card: Array, owner: Array) -> Non
     overflow = row & (state.lengths == state.rules.row_size + state.roomy.view(np.uint8))
     last = pick(row, state.ends)
     lower, higher = np.minimum(card, last), np.maximum(card, last)
-    state.rows *= state.rows != last  # the lower takes its place, and the higher is placed anew
+    state.rows -= only(state.rows == last, last)  # the lower takes its place; the higher goes last
     board.insert(state.rows, only(row, lower))
     state.heads += only(row, BULLHEADS.take(lower) - BULLHEADS.take(last))
     board.take(state, overflow, owner)
