@@ -44,8 +44,8 @@ class BatchEnv(Seeded):
             raise TypeError(f"autoreset must be True or False, but got {autoreset!r}.")
         self._observed = observation is not None
         encoder = "features" if observation is None else observation
-        observers = None if self._observed else 0
-        self._host = Host(tables, ["autoreset"], observers, observation=encoder, **options)
+        copies = None if self._observed else 0
+        self._host = Host(tables, ["autoreset"], copies, observation=encoder, **options)
         self._engine = self._host.engine
         self._autoreset = autoreset
         self.tables, self.rules = self._host.size, self._host.rules

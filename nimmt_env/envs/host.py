@@ -25,6 +25,7 @@ from nimmt_env.plumbing import Array, one_of, revised, whole
 from nimmt_env.records.recording import recording_to
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
+_VIEW_BYTES = 330  # for a table, as measured with greedy opponents
 
 
 class Host:
@@ -34,7 +35,7 @@ class Host:
         self,
         tables: int,
         env_options: Sequence[str],
-        observers: int | None,
+        copies: float | None,
         /,
         *,
         rules: Rules | Mapping[str, Any] | None = None,
@@ -50,7 +51,8 @@ class Host:
     ) -> None:
         """`env_options` are the env's own keywords, to suggest in place of a misspelt one.
 
-        `observers` is how many seats of a table get observations, or None for all.
+        `copies` is how many times a lone learner's observation is held, for the check of memory.
+        It is 0 where nobody gets one, and None where every seat does.
         """
         options = [*env_options, *list(signature(Host).parameters)[3:-1]]
         if isinstance(rules, Mapping):  # as a Gymnasium spec has them in JSON
@@ -61,7 +63,7 @@ class Host:
         if render_mode is not None:
             one_of("render_mode", render_mode, RENDER_MODES)
         self.render_mode = render_mode
-        shown = _bytes_shown(self.rules, observation, actions, observers)
+        shown = _bytes_shown(self.rules, observation, actions, copies)
         self.engine = make_engine(self.rules, tables, backend, threads, shown)
         self.size, self.tables = self.engine.size, Tables(self.engine)
         self.dealer = Dealer(self.engine)
@@ -146,11 +148,12 @@ class Host:
         return self.tables.draw(0, seat)._repr_png_() if self.dealer.started else None
 
 
-def _bytes_shown(rules: Rules, observation: str | Encoder, actions: str, seats: int | None) -> int:
-    """What a step hands out for one table: the observations, and masks by card."""
-    observed = space_of(encoder(observation), rules).low.nbytes
+def _bytes_shown(rules: Rules, shown: str | Encoder, actions: str, copies: float | None) -> int:
+    """What a step hands out for one table: observations, masks by card, and opponents' Views."""
+    observed = space_of(encoder(shown), rules).low.nbytes
     masks = 2 * make_actions(actions, rules).size * rules.players * (actions == "card")
-    return observed * (rules.players if seats is None else seats) + masks
+    views = _VIEW_BYTES * (rules.players - 1) if copies else 0
+    return int(observed * (rules.players if copies is None else copies)) + masks + views
 
 
 class Seeded:

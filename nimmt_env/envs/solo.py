@@ -52,6 +52,7 @@ class SoloBatch(SeatZero):
     """
 
     render_modes = tuple(RENDER_MODES)
+    _copies = 1.5  # a caller also keeps the last observation of each game
 
     def __init__(
         self,
@@ -60,7 +61,7 @@ class SoloBatch(SeatZero):
         keywords: Sequence[str] = (),
         **options: Any,
     ) -> None:
-        self._host = host = Host(tables, ["opponents", *keywords], 1, **options)
+        self._host = host = Host(tables, ["opponents", *keywords], self._copies, **options)
         self.tables, self.rules, self.render_mode = host.size, host.rules, host.render_mode
         self.observation_space = host.observations.space
         self.action_space: Discrete = Discrete(host.referee.actions.size)

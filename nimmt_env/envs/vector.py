@@ -20,6 +20,10 @@ _KEYWORDS = "autoreset_mode", "max_episode_steps"
 _RENDER_MODES = [*RENDER_MODES, "ansi_list", "rgb_array_list"]
 
 
+class _Solo(SoloBatch):
+    _copies = 2.5  # a batched Box holds the bounds of every table
+
+
 class NimmtVectorEnv(SubEnvs, PlainSpec, VectorEnv):
     metadata = {"render_modes": _RENDER_MODES, "render_fps": 1}  # noqa: RUF012
 
@@ -42,7 +46,7 @@ class NimmtVectorEnv(SubEnvs, PlainSpec, VectorEnv):
         if render_mode is not None:
             one_of("render_mode", render_mode, _RENDER_MODES)
             options["render_mode"] = render_mode.removesuffix("_list")
-        self._solo = solo = SoloBatch(num_envs, opponents, _KEYWORDS, **options)
+        self._solo = solo = _Solo(num_envs, opponents, _KEYWORDS, **options)
         self._host, self.rules, self.render_mode = solo._host, solo.rules, render_mode
         self._opposition, self._notes = solo._opposition, {}
         self.num_envs, self.single_action_space = solo.tables, solo.action_space

@@ -122,8 +122,8 @@ def a_gigabyte_is_free(monkeypatch):
     [
         (BatchEnv, "60.1"),
         (lambda tables: BatchEnv(tables, observation=None), "9.7"),
-        (SoloBatch, "22.3"),
-        (lambda tables: gymnasium.make_vec("nimmt_env:Nimmt-v0", tables), "22.3"),
+        (SoloBatch, "50.9"),
+        (lambda tables: gymnasium.make_vec("nimmt_env:Nimmt-v0", tables), "63.5"),
         (Tables.deal, "9.7"),
     ],
 )
@@ -144,22 +144,35 @@ def peak_of(work):
         tracemalloc.stop()
 
 
+def play_batch(tables, **options):
+    batch = BatchEnv(tables, **options)
+    kept = batch.reset(seed=0)
+    assert batch.step(kept.mask.argmax(axis=2)).reward.shape == (tables, 4)
+
+
+def play_vector(tables, **options):
+    env = gymnasium.make_vec("nimmt_env:Nimmt-v0", tables, autoreset_mode="SameStep", **options)
+    kept = env.reset(seed=0)
+    for _ in range(13):
+        kept = env.step(kept[-1]["action_mask"].argmax(axis=1))
+
+
 @pytest.mark.parametrize(
-    "options",
-    [{}, {"backend": "numpy"}, {"observation": None, "variant": "flip", "actions": "card"}],
+    ("play", "options"),
+    [
+        (play_batch, {}),
+        (play_batch, {"backend": "numpy"}),
+        (play_batch, {"observation": None, "variant": "flip", "actions": "card"}),
+        (play_vector, {}),
+        (play_vector, {"observation": "planes"}),
+    ],
 )
-def test_the_number_of_tables_that_the_refusal_offers_fits(monkeypatch, options):
+def test_the_number_of_tables_that_the_refusal_offers_fits(monkeypatch, play, options):
     free = 150 * 10**6
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
     monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(free=0))
     with pytest.raises(ValueError, match="Use at most") as refusal:
-        BatchEnv(10**6, **options)
+        play(10**6, **options)
     tables = int(re.search(r"at most ([\d,]+)", str(refusal.value))[1].replace(",", ""))
-
-    def play():
-        batch = BatchEnv(tables, **options)
-        kept = batch.reset(seed=0)
-        assert batch.step(kept.mask.argmax(axis=2)).reward.shape == (tables, 4)
-
-    BatchEnv(1, **options)  # loading the kernels is not the batch's cost
-    assert free / 2 < peak_of(play) < free
+    play(1, **options)  # loading the kernels is not the batch's cost
+    assert free / 2 < peak_of(lambda: play(tables, **options)) < free
