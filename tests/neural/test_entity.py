@@ -46,12 +46,27 @@ def test_an_entry_depends_neither_on_its_batch_nor_on_hidden_cards(rules, rng):
 
 
 @pytest.mark.parametrize(
-    ("two_ended", "digest"), [(False, "68d63ab3fd98b672"), (True, "6b3bdc80fa8f0cf3")]
+    ("two_ended", "digest"), [(False, "68d63ab3fd98b672"), (True, "9edbb8abf226bfa9")]
 )
 def test_the_encoding_is_fixed(two_ended, digest):
     games = [rules for rules in GAMES if (rules.variant == "two_ended") == two_ended]
     numbers = (ENTITIES.numbers(view).tobytes() for rules in games for view in views(rules))
     assert hashlib.sha256(b"".join(numbers)).hexdigest()[:16] == digest
+
+
+@pytest.mark.parametrize(
+    ("variant", "extra", "marked"),
+    [
+        ("classic", {}, [0, 0, 0]),
+        ("two_ended", {}, [0, 0, 0]),
+        ("jumping_cow", {"marker": 1}, [0, 1, 0]),
+    ],
+)
+def test_only_a_marker_marks_a_row(variant, extra, marked):
+    position = {"rows": [[2], [37], [43], [104]], "hands": [[3, 38, 103], [13, 15, 61]]} | extra
+    view = Tables.from_position(position, players=2, variant=variant).view(0)
+    told = ENTITIES.decode(ENTITIES.encode(view), view.rules)
+    assert told["card_on_marked"][0, :3].tolist() == marked
 
 
 def test_it_tells_cards_scores_and_each_opponent():

@@ -73,7 +73,7 @@ def _cards(xp: Any, sight: Sight, rules: Rules, last: Array) -> Features:
         "room": (room, 9),
         "at_stake": (card.at_stake, 15),
         "on_cheapest": (xp.any(row & sight.cheapest[:, None], axis=0), 1),
-        "on_marked": (xp.any(row & (sight.spare["row"][0, :, None] > 0), axis=0), 1),
+        "on_marked": (xp.any(row & sight.marked[:, None], axis=0), 1),
         "gap": (card.gap, 50),
         "small_gap": (card.gap, 6),
         "crowd": (share(xp, card.gap, unseen, 20 * others), 100),

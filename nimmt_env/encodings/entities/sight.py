@@ -61,6 +61,7 @@ class Sight(NamedTuple):
     room: Array
     bullheads: Array
     cheapest: Array
+    marked: Array
     paid: Array  # rows, seats, N: at a row choice, what taking that row would cost each
     unseen: Array  # N
     turn: Array
@@ -109,6 +110,7 @@ def sight(view: View) -> tuple[Sight, Array]:
         scores=state.scores,
         hindsight=_hindsight(state, played[:HINDSIGHT]),
         cheapest=game.cheapest(state),
+        marked=_marked(view),
         paid=paid,
         spare=_spare(view),
         **{name: each.astype(np.int16) for name, each in numbers.items()},
@@ -139,6 +141,12 @@ def _hindsight(state: State, played: Array) -> Hindsight:
         found = cards, too_low, cost, only(~too_low, room), only(~too_low, distance)
         facts[:, start : (start := start + len(cards))] = found
     return Hindsight(*facts.view(np.int8).reshape(5, start // others, others, size))
+
+
+def _marked(view: View) -> Array:
+    """By row, the first of the variant's facts that is a yes or no."""
+    flags = (f.values > 0 for f in view._facts.values() if f.by == "row" and f.top == 1)
+    return next(flags, np.zeros((view.rules.rows, len(view)), bool))
 
 
 def _spare(view: View) -> dict[str, Array]:
