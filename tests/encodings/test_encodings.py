@@ -266,3 +266,10 @@ def test_a_custom_encoder(form):
     assert (seen.reshape(-1, 6, 5)[0] == HandAndRows().encode(game.view())[0]).all()
     with pytest.raises(TypeError, match="can be decoded"):
         game.env.decode_observation(seen)
+
+
+def test_every_entity_feature_is_defined_in_the_docs():
+    sections = (ROOT / "docs" / "entities.md").read_text().split("\n## ")[1:]
+    for section, names in zip(sections, ENCODERS["entities"].features.values(), strict=True):
+        listed = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]+", section, re.M)))
+        assert sorted(listed) == sorted(n for n in names if not re.match("present|variant_", n))
