@@ -29,7 +29,9 @@ def bots(folder, count):
 
 def begin(folder, *arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([NIMMT, *map(str, arguments)], cwd=folder, **pipes)
+    # A shell's background job ignores SIGINT, and would hand that down.
+    command = ["env", "--default-signal=INT", NIMMT, *map(str, arguments)]
+    return subprocess.Popen(command, cwd=folder, **pipes)
 
 
 def running_in(folder):
