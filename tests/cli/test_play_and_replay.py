@@ -128,9 +128,10 @@ def test_replay_resolves_each_turn_card_by_card():
     assert "Press Enter" not in shown
 
 
-def test_the_takes_that_replay_tells_add_up_to_the_scores():
-    games = re.split(r"Game \d+, from", nimmt(f"replay {SAMPLE}"))[1:]
-    for record, shown in zip(read_records(SAMPLE), games, strict=True):
+@pytest.mark.parametrize("sample", [SAMPLE, SAMPLES / "two-ended-v1.jsonl"])
+def test_the_takes_that_replay_tells_add_up_to_the_scores(sample):
+    games = re.split(r"Game \d+, from", nimmt(f"replay {sample}"))[1:]
+    for record, shown in zip(read_records(sample), games, strict=True):
         told = sum(map(int, re.findall(r"^  \w.* took .*?: (\d+) bullhead", shown, re.M)))
         scored = sum(record.scores) - sum(record.deals[0].get("scores", []))
         if record.rules.variant == "buffalo":

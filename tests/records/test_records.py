@@ -18,7 +18,7 @@ from nimmt_env.records.lines import MAX_LINE
 from support.paths import SAMPLES
 from support.reference import VARIANTS
 
-SAMPLE = SAMPLES / "games-v1.jsonl"
+SAMPLE, TWO_ENDED = SAMPLES / "games-v1.jsonl", SAMPLES / "two-ended-v1.jsonl"
 LINES = SAMPLE.read_text().splitlines()
 GAME = "\n".join(LINES[:7]) + "\n"  # the rulebook's example
 TINY = {"players": 2, "hand_size": 1, "row_choice": "cheapest", "backend": "numpy"}
@@ -40,7 +40,7 @@ def scores(path, **options):
 
 
 def test_the_version_1_sample_reads_as_it_always_has():
-    records = list(read_records(SAMPLE))
+    records = [*read_records(SAMPLE), *read_records(TWO_ENDED)]
     assert [(r.line, r.rules.variant, len(r.deals), len(r.actions), r.scores) for r in records] == [
         (1, "classic", 1, 4, [1, 0, 6, 0]),
         (8, "classic", 4, 10, [16, 12]),
@@ -52,21 +52,22 @@ def test_the_version_1_sample_reads_as_it_always_has():
         (169, "flip", 1, 19, [28, 7, 1]),
         (191, "buffalo", 1, 66, [93, 93, 93, 93, 93, 1]),
         (260, "buffalo", 1, 12, [16, 2]),
-        (275, "two_ended", 1, 12, [15, 23, 5]),
+        (1, "two_ended", 1, 12, [15, 23, 5]),
     ]
     assert {record.rules.variant for record in records} == set(VARIANTS)
     assert records[0].names == ["Ann", "Bo", "Cy", "Di"]
     assert records[0].actions.tolist() == [[1, 1, 1, 1], [1, 1, 0, 0], [0] * 4, [11, 14, 14, 14]]
 
 
-def test_recording_the_sample_again_writes_the_same_text():
+@pytest.mark.parametrize("sample", [SAMPLE, TWO_ENDED])
+def test_recording_the_sample_again_writes_the_same_text(sample):
     texts = []
-    for record in read_records(SAMPLE):
+    for record in read_records(sample):
         tables, names = record.start(), record.names and [record.names].__getitem__
         record_games(tables, lambda _, text: texts.append(text), names)
         for actions in record.actions:
             tables.step(actions[None])
-    assert "".join(texts).splitlines() == LINES
+    assert "".join(texts).splitlines() == sample.read_text().splitlines()
 
 
 POSITION = {"rows": [[5, 9], [20], [30], [40]], "hands": [[1, 50], [2, 60]], "scores": [3, 9]}
