@@ -12,8 +12,7 @@ from nimmt_env.plumbing import Array, unknown
 
 class Dealer:
     def __init__(self, engine: Engine) -> None:
-        self.engine, self.seeding, self.started = engine, Seeding(engine), False
-        self.substitutions = self.seeding.substitutions
+        self.engine, self.seeding = engine, Seeding(engine)
 
     def reset(
         self, seed: Seed, options: Mapping[str, Any] | None, tables: Array | None = None
@@ -27,7 +26,6 @@ class Dealer:
             self.require_reset()
         seeds = self.seeding.begin(seed, tables)
         self.engine.new_game(tables, start)
-        self.started = True
         return seeds
 
     def restart(self, tables: Array) -> list[int] | None:
@@ -47,5 +45,5 @@ class Dealer:
         return self.engine.parse(given) if given else None
 
     def require_reset(self) -> None:
-        if not self.started:
+        if not self.seeding.begun:
             raise RuntimeError("No cards have been dealt yet: call reset() first.")

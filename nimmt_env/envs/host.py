@@ -145,7 +145,7 @@ class Host:
 
     def png(self, seat: int | None = None) -> bytes | None:
         """The first table for a notebook, once there is something to show."""
-        return self.tables.draw(0, seat)._repr_png_() if self.dealer.started else None
+        return self.tables.draw(0, seat)._repr_png_() if self.dealer.seeding.begun else None
 
 
 def _bytes_shown(rules: Rules, shown: str | Encoder, actions: str, copies: float | None) -> int:

@@ -30,9 +30,9 @@ class Referee:
                     stacklevel=4,
                 )
                 self._warned = True
-            keys = chance.derive(~self.engine.keys, self._dealer.substitutions)
+            keys = chance.derive(~self.engine.keys, self._dealer.seeding.substitutions)
             bits = chance.derive(keys, np.arange(self.rules.players)[:, None]).astype(np.uint32)
-            self._dealer.substitutions += illegal.any(axis=1)
+            self._dealer.seeding.substitutions += illegal.any(axis=1)
             slots = np.where(illegal, self.engine.random_actions(bits)[:, : slots.shape[1]], slots)
         return slots, illegal
 

@@ -20,7 +20,8 @@ class Seeding:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.substitutions = np.zeros(engine.size, np.int64)  # by table, since it was seeded
-        self._chosen = self._begun = False  # by the user, so copies go on alike; any game
+        self.begun = False  # any game
+        self._chosen = False  # by the user, so copies go on alike
         self._process: int | None = None  # that drew the entropy: a copy or a fork draws its own
         self._waiting: tuple[Seed, Array] | None = None  # a seed, and the tables yet to take it
         self._seed: int | tuple[int, ...] = UNKNOWN
@@ -32,13 +33,13 @@ class Seeding:
     @property
     def seed(self) -> int | tuple[int, ...]:
         """The seed with which `reset` would begin the same games again."""
-        if not self._begun:
+        if not self.begun:
             self._draw_entropy()
         return self._seed
 
     @property
     def rng(self) -> np.random.Generator:
-        if not self._begun:
+        if not self.begun:
             self._draw_entropy()
         return self._rng
 
@@ -57,14 +58,14 @@ class Seeding:
         self._draw_entropy()
         given = None if seed is None else self._take_given(seed, tables)
         waiting = self._take_waiting(tables)
-        self._begun = True
+        self.begun = True
         return given or waiting
 
     def _draw_entropy(self) -> None:
         if self._chosen or self._process == (process := os.getpid()):
             return
         # A seed would number the games from 0 again, and opponents key their memory by that.
-        seed = None if self._begun else seed_key(None, "deals")
+        seed = None if self.begun else seed_key(None, "deals")
         self._process, self._waiting = process, (seed, np.ones(self.engine.size, bool))
         self._seed, self._rng = UNKNOWN if seed is None else seed, np.random.default_rng(seed)
 

@@ -130,5 +130,5 @@ def record_games(tables: Tables, to: Source | Sink, names: Names | None = None) 
 
 
 def _append(path: Path, table: int, text: str) -> None:
-    """Pickled envs know this function by its name."""
+    """A Sink. It is no lambda, so that an env that records can be pickled."""
     append_lines(path, text.encode())
