@@ -254,3 +254,5 @@ def test_training_settings_are_checked():
 
 def test_the_free_memory_is_known():
     assert psutil.virtual_memory().available > 0
+    with pytest.raises(ValueError, match="GB is free"):
+        nimmt_env.BatchEnv(10**7, players=10, observation="planes")
