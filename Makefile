@@ -9,7 +9,7 @@ $(error .venv has another version than $(PYTHON). Delete .venv, and run this aga
 endif
 endif
 
-.PHONY: quickstart test setup test-arena test-install benchmarks notebooks
+.PHONY: quickstart test test-jax setup test-arena test-install benchmarks notebooks
 
 # Each quickstart trains in a folder of its own, so no run is ever overwritten.
 quickstart: RUN := runs/$(shell date +%m%d-%H%M%S)
@@ -23,7 +23,11 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 2 --dist worksteal --ignore tests/accelerator
+
+# These spend most of their time compiling.
+test-jax: $(READY)
+	$(BIN)/pytest -q -n 2 --dist worksteal tests/accelerator
 
 setup: $(READY)
 

@@ -14,16 +14,19 @@ Work = Callable[[], float]  # does some work, and returns how many units it was
 
 
 def rates(
-    *works: Work, seconds: float = 0.15, clock: Callable[[], float] = time.process_time
+    *works: Work,
+    seconds: float = 0.15,
+    clock: Callable[[], float] = time.process_time,
+    repeats: int = 21,
 ) -> list[float]:
-    """Units per second of each: the median of 21 interleaved spells, after a warm-up.
+    """Units per second of each: the median of interleaved spells, after a warm-up.
 
     The spells are short, so that a busy moment of the machine slows every work alike.
     """
     spells: list[list[float]] = [[] for _ in works]
     for work in works:
         work()
-    for _ in range(21):
+    for _ in range(repeats):
         for work, measured in zip(works, spells, strict=True):
             began, units = clock(), 0.0
             while (spent := clock() - began) < seconds:

@@ -25,6 +25,13 @@ def test_the_wheel_runs_the_main_job(tmp_path):
     assert json.loads(ranked.stdout)["ranking"][0]["agent"] == "champion"
     assert "`train` extra" in run(tools / "nimmt-train", check=False).stderr
 
+    on_jax = tools / "nimmt-train", "league", "--set=trainer=jax", "--set=league={self=1}"
+    assert "`jax` extra" in run(*on_jax, check=False).stderr
+    run(*install, f"{wheel}[jax]")
+    assert "torch" not in run(tools / "pip", "list").stdout
+    run(*on_jax, "--run=jax", "--steps=1", "--set=tables=16", "--set=evaluate_deals=10")
+    run(tools / "nimmt", "arena", "jax/agent.npz", "--deals", "10")
+
     run(*install, f"{wheel}[train,fast]")
     run(tools / "nimmt-train", "--run", "run", "--steps", "400000")
     result = run(tools / "nimmt", "arena", "run/agent.npz", "--deals", "1000", "--json")

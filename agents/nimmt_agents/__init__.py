@@ -12,6 +12,7 @@ from nimmt_agents.evaluation.standings import Ladder
 from nimmt_agents.evaluation.suite import Scorecard, benchmark
 from nimmt_agents.external.text import TextAgent
 from nimmt_agents.neural.scoring import from_model
+from nimmt_agents.on_device import jax_policy
 from nimmt_env.plumbing import keep_importable
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "compare",
     "evaluate",
     "from_model",
+    "jax_policy",
     "ladder",
     "load_results",
     "tournament",

@@ -24,7 +24,7 @@ class Setup:
     name: str
     players: range = range(2, 11)
     twist: str = ""  # how it differs from the base game, in words for a player
-    compiled: bool = False  # the kernels play this game
+    compiled: bool = False  # the numba kernels and the JAX env play this game
     any_board: bool = False
     one_round: bool = False
     short_deck: bool = False  # no more cards than are dealt

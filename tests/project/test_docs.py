@@ -2,20 +2,18 @@ import re
 
 import pytest
 
+from support.pages import BLOCK, run_page
 from support.paths import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.M | re.S)
-# The recipes in libraries.md need other environments: integration/ runs those.
-RUNNABLE = [p for p in PAGES if BLOCK.search(p.read_text("utf-8")) and p.name != "libraries.md"]
+ELSEWHERE = {"libraries.md", "jax.md"}  # in integration/ and tests/accelerator/
+RUNNABLE = [p for p in PAGES if BLOCK.search(p.read_text("utf-8")) and p.name not in ELSEWHERE]
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_the_python_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text, names = page.read_text("utf-8"), {"__name__": "page"}
-    for block in BLOCK.finditer(text):
-        exec(compile("\n" * text.count("\n", 0, block.start(1)) + block[1], page, "exec"), names)
+    run_page(page)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -17,8 +17,9 @@ PUBLIC = {
         Transition View action_encoding bullheads encoder env every_decision load_agent
         parallel_env playouts raw_env read_records read_transitions record_games
         reward_function seat_names""",
+    "nimmt_env.jax": "AutoReset Env JaxMARL Rollout State View make rollout",
     "nimmt_agents": """Comparison Ladder Result Scorecard TextAgent Tournament benchmark compare
-        evaluate from_model ladder load_results tournament""",
+        evaluate from_model jax_policy ladder load_results tournament""",
     "nimmt_training": """Config EntityPolicy Reading SharedPolicy export make_self_play_vec_env
         make_vec_env read_settings train train_seeds""",
 }
@@ -43,12 +44,12 @@ def test_our_own_code_takes_only_exported_names_from_the_env():
                     taken |= {alias.name for alias in node.names}
                 if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "nimmt_env":
                     taken.add(node.attr)
-    assert {"Tables", "encoder"} < taken <= set(nimmt_env.__all__)
+    assert {"Tables", "encoder"} < taken <= {*nimmt_env.__all__, "jax"}
 
 
 def test_no_imports_run_in_a_circle():
     """Those inside functions and those for type checking count too."""
-    graph = grimp.build_graph(*PUBLIC, cache_dir=None)
+    graph = grimp.build_graph(*(name for name in PUBLIC if "." not in name), cache_dir=None)
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
 

@@ -112,7 +112,7 @@ class PettingZoo:
         }
 
 
-SUBJECTS = [NumbaBatch, Toolkit, Watched, PettingZoo]
+SUBJECTS = [NumbaBatch, Toolkit, Watched, PettingZoo]  # and in tests/accelerator, for JAX
 
 
 def conform(subject, rules, tables=5, position=None, **options):

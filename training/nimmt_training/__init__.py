@@ -1,4 +1,4 @@
-"""Training, with Stable-Baselines3 or in the league. Needs this project's `train` extra.
+"""Training, with Stable-Baselines3 or in the league. Needs this project's `train` or `jax` extra.
 
 The names in `__all__` are the public interface. They load on first use, so that the command
 starts quickly and can explain a missing extra.

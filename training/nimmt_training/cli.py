@@ -6,7 +6,6 @@ import shlex
 import signal
 import tomllib
 from dataclasses import replace
-from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,8 +20,7 @@ from nimmt_env import Rules
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.config import Config, read_settings
 from nimmt_training.runs.exploit import best_response
-
-_EXTRA = ("torch", "sb3_contrib", "tensorboard", "threadpoolctl")
+from nimmt_training.runs.learner import require_extra
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -31,7 +29,9 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 def nimmt_train(
     config: Annotated[
         str | None,
-        typer.Argument(help="A TOML file, or a preset: quickstart, league, champion, selfplay."),
+        typer.Argument(
+            help="A TOML file, or a preset: quickstart, league, jax, champion, selfplay."
+        ),
     ] = None,
     run: Annotated[
         Path | None, typer.Option(help="The run's folder. Default: the next free runs/N.")
@@ -60,8 +60,6 @@ def nimmt_train(
     ] = None,
 ) -> None:
     """Train a bot with PPO, and export it as an agent that plays without torch."""
-    if not all(find_spec(name) for name in _EXTRA):
-        raise ValueError("Training needs this project's `train` extra: pip install '.[train]'.")
     if resume and run is None:
         raise ValueError("Say which run to resume, as in --run runs/1.")
     if exploit and opponents:
@@ -75,6 +73,8 @@ def nimmt_train(
         k: v for k, v in given.items() if v is not None
     }
     written = read_settings(config) if config else {}
+    if exploit:
+        written.pop("league", None)  # a best response plays against that agent alone
     begun = checkpoint.seed_folders(run) if resume else []
     if resume:
         so_far = [checkpoint.load(folder)[0] for folder in begun or [run]]
@@ -82,6 +82,7 @@ def nimmt_train(
     else:
         so_far, base = [], best_response(exploit, written | changes) if exploit else Config()
     chosen = base.updated(written).updated(changes)
+    require_extra(chosen)
 
     out = common.console()
     out.print(f"Training in {run}: {wording.describe(chosen.rules)}.", soft_wrap=True)

@@ -1,14 +1,14 @@
-"""A torch module and its optimisers as plain arrays, under path-like names."""
+"""Working with torch: a module and its optimisers as plain arrays, its threads and precision."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import torch
+from threadpoolctl import threadpool_limits
 from torch import nn
 from torch.optim import Optimizer
 
-from nimmt_env.plumbing import Array
-
-Arrays = dict[str, Array]
+from nimmt_training.arrays import Arrays, filed, unfiled
 
 
 def arrays_of(module: nn.Module) -> Arrays:
@@ -20,23 +20,6 @@ def arrays_of(module: nn.Module) -> Arrays:
 
 def tensors_of(arrays: Arrays) -> dict[str, torch.Tensor]:
     return {name: torch.as_tensor(array) for name, array in arrays.items()}
-
-
-def filed(group: str, members: Mapping[int, Arrays]) -> Arrays:
-    return {
-        f"{group}/{index}/{name}": array
-        for index, member in members.items()
-        for name, array in member.items()
-    }
-
-
-def unfiled(group: str, arrays: Arrays) -> dict[int, Arrays]:
-    members: dict[int, Arrays] = {}
-    for path, array in arrays.items():
-        found, index, name = path.split("/")
-        if found == group:
-            members.setdefault(int(index), {})[name] = array
-    return members
 
 
 def state_of(module: nn.Module, optimisers: Mapping[str, Optimizer]) -> Arrays:
@@ -52,6 +35,17 @@ def restore(module: nn.Module, optimisers: Mapping[str, Optimizer], arrays: Arra
     for group, optimiser in optimisers.items():
         state = {index: tensors_of(each) for index, each in unfiled(group, arrays).items()}
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        with threadpool_limits(1, "blas"):  # numpy's threads would only compete with torch's
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def has_bfloat16() -> bool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nimmt_agents.bots.namespace import namespace
 from nimmt_env import Phase, View
 from nimmt_env.plumbing import Array
 
@@ -9,23 +10,23 @@ from nimmt_env.plumbing import Array
 class Random:
     """Any legal card. In the variants it also flips, drafts and uses specials at random."""
 
-    stateless = True
+    stateless = traceable = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         cheapest = view.rules.actions["row"].start + view.cheapest_row
         choosing = (view.phase == Phase.ROW) & view.deciding
-        return np.where(choosing, cheapest, view.random_actions(rng))
+        return namespace(view).where(choosing, cheapest, view.random_actions(rng))
 
 
 class Lowest:
-    stateless = True
+    stateless = traceable = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         return view.routine_actions(np.zeros(len(view), np.int64), rng)
 
 
 class Highest:
-    stateless = True
+    stateless = traceable = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         return view.routine_actions((view.hand > 0).sum(axis=1) - 1, rng)
@@ -37,7 +38,7 @@ class Greedy:
     On a tie, that with the fewest unseen cards between its row's end and itself; then the lowest.
     """
 
-    stateless = True
+    stateless = traceable = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         return view.routine_actions(view.greedy_slot, rng)

@@ -5,19 +5,20 @@ Each turns on something that the league's family of styles cannot express. All a
 
 import numpy as np
 
+from nimmt_agents.bots.namespace import namespace
 from nimmt_env import View
 from nimmt_env.plumbing import Array
 
 
 def _cheapest_then(view: View, rng: np.random.Generator, preference: Array) -> Array:
-    keys = np.where(view.hand > 0, 1000 * view.outlook.cost + preference, np.inf)
+    keys = namespace(view).where(view.hand > 0, 1000 * view.outlook.cost + preference, np.inf)
     return view.routine_actions(keys.argmin(axis=1), rng)
 
 
 class Median:
     """The middle card of the hand."""
 
-    stateless = True
+    stateless = traceable = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         return view.routine_actions((view.hand > 0).sum(axis=1) // 2, rng)
@@ -26,7 +27,7 @@ class Median:
 class Zigzag:
     """Of the cards that cost the least, the highest and the lowest by turns."""
 
-    stateless = True
+    stateless = traceable = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         return _cheapest_then(view, rng, view.hand * (view.turn[:, None] % 2 * 2 - 1))
@@ -35,7 +36,7 @@ class Zigzag:
 class Echo:
     """Of the cards that cost the least, the nearest to the mean of the last turn's cards."""
 
-    stateless = True
+    stateless = traceable = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         last = view.history.played[np.arange(len(view)), view.turn - 1].mean(axis=1)
@@ -45,11 +46,12 @@ class Echo:
 class Runs:
     """Of the cards that cost the least, the one that its next card in hand follows most closely."""
 
-    stateless = True
+    stateless = traceable = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        step = np.diff(view.hand, axis=1, append=0)
-        return _cheapest_then(view, rng, np.where(step > 0, step, 200))
+        xp = namespace(view)
+        step = xp.diff(view.hand, axis=1, append=0)
+        return _cheapest_then(view, rng, xp.where(step > 0, step, 200))
 
 
 HELD_OUT = {"median": Median, "zigzag": Zigzag, "echo": Echo, "runs": Runs}

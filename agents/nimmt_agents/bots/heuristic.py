@@ -3,6 +3,7 @@
 import numpy as np
 
 from nimmt_agents.bots.conferring import confer
+from nimmt_agents.bots.namespace import namespace
 from nimmt_agents.bots.odds import risk, unseen_count
 from nimmt_env import Outlook, Phase, View
 from nimmt_env.plumbing import Array
@@ -17,11 +18,11 @@ _FAVOURITE = 0.4  # the height in the deck that it drafts around
 class Heuristic:
     """Plays the card with the least risk now, less the trouble that keeping it would bring."""
 
-    stateless = True
+    stateless = traceable = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         size, numbered = view.rules.hand_size, view.rules.actions
-        costs = np.where(view.hand > 0, _cost(view, view.outlook), np.inf)
+        costs = namespace(view).where(view.hand > 0, _cost(view, view.outlook), np.inf)
         slots = costs.argmin(axis=1)
         if "flip" in numbered:
             saved_for_later = _FLIP * (size - 1 - view.turn[:, None]) / size
@@ -30,11 +31,12 @@ class Heuristic:
             better = flipped.min(axis=1) < costs.min(axis=1)
             slots = np.where(better, numbered["flip"].start + flipped.argmin(axis=1), slots)
         actions = view.routine_actions(slots, rng)
-        phase = np.where(view.deciding, view.phase, Phase.OVER)
-        if (drafting := phase == Phase.DRAFT).any():
+        if "draft" in numbered and (drafting := view.deciding & (view.phase == Phase.DRAFT)).any():
             actions[drafting] = numbered["draft"].start + _draft(view[drafting])
-        if (conferring := (phase == Phase.CONFER) | (phase == Phase.SPECIAL)).any():
-            actions[conferring] = confer(view[conferring], rng)
+        if "go_on" in numbered:
+            conferring = view.deciding & np.isin(view.phase, (Phase.CONFER, Phase.SPECIAL))
+            if conferring.any():
+                actions[conferring] = confer(view[conferring], rng)
         return actions
 
 

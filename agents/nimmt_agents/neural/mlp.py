@@ -1,17 +1,14 @@
 """What SB3's MlpPolicy exports to."""
 
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
-import numpy as np
-
 from nimmt_agents.neural.normalised import Normalised, Statistics
-from nimmt_agents.neural.stored import Stored
+from nimmt_agents.neural.stored import Stored, relu
 from nimmt_env import Rules, View, encoder
 from nimmt_env.plumbing import Array
 
-_ACTIVATIONS: dict[str, Any] = {"tanh": np.tanh, "relu": partial(np.maximum, 0)}
+_ACTIVATIONS: dict[str, Any] = {"tanh": lambda x: x.__array_namespace__().tanh(x), "relu": relu}
 
 
 class Mlp(Stored):

@@ -25,5 +25,8 @@ class Normalised:
         return self._encoder.space(rules)
 
     def encode(self, view: View) -> Array:
-        scaled = (self._encoder.encode(view) - self._mean) / self._deviation
+        return self.normalise(self._encoder.encode(view))
+
+    def normalise(self, observations: Array) -> Array:
+        scaled = (observations - self._mean) / self._deviation
         return scaled.clip(-self._clip, self._clip).astype(np.float32)

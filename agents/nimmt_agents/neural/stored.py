@@ -13,6 +13,11 @@ from nimmt_env.plumbing import Array
 FORMAT, VERSION = "nimmt-agent", 2
 
 
+def relu(values: Any) -> Any:
+    """In place, unless the array is JAX's."""
+    return np.maximum(values, 0, out=values) if isinstance(values, np.ndarray) else values.clip(0)
+
+
 class Stored(Network):
     """A layer is `name.weight` and `name.bias`. A file has the first version that can hold it."""
 
@@ -24,7 +29,7 @@ class Stored(Network):
     def layer(self, name: str, inputs: Array, rectify: bool = True) -> Array:
         outputs = inputs @ self.weights[f"{name}.weight"].T
         outputs += self.weights[f"{name}.bias"]
-        return np.maximum(outputs, 0, out=outputs) if rectify else outputs
+        return relu(outputs) if rectify else outputs
 
     @property
     def finite(self) -> bool:

@@ -9,13 +9,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from nimmt_training.league.recipe import muon_scale
+
 _MOMENTUM = 0.95
 _QUINTIC = 3.4445, -4.7750, 2.0315  # Keller Jordan's coefficients for the Newton-Schulz iteration
 
 
 class Muon(torch.optim.Optimizer):
-    """Its steps are scaled to the usual size of Adam's, so that one rate serves both."""
-
     def __init__(self, matrices: Iterable[Tensor], dtype: torch.dtype) -> None:
         super().__init__(matrices, {"lr": 0.0})
         self._dtype = dtype
@@ -28,7 +28,7 @@ class Muon(torch.optim.Optimizer):
                 mean = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
                 ahead = matrix.grad.lerp(mean.lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM)
                 step = _orthogonal((ahead / (ahead.norm() + 1e-12)).to(self._dtype))
-                matrix.add_(step, alpha=-0.2 * max(matrix.shape) ** 0.5 * group["lr"])
+                matrix.add_(step, alpha=-muon_scale(matrix.shape) * group["lr"])
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

@@ -10,18 +10,17 @@ from torch import Tensor, nn
 from nimmt_agents.neural.entity.agent import EntityAgent
 from nimmt_agents.neural.entity.network import ENTITIES, Members, judge, shapes
 from nimmt_env import Rules, action_encoding
+from nimmt_training.league import recipe
 from nimmt_training.sb3.whole_policy import WholeNetwork, WholePolicy
 from nimmt_training.tensors import arrays_of
 
 
 def fresh_weights(width: int, generator: torch.Generator | None = None) -> nn.ParameterDict:
-    """What a run never sees keeps a weight of 0, and so cannot upset the agent in other games."""
     weights = nn.ParameterDict()
     for name, shape in shapes(width).items():
-        gain = 0.05 if name.endswith("_head") else 1.2 * max(shape[1] / shape[0], 1) ** 0.5
-        weights[name] = nn.init.orthogonal_(torch.empty(shape), gain, generator)
-    for group, features in ENTITIES.features.items():
-        weights[group].data[[name.startswith(("score_", "variant_")) for name in features]] = 0
+        weights[name] = nn.init.orthogonal_(torch.empty(shape), recipe.gain(name, shape), generator)
+    for group, started in recipe.started().items():
+        weights[group].data.masked_fill_(torch.as_tensor(~started), 0)
     return weights
 
 

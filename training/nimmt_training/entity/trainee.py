@@ -13,14 +13,16 @@ from nimmt_agents.neural.entity.agent import EntityAgent
 from nimmt_agents.neural.entity.network import ENTITIES, Members, judge
 from nimmt_agents.neural.stored import Stored
 from nimmt_env import View
+from nimmt_training.arrays import Arrays
 from nimmt_training.entity.muon import Muon
 from nimmt_training.entity.packed import Packed
 from nimmt_training.entity.policy import EntityPolicy, fresh_weights
+from nimmt_training.league import recipe
 from nimmt_training.league.trainee import Judge
 from nimmt_training.runs.config import Config
 from nimmt_training.sb3.learner import ppo_of
 from nimmt_training.sb3.vec_env import make_vec_env
-from nimmt_training.tensors import Arrays, arrays_of, has_bfloat16, tensors_of
+from nimmt_training.tensors import arrays_of, has_bfloat16, tensors_of
 
 
 class EntityTrainee:
@@ -28,13 +30,13 @@ class EntityTrainee:
         self._rules, self._dtype = config.rules, torch.bfloat16 if has_bfloat16() else torch.float32
         self._config, self._seed = config, seed
         self.module = weights = fresh_weights(config.width, torch.Generator().manual_seed(seed))
-        heads = [name for name in weights if name.endswith("_head")]
-        if not config.needs_scores:  # they would be only noise
-            for group, features in ENTITIES.features.items():
-                heeded = torch.tensor([[not name.startswith("score_")] for name in features])
-                weights[group].register_hook(heeded.mul)
+        heads = [name for name in weights if recipe.is_head(name)]
+        for group, heeded in recipe.heeded(config.needs_scores).items():
+            weights[group].register_hook(torch.as_tensor(heeded).mul)
         self.optimisers = {
-            "adam": torch.optim.Adam([weights[name] for name in heads], eps=1e-5, fused=True),
+            "adam": torch.optim.Adam(
+                [weights[name] for name in heads], eps=recipe.ADAM_EPSILON, fused=True
+            ),
             "muon": Muon([w for name, w in weights.items() if name not in heads], self._dtype),
         }
 

@@ -13,10 +13,10 @@ import torch
 from nimmt_agents.neural.entity.network import BULLHEADS
 from nimmt_env import Driver, Phase, Rules, Tables, View, reward_function
 from nimmt_env.plumbing import Array
+from nimmt_training.arrays import Arrays
 from nimmt_training.league.members import LEARNER, League
 from nimmt_training.league.trainee import Judge, Trainee
 from nimmt_training.runs.config import Config
-from nimmt_training.tensors import Arrays
 
 _STRETCH = 12  # rounds. A longer game is learnt from piece by piece
 _JUDGED_AT_ONCE = 1024  # entries, to stay in the cache

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,14 +12,13 @@ import numpy as np
 from nimmt_agents.neural.stored import Stored
 from nimmt_env import Lineup
 from nimmt_training import tensors
+from nimmt_training.arrays import Arrays
 from nimmt_training.league import ppo
 from nimmt_training.league.games import Games
 from nimmt_training.league.members import League
+from nimmt_training.league.recipe import NO_CHOICE, STATISTICS, WARM_UP
 from nimmt_training.league.trainee import Trainee
-from nimmt_training.runs.config import Config, passed, seed_at
-from nimmt_training.tensors import Arrays
-
-_WARM_UP = 64  # batches over which the rate rises, when there are weights to spoil
+from nimmt_training.runs.config import Config, seed_at
 
 
 class LeagueLearner:
@@ -30,9 +29,11 @@ class LeagueLearner:
         playing, self._rng = np.random.default_rng(seed).spawn(2)
         self._games = Games(config, self.league, self.trainee, playing)
         self._worker, self._played = ThreadPoolExecutor(1), dict[str, np.ndarray]()
-        self.statistics = dict.fromkeys(ppo.STATISTICS, 0.0)
+        self.statistics = dict.fromkeys(STATISTICS, 0.0)
         self._overlaps = config.threads > 1 and self.trainee.frozen_judge() is not None
-        self.torch_threads = config.threads - self._overlaps
+
+    def running(self, tell: Callable[[str], None]) -> AbstractContextManager[None]:
+        return tensors.threads(self.config.threads - self._overlaps)
 
     def close(self) -> None:
         """Close the agents that it trains against."""
@@ -44,10 +45,10 @@ class LeagueLearner:
 
         With threads to spare, the next games are played meanwhile, by the weights from before.
         """
-        before, config = self.steps, self.config
+        before = self.steps
         samples, self._played = self._played or self._games.play(self.trainee.judge), {}
         if not samples:
-            raise ValueError("These rules leave the learner no choice to make. Deal larger hands.")
+            raise ValueError(NO_CHOICE)
         improve = partial(self._improve, samples, pace)
         if self._overlaps and (judge := self.trainee.frozen_judge()):
             improving = self._worker.submit(improve)  # users' agents stay in the main thread
@@ -57,16 +58,16 @@ class LeagueLearner:
                 improving.result()
         else:
             improve()
-        if "snapshots" in config.league and passed(before, self.steps, config.snapshot_every):
+        if self.league.wants("snapshots", before, self.steps):
             self.league.admit("snapshots", self.agent())
-        if "exploiters" in config.league and passed(before, self.steps, config.exploiter_every):
+        if self.league.wants("exploiters", before, self.steps):
             self.league.admit("exploiters", self._exploiter(pace))
 
     def _improve(self, samples: Arrays, pace: float) -> None:
         config = self.config
 
         def rate(seen: int) -> float:
-            warmth = (self.steps + seen) / (_WARM_UP * config.batch_size) if config.start else 1
+            warmth = (self.steps + seen) / (WARM_UP * config.batch_size) if config.start else 1
             return config.learning_rate * min(warmth, 1) * pace
 
         bonus = pace * config.entropy
@@ -78,10 +79,13 @@ class LeagueLearner:
         config = replace(self.config, league={"snapshots": 1.0}, snapshot_every=2**62)
         with closing(LeagueLearner(self._kind, config, self.steps)) as rival:
             rival.league.admit("snapshots", target := self.agent())
-            rival.trainee.adopt(target)
+            rival.adopt(target)
             while rival.steps < self.steps + config.exploiter_steps:
                 rival.update(pace / 2)
             return rival.agent()
+
+    def adopt(self, agent: Stored) -> None:
+        self.trainee.adopt(agent)
 
     def agent(self) -> Stored:
         return self.trainee.agent()
@@ -92,12 +96,8 @@ class LeagueLearner:
         return model
 
     def state(self) -> Arrays:
-        arrays = tensors.state_of(self.trainee.module, self.trainee.optimisers)
-        for pool, members in self.league.pools.items():
-            arrays |= tensors.filed(pool, dict(enumerate(each.weights for each in members)))
-        return arrays
+        return tensors.state_of(self.trainee.module, self.trainee.optimisers) | self.league.state()
 
     def restore(self, arrays: Arrays) -> None:
         tensors.restore(self.trainee.module, self.trainee.optimisers, arrays)
-        for pool, members in self.league.pools.items():
-            members[:] = map(self.trainee.agent, tensors.unfiled(pool, arrays).values())
+        self.league.restore(arrays, self.trainee.agent)

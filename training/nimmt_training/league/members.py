@@ -1,5 +1,6 @@
 """The league: who sits at the learner's tables."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -9,11 +10,13 @@ from nimmt_agents.bots.held_out import HELD_OUT
 from nimmt_agents.neural.stored import Stored
 from nimmt_env import Entrant, Lineup
 from nimmt_env.plumbing import Array, float_sum, unknown
+from nimmt_training.arrays import Arrays, filed, unfiled
 from nimmt_training.league.styles import Styles
-from nimmt_training.runs.config import Config
+from nimmt_training.runs.config import Config, passed
 
 LEARNER = -1
 ROLES = ("self", "snapshots", "exploiters", "styles")  # any other name in a league is an agent's
+ALIKE = 0.75  # of the tables that styles fill, those at which all share one
 _POOL = 24
 
 
@@ -22,21 +25,26 @@ class League:
 
     def __init__(self, config: Config, lineup: Lineup) -> None:
         weights = dict(config.league) or dict.fromkeys(config.opponents, 1.0)
-        self._names, self._mixed = list(weights), config.mixed
-        self._chances = np.array(list(weights.values())) / float_sum(weights.values())
+        self.names, self._mixed = list(weights), config.mixed
+        self.chances = np.array(list(weights.values())) / float_sum(weights.values())
         specs = [name for name in weights if name not in ROLES]
         for name in filter(str.isidentifier, specs):
             if get_close_matches(name, ROLES, cutoff=0.75):
                 raise ValueError(unknown("league member", name, ROLES) + " Or name an agent.")
-        self._agents = {name: lineup.add(name, config.rules) for name in specs}
-        for name, entrant in self._agents.items():
+        self.agents = {name: lineup.add(name, config.rules) for name in specs}
+        for name, entrant in self.agents.items():
             if config.league and isinstance(entrant.agent, tuple(HELD_OUT.values())):
                 raise ValueError(f"{name} is held out of training, to measure on. Leave it out.")
             for players in set(config.table_sizes):
                 lineup.add(entrant, replace(config.rules, players=players))
         self.pools: dict[str, list[Stored]] = {"snapshots": [], "exploiters": []}
-        networks = [name for name, each in self._agents.items() if isinstance(each.agent, Stored)]
-        self._is_network = np.isin(self._names, [*networks, *self.pools])
+        networks = [name for name, each in self.agents.items() if isinstance(each.agent, Stored)]
+        self._every = {"snapshots": config.snapshot_every, "exploiters": config.exploiter_every}
+        self._is_network = np.isin(self.names, [*networks, *self.pools])
+
+    def wants(self, pool: str, before: int, after: int) -> bool:
+        """Between these steps, a new member of the pool fell due."""
+        return pool in self.names and passed(before, after, self._every[pool])
 
     def admit(self, pool: str, network: Stored) -> None:
         """A full pool loses every other member of its older half."""
@@ -44,6 +52,20 @@ class League:
         members.append(network)
         if len(members) > _POOL:
             del members[1 : _POOL // 2 : 2]
+
+    def stand_ins(self, rng: np.random.Generator) -> Array:
+        """By member, the one that plays for it. Networks are costly, so one answers for all."""
+        playing = np.arange(len(self.names))
+        if (costly := np.flatnonzero(self._is_network)).size:
+            playing[costly] = rng.choice(
+                costly, p=self.chances[costly] / self.chances[costly].sum()
+            )
+        return playing
+
+    def frozen(self, pool: str, rng: np.random.Generator) -> Stored | None:
+        """One of the pool, if it has any. The new are favoured."""
+        members = self.pools.get(pool)
+        return members[int(len(members) * rng.random() ** 0.5)] if members else None
 
     def seat(
         self, tables: int, players: int, rng: np.random.Generator
@@ -54,24 +76,30 @@ class League:
         one each seat is drawn alone. While a pool is empty, the learner stands in for it.
         """
         mixed = rng.random(tables) < self._mixed
-        members = rng.choice(len(self._names), (players, tables), p=self._chances)
-        members = np.where(mixed, members, members[0])
-        if (costly := np.flatnonzero(self._is_network)).size:  # one network answers for them all
-            chances = self._chances[costly] / self._chances[costly].sum()
-            members[self._is_network[members]] = rng.choice(costly, p=chances)
+        members = rng.choice(len(self.names), (players, tables), p=self.chances)
+        members = self.stand_ins(rng)[np.where(mixed, members, members[0])]
         agents: list[Entrant] = []
         places = np.full(members.shape, LEARNER)
-        for index, name in enumerate(self._names):
-            if name in self._agents:
-                agents.append(self._agents[name])
+        for index, name in enumerate(self.names):
+            if name in self.agents:
+                agents.append(self.agents[name])
             elif name == "styles":
-                alike = ~mixed & (rng.random(tables) < 0.75)
+                alike = ~mixed & (rng.random(tables) < ALIKE)
                 agents.append(Entrant(name, Styles(alike, players, rng)))
-            elif pool := self.pools.get(name):
-                member = pool[int(len(pool) * rng.random() ** 0.5)]  # favour the new
+            elif member := self.frozen(name, rng):
                 agents.append(Entrant(name, member))
             else:
                 continue
             places[members == index] = len(agents) - 1
         places[0] = LEARNER
         return agents, places.T
+
+    def state(self) -> Arrays:
+        arrays: Arrays = {}
+        for pool, members in self.pools.items():
+            arrays |= filed(pool, dict(enumerate(each.weights for each in members)))
+        return arrays
+
+    def restore(self, arrays: Arrays, network: Callable[[Arrays], Stored]) -> None:
+        for pool, members in self.pools.items():
+            members[:] = map(network, unfiled(pool, arrays).values())

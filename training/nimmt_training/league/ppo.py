@@ -6,13 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nimmt_training.arrays import Arrays
 from nimmt_training.league.games import log_chances
+from nimmt_training.league.recipe import MARGIN_WEIGHT, MAX_GRADIENT, STATISTICS, VALUE_WEIGHT
 from nimmt_training.league.trainee import Trainee
 from nimmt_training.runs.config import Config
-from nimmt_training.tensors import Arrays
-
-STATISTICS = "learning_rate", "value_loss", "explained_variance", "approx_kl", "entropy"
-_VALUE_WEIGHT, _MARGIN_WEIGHT, _MAX_GRADIENT = 0.5, 0.1, 0.5
 
 
 def improve(
@@ -52,18 +50,16 @@ def _loss(trainee: Trainee, batch: Arrays, clip: float, bonus: float) -> tuple[T
     gain = torch.minimum(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)).mean()
     entropy = -(chances.exp() * chances).sum(dim=1).mean()
     value_loss = (values - returns[:, 0]).square().mean()
-    loss = _VALUE_WEIGHT * value_loss - gain - bonus * entropy
+    loss = VALUE_WEIGHT * value_loss - gain - bonus * entropy
     if margins is not None:
-        loss += _MARGIN_WEIGHT * (margins.gather(1, actions)[:, 0] - returns[:, 1]).square().mean()
+        loss += MARGIN_WEIGHT * (margins.gather(1, actions)[:, 0] - returns[:, 1]).square().mean()
     return loss, value_loss, (ratio - 1 - change).mean(), entropy
 
 
 def _descend(trainee: Trainee, loss: Tensor, rate: float) -> None:
     trainee.module.zero_grad()
     loss.backward()
-    length = torch.nn.utils.clip_grad_norm_(
-        trainee.module.parameters(), _MAX_GRADIENT, foreach=True
-    )
+    length = torch.nn.utils.clip_grad_norm_(trainee.module.parameters(), MAX_GRADIENT, foreach=True)
     for optimiser in trainee.optimisers.values() if length.isfinite() else ():
         optimiser.param_groups[0]["lr"] = rate
         optimiser.step()

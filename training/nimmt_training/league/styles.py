@@ -1,9 +1,12 @@
 """A wide family of simple styles such as people play, with random parameters for every seat."""
 
+from typing import Any, NamedTuple, Self
+
 import numpy as np
 
-from nimmt_agents.bots.odds import risk
-from nimmt_env import Phase, View, bullheads
+from nimmt_agents.bots.namespace import namespace
+from nimmt_agents.bots.odds import printed_on, risk
+from nimmt_env import Phase, View
 from nimmt_env.plumbing import Array
 
 # What a style may care about. With each: how often it does, and how often it then wants less.
@@ -23,66 +26,98 @@ _TRAITS = np.array(
 )
 
 
-class Styles:
+class Style(NamedTuple):
     """Each seat plays the card with the least weighted sum of traits, with some noise.
 
     Most first avoid a take. Some change their mind in mid-round, and some choose rows oddly.
-    A variant's own decisions are routine.
+    Every field has a line for each style.
     """
 
-    def __init__(self, alike: Array, players: int, rng: np.random.Generator) -> None:
-        """At the tables marked in `alike`, all seats share one style."""
-        own = np.arange(len(alike) * players).reshape(-1, players)
-        self._style = np.where(alike[:, None], own[:, :1], own)
-        size = own.size
+    weights: Array  # 2, traits: before the turn `switch`, and from then on
+    switch: Array
+    caution: Array
+    counts_cost: Array  # or only whether a card takes at all
+    dumps: Array  # a row this cheap is no take
+    noise: Array
+    blunders: Array
+    row_rule: Array
 
+    @classmethod
+    def draw(cls, size: int, rng: np.random.Generator) -> Self:
         def sometimes(chance: float) -> Array:
             return rng.random(size) < chance
 
         cares = rng.random((2, size, len(_TRAITS))) < _TRAITS[:, 0]
         signs = np.where(rng.random(cares.shape) < _TRAITS[:, 1], 1, -1)
-        self._weights = (cares * signs * rng.lognormal(0, 1.3, cares.shape)).astype(np.float32)
-        self._weights[..., 0] += rng.choice([-0.01, 0.01], size)  # ties go low or high
-        self._switch = np.where(sometimes(0.2), rng.integers(2, 8, size), 99)
-        self._caution = sometimes(0.8) * np.where(sometimes(0.7), 100, rng.lognormal(-1, 1, size))
-        self._counts_cost = sometimes(0.75)  # or only whether a card takes at all
-        self._dumps = sometimes(0.15) * rng.integers(1, 4, size)  # a row this cheap is no take
-        self._noise = sometimes(0.3) * rng.lognormal(-2, 1, size)
-        self._blunders = sometimes(0.2) * rng.random(size) ** 2
-        self._row_rule = rng.choice(5, size, p=[0.7, 0.1, 0.1, 0.06, 0.04])
+        weights = (cares * signs * rng.lognormal(0, 1.3, cares.shape)).astype(np.float32)
+        weights[..., 0] += rng.choice([-0.01, 0.01], size)  # ties go low or high
+        return cls(
+            weights=weights.swapaxes(0, 1),
+            switch=np.where(sometimes(0.2), rng.integers(2, 8, size), 99),
+            caution=sometimes(0.8) * np.where(sometimes(0.7), 100, rng.lognormal(-1, 1, size)),
+            counts_cost=sometimes(0.75),
+            dumps=sometimes(0.15) * rng.integers(1, 4, size),
+            noise=sometimes(0.3) * rng.lognormal(-2, 1, size),
+            blunders=sometimes(0.2) * rng.random(size) ** 2,
+            row_rule=rng.choice(5, size, p=[0.7, 0.1, 0.1, 0.06, 0.04]),
+        )
 
-    def act(self, view: View, rng: np.random.Generator) -> Array:
-        style, outlook, hand = self._style[view.table, view.seat], view.outlook, view.hand.T
+    def at(self, styles: Any) -> "Style":
+        return Style(*(field[styles] for field in self))
+
+    # These take a numpy or a JAX View with an entry for each style, and lots from 0 to 1.
+
+    def slots(self, view: Any, lots: Any, lots_by_slot: Any) -> Any:
+        xp, outlook, hand = namespace(view), view.outlook, view.hand.T
         fits, room = ~outlook.too_low.T, outlook.room.T
-        end = np.take_along_axis(view.row_ends.T, np.maximum(outlook.row.T, 0), axis=0)
+        end = xp.take_along_axis(view.row_ends.T, xp.maximum(outlook.row.T, 0), axis=0)
         traits = (
             (hand, 104),
             (abs(hand - 52), 52),
-            (bullheads(hand), 5),
+            (printed_on(hand), 5),
             (outlook.gap.T, 20),
-            (np.where(fits, hand - end, 30), 30),
+            (xp.where(fits, hand - end, 30), 30),
             (room * fits, 4),
             (outlook.row_bullheads.T, 10),
             (~fits, 1),
             (fits & (room == 1), 1),
             (risk(view, outlook, 1.5).T, 2),
         )
-        weights = self._weights[(view.turn >= self._switch[style]).astype(int), style].T
-        cost = outlook.cost.T * (fits | (self._dumps[style] < outlook.cost.T))
-        keys = self._caution[style] * np.where(self._counts_cost[style], cost, 3 * (cost > 0))
+        weights = xp.where(view.turn < self.switch, self.weights[:, 0].T, self.weights[:, 1].T)
+        cost = outlook.cost.T * (fits | (self.dumps < outlook.cost.T))
+        keys = self.caution * xp.where(self.counts_cost, cost, 3 * (cost > 0))
         for (values, scale), weight in zip(traits, weights, strict=True):
             keys += values.astype(np.float32) * (weight / scale)
-        noise = np.where(rng.random(len(view)) < self._blunders[style], 1e6, self._noise[style])
-        keys += noise * 3 * rng.random(keys.shape, np.float32)
-        actions = view.routine_actions(np.where(hand > 0, keys, np.inf).argmin(axis=0), rng)
+        keys += xp.where(lots < self.blunders, 1e6, self.noise) * 3 * lots_by_slot
+        return xp.where(hand > 0, keys, np.inf).argmin(axis=0)
+
+    def row_actions(self, view: Any, lots_by_row: Any) -> Any:
+        xp, numbered = namespace(view), view.rules.actions["row"]
+        heads, ends = view.row_bullheads, view.row_ends / 105
+        rules = heads, heads - ends, heads + ends, view.row_lengths, lots_by_row
+        keys = xp.choose(self.row_rule[:, None], rules, mode="clip")
+        open_rows = view.legal[:, numbered.start : numbered.stop]
+        return numbered.start + xp.where(open_rows, keys, np.inf).argmin(axis=1)
+
+
+class Styles:
+    """An agent with a Style for every seat. A variant's own decisions are routine."""
+
+    def __init__(self, alike: Array, players: int, rng: np.random.Generator) -> None:
+        """At the tables marked in `alike`, all seats share one style."""
+        own = np.arange(len(alike) * players).reshape(-1, players)
+        self._seated, self._styles = (
+            np.where(alike[:, None], own[:, :1], own),
+            Style.draw(own.size, rng),
+        )
+
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        styles = self._styles.at(self._seated[view.table, view.seat])
+        lots = rng.random(len(view)), rng.random(view.hand.T.shape, np.float32)
+        actions = view.routine_actions(styles.slots(view, *lots), rng)
         if (choosing := view.phase == Phase.ROW).any():
-            rows = _choose_rows(view[choosing], self._row_rule[style[choosing]], rng)
-            actions[choosing] = view.rules.actions["row"].start + rows
+            part = view[choosing]
+            actions[choosing] = styles.at(choosing).row_actions(
+                part, rng.random(part.row_ends.shape)
+            )
         return actions
-
-
-def _choose_rows(view: View, rule: Array, rng: np.random.Generator) -> Array:
-    heads, ends = view.row_bullheads, view.row_ends / 105
-    rules = heads, heads - ends, heads + ends, view.row_lengths, rng.random(heads.shape)
-    open_rows = view.legal[:, view.rules.actions["row"]]
-    return np.where(open_rows, np.choose(rule[:, None], rules), np.inf).argmin(axis=1)

@@ -8,7 +8,7 @@ from torch.optim import Optimizer
 
 from nimmt_agents.neural.stored import Stored
 from nimmt_env import View
-from nimmt_training.tensors import Arrays
+from nimmt_training.arrays import Arrays
 
 # From observations to (N, actions) logits, (N,) values and, if it has them, (N, actions) margins.
 Judge = Callable[[Arrays], tuple[Tensor, Tensor, Tensor | None]]

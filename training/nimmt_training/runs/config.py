@@ -60,7 +60,8 @@ class Config:
     seed: Annotated[Whole, Field(ge=0)] = 0
     steps: Count | None = None  # the run ends after so many of the learner's decisions,
     minutes: Minutes | None = None  # or so long; with neither, after DEFAULT_MINUTES
-    threads: Annotated[Count, Field(le=256)] = 1
+    trainer: str = "torch"  # or "jax", for policy="entity"
+    threads: Annotated[Count, Field(le=256)] = 1  # torch's. JAX takes all cores
 
     policy: str = "mlp"  # or "entity" or "shared", which play in a league
     width: Annotated[Whole, Field(ge=2, le=4096)] = _WIDTH
@@ -100,6 +101,10 @@ class Config:
         reward_function(self.reward, self.rules)
         if one_of("policy", self.policy, ("mlp", "entity", "shared")) == "shared":
             check_rules(self.rules)
+        if one_of("trainer", self.trainer, ("torch", "jax")) == "jax" and self.policy != "entity":
+            raise ValueError(
+                "trainer='jax' trains only policy='entity'. Set that, or use the preset jax."
+            )
         for name, policies in _ONLY.items():
             if self.policy not in policies and getattr(self, name) != getattr(Config, name, {}):
                 named = " or ".join(f"policy='{policy}'" for policy in policies)

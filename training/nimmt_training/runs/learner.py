@@ -1,39 +1,64 @@
 """The learner of a run, whichever its policy, and the weights that it may start from."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any, Protocol
 
 from nimmt_agents.neural.stored import Stored
 from nimmt_env import load_agent
-from nimmt_training.entity.trainee import EntityTrainee
-from nimmt_training.league.learner import LeagueLearner
+from nimmt_training.arrays import Arrays
 from nimmt_training.runs.config import Config, is_unset
-from nimmt_training.sb3.learner import MlpLearner
-from nimmt_training.shared.trainee import SharedTrainee
-from nimmt_training.tensors import Arrays
 
+_EXTRAS = {
+    "torch": ("train", ("torch", "sb3_contrib", "tensorboard", "threadpoolctl")),
+    "jax": ("jax", ("jax", "optax", "tensorboard")),
+}
 _ENTITY_RATE, _FINE_TUNING_RATE = 4e-3, 2e-4
 _WIN_SCALE = 4.0  # gives a win about the spread of a round's scaled bullheads
 
 
 class Learner(Protocol):
     config: Config
-    torch_threads: int
 
     @property
     def steps(self) -> int: ...
     @property
     def statistics(self) -> dict[str, float]: ...
+    def running(self, tell: Callable[[str], None]) -> AbstractContextManager[None]:
+        """Holds the updates. Entering it does not count as training time."""
+
     def update(self, pace: float) -> None: ...
     def agent(self) -> Stored: ...
-    def sb3_model(self) -> Any: ...
+    def sb3_model(self) -> Any:
+        """None, if it was trained without torch."""
+
     def state(self) -> Arrays: ...
     def restore(self, arrays: Arrays) -> None: ...
     def close(self) -> None: ...
 
 
+def require_extra(config: Config) -> None:
+    extra, modules = _EXTRAS[config.trainer]
+    if not all(map(find_spec, modules)):
+        raise ValueError(
+            f"Training needs this project's `{extra}` extra: pip install '.[{extra}]'."
+        )
+
+
 def learner_at(config: Config, steps: int) -> Any:
-    """With fresh weights, for a checkpoint to replace."""
+    """With fresh weights, for a checkpoint to replace. Neither trainer loads the other's extra."""
+    require_extra(config)
+    if config.trainer == "jax":
+        from nimmt_training.jax.learner import JaxLearner
+
+        return JaxLearner(config, steps)
+    from nimmt_training.entity.trainee import EntityTrainee
+    from nimmt_training.league.learner import LeagueLearner
+    from nimmt_training.sb3.learner import MlpLearner
+    from nimmt_training.shared.trainee import SharedTrainee
+
     if config.policy == "mlp":
         return MlpLearner(config, steps)
     kinds: dict[str, Any] = {"shared": SharedTrainee, "entity": EntityTrainee}
@@ -51,7 +76,7 @@ def new_learner(config: Config) -> Learner:
     unset = {name: value for name, value in usual.items() if is_unset(getattr(config, name))}
     learner = learner_at(replace(config, **unset), 0)
     if start:
-        learner.trainee.adopt(start)
+        learner.adopt(start)
     return learner
 
 

@@ -5,13 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from torch.utils.tensorboard import SummaryWriter
-
 from nimmt_agents import evaluate
 from nimmt_agents.evaluation.plots import plot_curve
 from nimmt_agents.evaluation.results import FIGURES
-from nimmt_env.plumbing import atomic, writing
+from nimmt_env.plumbing import atomic
 from nimmt_training.runs import checkpoint
+from nimmt_training.runs.board import Board
 from nimmt_training.runs.checkpoint import Run
 from nimmt_training.runs.config import Config
 from nimmt_training.runs.learner import Learner
@@ -19,17 +18,14 @@ from nimmt_training.runs.learner import Learner
 _SEED = 1_000_003  # apart from the arena's default, which stays fresh for final figures
 
 
-def log(folder: Path, run: Run, learner: Learner, board: SummaryWriter) -> str:
+def log(folder: Path, run: Run, learner: Learner, board: Board) -> str:
     """Evaluate the learner and note the result. Returns a line to show."""
     figures = _measure(learner.agent(), run.config)
     row = {"steps": run.steps, "seconds": round(run.seconds, 1), **figures, **learner.statistics}
     run.evaluations.append(row)
     checkpoint.write_log(folder, run.evaluations)
-    with writing(folder / checkpoint.BOARD):
-        for group, values in (("evaluation", figures), ("training", learner.statistics)):
-            for name, value in values.items():
-                board.add_scalar(f"{group}/{name}", value, run.steps)
-        board.flush()
+    board.note(run.steps, "evaluation", figures)
+    board.note(run.steps, "training", learner.statistics)
     return (
         f"{run.steps:>13,} steps {run.seconds:6.0f} s   {row['bullheads']:5.2f} ± "
         f"{row['bullheads_ci']:.2f} bullheads a round, margin {row['margin']:+.2f}"

@@ -2,21 +2,19 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing, nullcontext
 from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
-import torch
 from rich.progress import Progress, TextColumn
-from threadpoolctl import threadpool_limits
-from torch.utils.tensorboard import SummaryWriter
 
 from nimmt_agents.cli.common import console
 from nimmt_env import AgentError, Lineup
-from nimmt_env.plumbing import atomic, writing
+from nimmt_env.plumbing import atomic
 from nimmt_training.runs import checkpoint
+from nimmt_training.runs.board import Board
 from nimmt_training.runs.checkpoint import Run
 from nimmt_training.runs.config import Config, is_unset, passed
 from nimmt_training.runs.folder import at_origin, locked, origins, require_unused
@@ -48,19 +46,16 @@ def train(
         record, arrays = checkpoint.load(folder)
         record.config = adjusted(folder, record.config, config)
         record.origins, place = record.origins or origins(folder), folder.absolute()
-        with (
-            at_origin(place, record),
-            closing(learner_at(record.config, record.steps)) as learner,
-            _threads(learner.torch_threads),
-        ):
+        with at_origin(place, record), closing(learner_at(record.config, record.steps)) as learner:
             try:
                 learner.restore(arrays)
             except (KeyError, ValueError, RuntimeError) as error:
                 raise ValueError(f"The checkpoint in {folder} is damaged ({error}).") from error
             _loop(place, record, learner, signals, progress)
             if not signals:
-                with atomic(place / checkpoint.MODEL) as file:
-                    learner.sb3_model().save(file)
+                if model := learner.sb3_model():
+                    with atomic(place / checkpoint.MODEL) as file:
+                        model.save(file)
                 draw_curve(place, record.config, record.evaluations, "the bot")
     return folder / checkpoint.AGENT
 
@@ -90,13 +85,14 @@ def adjusted(folder: Path, stored: Config, given: Config | None) -> Config:
 
 
 def _loop(folder: Path, run: Run, learner: Learner, signals: list[int], shown: bool) -> None:
-    config, out, began = run.config, console(stderr=True), time.monotonic() - run.seconds
+    config, out = run.config, console(stderr=True)
     columns = *Progress.get_default_columns(), TextColumn("{task.fields[steps]:,} steps")
     bar = Progress(*columns, console=out, transient=True, disable=not (shown and out.is_terminal))
+    tell: Callable[[str], None] = out.print if shown else lambda _: None
     checkpoint.save(folder, run, learner.state())
-    with writing(folder / checkpoint.BOARD):
-        board = SummaryWriter(folder / checkpoint.BOARD, purge_step=run.steps + 1)
-    with bar, board:
+    running = learner.running(tell) if run.progress < 1 else nullcontext()
+    with closing(Board(folder / checkpoint.BOARD, run.steps)) as board, running, bar:
+        began = time.monotonic() - run.seconds
         task, saved = bar.add_task("Training", total=1, steps=run.steps), run.steps
         while run.progress < 1 and not signals:
             before = run.steps
@@ -107,9 +103,7 @@ def _loop(folder: Path, run: Run, learner: Learner, signals: list[int], shown: b
                 bar.update(task, completed=run.progress, steps=run.steps)
                 due = not before or passed(before, run.steps, config.evaluate_every)
                 if due or run.progress == 1:
-                    line = log(folder, run, learner, board)
-                    if shown:
-                        out.print(line)
+                    tell(log(folder, run, learner, board))
             except AgentError:
                 if not signals:  # or else the signal has ended an opponent's program as well
                     raise
@@ -131,14 +125,3 @@ def _require_finite(folder: Path, learner: Learner, saved: int) -> None:
             f"The weights became NaN or infinite by step {learner.steps:,}. {folder} keeps the "
             f"checkpoint of step {saved:,}. Resume it, or train anew with a lower learning_rate."
         )
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        with threadpool_limits(1, "blas"):  # numpy's threads would only compete with torch's
-            yield
-    finally:
-        torch.set_num_threads(before)

@@ -1,5 +1,7 @@
 """An MLP that MaskablePPO trains against fixed opponents."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,10 @@ from nimmt_agents.neural.stored import Stored
 from nimmt_env import Outcome, reward_function
 from nimmt_env.plumbing import Array
 from nimmt_training import tensors
+from nimmt_training.arrays import Arrays
 from nimmt_training.runs.config import Config, seed_at
 from nimmt_training.sb3.exporting import freeze
 from nimmt_training.sb3.vec_env import make_vec_env
-from nimmt_training.tensors import Arrays
 
 
 def ppo_of(
@@ -34,7 +36,7 @@ def ppo_of(
 
 class MlpLearner:
     def __init__(self, config: Config, steps: int) -> None:
-        self.config, self.torch_threads = config, config.threads
+        self.config = config
         unscaled = reward_function(config.reward, config.rules)
 
         def reward(outcome: Outcome) -> Array:
@@ -53,6 +55,9 @@ class MlpLearner:
         self.model.num_timesteps = steps
         self.model.set_logger(Logger(None, []))
         self._optimisers = {"adam": self.model.policy.optimizer}
+
+    def running(self, tell: Callable[[str], None]) -> AbstractContextManager[None]:
+        return tensors.threads(self.config.threads)
 
     def close(self) -> None:
         self._env.close()

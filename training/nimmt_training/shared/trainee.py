@@ -11,11 +11,12 @@ from nimmt_agents.neural.shared.network import Shared
 from nimmt_agents.neural.shared.reading import Reading
 from nimmt_agents.neural.stored import Stored
 from nimmt_env import Rules, View
+from nimmt_training.arrays import Arrays
 from nimmt_training.runs.config import Config
 from nimmt_training.sb3.learner import ppo_of
 from nimmt_training.sb3.vec_env import make_vec_env
 from nimmt_training.shared.policy import SharedPolicy, freeze_shared
-from nimmt_training.tensors import Arrays, has_bfloat16, tensors_of
+from nimmt_training.tensors import has_bfloat16, tensors_of
 
 
 class SharedTrainee:

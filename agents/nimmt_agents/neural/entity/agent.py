@@ -12,7 +12,7 @@ from nimmt_agents.neural.entity.network import (
     judge,
     shapes,
 )
-from nimmt_agents.neural.stored import Stored
+from nimmt_agents.neural.stored import Stored, relu
 from nimmt_env import View
 from nimmt_env.plumbing import Array
 
@@ -61,9 +61,5 @@ class EntityAgent(Stored):
             some = {
                 g: _Trimmed(each[start : start + _JUDGED_AT_ONCE]) for g, each in groups.items()
             }
-            parts.append(judge(np, self.weights, some, view.rules, _relu))
+            parts.append(judge(np, self.weights, some, view.rules, relu))
         return Judgement(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _relu(values: Array) -> Array:
-    return np.maximum(values, 0, out=values)

@@ -1,4 +1,4 @@
-"""The entity network, on any array namespace `xp`: torch trains and numpy plays these lines.
+"""The entity network, on any array namespace `xp`: torch, JAX and numpy all run these lines.
 
 Each card, row and seat is read alone. Their means form a context, in which each is then judged.
 There are no biases, since every member's first feature is a constant.

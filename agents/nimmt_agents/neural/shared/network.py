@@ -6,13 +6,12 @@ import numpy as np
 
 from nimmt_agents.neural.shared.reading import (
     GROUPS,
-    ROWS,
     SLOTS,
     Reading,
     check_rules,
     group_sizes,
 )
-from nimmt_agents.neural.stored import Stored
+from nimmt_agents.neural.stored import Stored, relu
 from nimmt_env.plumbing import Array
 
 
@@ -30,13 +29,10 @@ class Shared(Stored):
 
     def scores(self, observations: Array) -> Array:
         blocks = np.array_split(observations, -(-len(observations) // 256))  # to stay in the cache
-        return np.concatenate([self._scores(block) for block in blocks])
+        return np.concatenate([self.judge(np, *map(_trimmed, split(block))) for block in blocks])
 
-    def _scores(self, observations: Array) -> Array:
-        cards, rows, opponents, table = split(observations)
-        cards, opponents = (
-            group[:, : int(group[..., 0].sum(1).max())] for group in (cards, opponents)
-        )
+    def judge(self, xp: Any, cards: Array, rows: Array, opponents: Array, table: Array) -> Array:
+        """In the array namespace `xp`. Empty places at the end of a group may be left out."""
 
         def each(name: str, group: Array, rectify: bool = True) -> Array:
             flat = self.layer(name, group.reshape(-1, group.shape[-1]), rectify)
@@ -44,22 +40,27 @@ class Shared(Stored):
 
         def mean(values: Array, group: Array) -> Array:
             present = group[:, None, :, 0]
-            return (present @ values)[:, 0] / np.maximum(present.sum(axis=-1), 1)
+            return (present @ values)[:, 0] / xp.maximum(present.sum(axis=-1), 1)
 
         card, row = each("card", cards), each("row", rows)
         habits = mean(each("habits", each("opponent", opponents)), opponents)
         summary = [mean(card, cards), row.mean(axis=1), habits, table[:, 0]]
-        context = self.layer("context", np.concatenate(summary, axis=1))
+        context = self.layer("context", xp.concatenate(summary, axis=1))
 
         def informed(name: str, group: Array) -> Array:
             advice = self.layer(f"context_to_{name}", context, rectify=False)
-            return np.maximum(each(f"{name}_in_context", group, False) + advice[:, None], 0)
+            return relu(each(f"{name}_in_context", group, False) + advice[:, None])
 
-        scores = np.zeros((len(observations), SLOTS + ROWS + 1), np.float32)
         verdict = each("card_verdict", informed("card", card))
-        scores[:, : cards.shape[1]] = each("card_score", verdict, False)[..., 0]
-        scores[:, SLOTS:-1] = each("row_score", informed("row", row), False)[..., 0]
-        return scores
+        by_card = each("card_score", verdict, False)[..., 0]
+        by_row = each("row_score", informed("row", row), False)[..., 0]
+        blank = xp.zeros((len(cards), SLOTS), np.float32)
+        return xp.concatenate([by_card, blank[:, cards.shape[1] :], by_row, blank[:, :1]], axis=1)
+
+
+def _trimmed(group: Array) -> Array:
+    """A member's first feature is above 0 if it is there."""
+    return group[:, : (group[..., 0] > 0).sum(axis=1).max()]
 
 
 def split(observations: Any) -> list[Any]:

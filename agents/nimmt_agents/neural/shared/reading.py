@@ -9,11 +9,11 @@ from functools import cache
 
 import numpy as np
 
-from nimmt_agents.bots.odds import take_chance, unseen_count
-from nimmt_env import Phase, Piece, PieceEncoder, Rules, View, bullheads
+from nimmt_agents.bots.namespace import namespace
+from nimmt_agents.bots.odds import printed_on, take_chance, unseen_count
+from nimmt_env import Phase, Piece, PieceEncoder, Rules, View
 from nimmt_env.plumbing import Array
 
-_BULLHEADS = bullheads(np.arange(105)).astype(np.uint8)
 SLOTS, ROWS, OPPONENTS = 10, 4, 9
 GROUPS = {"card": SLOTS, "row": ROWS, "opponent": OPPONENTS, "table": 1}
 
@@ -48,7 +48,8 @@ def group_sizes() -> dict[str, int]:
 
 
 def _sighted(view: View) -> Iterator[Piece]:
-    return _pieces(view, int(view.turn.max(initial=0)))
+    """JAX needs shapes that do not depend on the turn."""
+    return _pieces(view, int(view.turn.max(initial=0)) if namespace(view) is np else SLOTS)
 
 
 def _blind(view: View) -> Iterator[Piece]:
@@ -70,9 +71,8 @@ def _pieces(view: View, turns: int) -> Iterator[Piece]:
     ):
         for name, (values, top) in features.items():
             if group == "opponent":
-                values = np.concatenate(
-                    [values, np.zeros((OPPONENTS - len(values), len(view)), values.dtype)]
-                )
+                empty = np.zeros((OPPONENTS - len(values), len(view)), values.dtype)
+                values = namespace(view).concatenate([values, empty])
             yield Piece(f"{group}_{name}", values.T, top)
 
 
@@ -80,21 +80,20 @@ Features = dict[str, tuple[Array, int]]  # by name: values with the table axis l
 
 
 def _cards(view: View, last: Array, below_ends: Array) -> Features:
-    outlook, hand, others = view.outlook, view.hand.T, view.rules.players - 1
+    xp, outlook, hand, others = namespace(view), view.outlook, view.hand.T, view.rules.players - 1
     held, lands = hand > 0, (hand > 0) & ~outlook.too_low.T
     row, gap, below, unseen = outlook.row.T, outlook.gap.T, outlook.below.T, unseen_count(view).T
     lane = ((row + 1) * lands).astype(np.uint8)
     earlier = (lane[:, None] == lane) & np.tri(SLOTS, k=-1, dtype=bool)[..., None]
     ends = view.row_ends.T
-    next_end = np.where(ends > hand[:, None], below_ends, unseen).min(axis=1)
-    next_own = np.where(np.roll(held, -1, axis=0), np.roll(below, -1, axis=0), unseen)
-    next_own[-1] = unseen
+    next_end = xp.where(ends > hand[:, None], below_ends, unseen).min(axis=1)
+    next_own = xp.concatenate([xp.where(held[1:], below[1:], unseen), unseen])
     end = (ends * (ends < hand[:, None])).max(axis=1)
     after_last = (last > 0) & (last < hand[:, None])
     return {
         "held": (held, 1),
         "number": (hand, 104),
-        "bullheads": (_BULLHEADS.take(hand), 7),
+        "bullheads": (printed_on(hand), 7),
         "too_low": (outlook.too_low.T, 1),
         "cost": (outlook.cost.T, 12),
         **{f"room_{room}": (lands & (room == outlook.room.T), 1) for room in range(4)},
@@ -116,7 +115,7 @@ def _cards(view: View, last: Array, below_ends: Array) -> Features:
 
 
 def _rows(view: View, below: Array) -> Features:
-    ends, heads = view.row_ends.T, view.row_bullheads.T
+    xp, ends, heads = namespace(view), view.row_ends.T, view.row_bullheads.T
     higher = ends > ends[:, None]
     outlook, unseen = view.outlook, unseen_count(view).T
     own = (np.arange(ROWS)[:, None, None] == outlook.row.T) & ~outlook.too_low.T
@@ -128,9 +127,9 @@ def _rows(view: View, below: Array) -> Features:
         "bullheads": (heads, 15),
         "extra": (heads - heads.min(axis=0), 6),
         "rows_above": (higher.sum(axis=1), 3),
-        "reach": ((np.where(higher, below, unseen).min(axis=1) - below) * (100 / unseen), 100),
+        "reach": ((xp.where(higher, below, unseen).min(axis=1) - below) * (100 / unseen), 100),
         "own_cards": (own.sum(axis=1, dtype=np.uint8), 6),
-        "own_gap": (np.where(own, outlook.gap.T, 20).min(axis=1), 20),
+        "own_gap": (xp.where(own, outlook.gap.T, 20).min(axis=1), 20),
         "others_pay": (others_pay, 100),  # at a row choice: their mean, in eighths
     }
 
@@ -150,14 +149,14 @@ def _table(view: View, below_ends: Array) -> Features:
 
 def _opponents(view: View, played: Array, last: Array) -> Features:
     """Habits, from each card played and, in hindsight, from the cards that it was preferred to."""
-    turns, others, size = played.shape
+    xp, (turns, others, size) = namespace(view), played.shape
     # Each pair is a turn and a card played then or later, which was therefore in hand then.
     then, later = np.triu_indices(turns)
     cards, chosen = played[later], np.flatnonzero(then == later)
     cost, gap, room, too_low = _against_past_rows(view, then, cards)
     was_played = played > 0
     passed_over = was_played[then] & (cards > 0) & (then < later)[:, None, None]
-    moves = np.maximum(was_played.sum(axis=0, dtype=np.uint8), 1).astype(np.float32)
+    moves = xp.maximum(was_played.sum(axis=0, dtype=np.uint8), 1).astype(np.float32)
 
     def mean(values: Array, scale: float) -> Array:
         return (was_played * values).sum(axis=0, dtype=np.uint16) * (scale / moves)
@@ -181,14 +180,14 @@ def _opponents(view: View, played: Array, last: Array) -> Features:
         "cost": (mean(cost[chosen], 20), 100),
         "takes": (mean(cost[chosen] > 0, 100), 100),
         "too_low": (mean(too_low[chosen], 100), 100),
-        "gap": (mean(np.minimum(gap[chosen], 30), 4), 120),
+        "gap": (mean(xp.minimum(gap[chosen], 30), 4), 120),
         "tight": (mean((gap[chosen] <= 4) & ~too_low[chosen], 100), 100),
         "room": (mean(room[chosen], 25), 100),
         "needless": (needless.sum(axis=0, dtype=np.uint8), 6),
         "likes_high": (leaning(cards, passed_over), 100),
         "likes_cost": (leaning(cost, passed_over), 100),
         "likes_too_low": (leaning(too_low, passed_over), 100),
-        "likes_bullheads": (leaning(_BULLHEADS.take(cards), passed_over), 100),
+        "likes_bullheads": (leaning(printed_on(cards), passed_over), 100),
         "likes_edge": (leaning(abs(cards.view(np.int8) - 52), passed_over), 100),
         "likes_safe_high": (leaning(cards, safe), 100),
         "likes_safe_gap": (leaning(gap, safe), 100),
@@ -198,12 +197,12 @@ def _opponents(view: View, played: Array, last: Array) -> Features:
 
 def _against_past_rows(view: View, turns: Array, cards: Array) -> tuple[Array, ...]:
     """The cost, gap in card numbers, room and too-low flag of (pairs, opponents, N) `cards`."""
-    facts = np.zeros((4, *cards.shape), np.uint8)
+    xp, parts = namespace(view), [np.zeros((4, 0, *cards.shape[1:]), np.uint8)]
     for turn in np.unique(turns).tolist():
         values = cards[turns == turn].reshape(-1, len(view))
         landing = view.landing(values.T, turn)
         fits = ~landing.too_low.T
         found = landing.cost.T, (values - landing.row_end.T) * fits, landing.room.T * fits, ~fits
-        for fact, part in zip(facts, found, strict=True):
-            fact[turns == turn] = part.reshape(-1, *cards.shape[1:])
-    return facts[0], facts[1], facts[2], facts[3].view(bool)
+        parts.append(xp.stack(found).astype(np.uint8).reshape(4, -1, *cards.shape[1:]))
+    facts = xp.concatenate(parts, axis=1)
+    return facts[0], facts[1], facts[2], facts[3] > 0

@@ -1,0 +1,36 @@
+"""`jax_policy`: an agent as a function that JAX can trace."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from nimmt_env import Entrant, load_agent
+
+
+def jax_policy(agent: Any) -> Callable[[Any, Any], Any]:
+    """`policy(view, key)`, which gives a slot action for each entry of a JAX View.
+
+    The agent, or its spec, is a network's .npz or a bot whose own class says `traceable = True`.
+    """
+    import_module("nimmt_env.jax")  # which names the extra, if that is missing
+    from nimmt_agents.neural.traced import NETWORKS, network_actions
+
+    named = agent.name if isinstance(agent, Entrant) else agent
+    loaded: Any = agent.agent if isinstance(agent, Entrant) else load_agent(agent)
+    if type(loaded) in NETWORKS:
+        act: Callable[[Any, Any], Any] = partial(network_actions, loaded)
+    elif vars(type(loaded)).get("traceable") is True:
+        act = loaded.act
+    else:
+        raise ValueError(
+            f"{named!r} cannot play in JAX. Use a baseline, heuristic, a network's .npz, or a bot "
+            "whose class says traceable = True."
+        )
+
+    def policy(view: Any, key: Any) -> Any:
+        if hasattr(loaded, "check"):
+            loaded.check(view.rules)
+        return act(view, key)
+
+    return policy

@@ -1,0 +1,52 @@
+"""The two action encodings, and what becomes of an illegal action. The table axis is last."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.state import Phase
+from nimmt_env.jax import classic
+from nimmt_env.jax.board import ladder, number_of, pick
+from nimmt_env.jax.checks import integers
+from nimmt_env.jax.state import State
+
+
+def action_array(given: Any, shape: tuple[int, ...]) -> Array:
+    if isinstance(given, dict):
+        raise TypeError("Give the actions as an array. For dicts by agent, use JaxMARL(env).")
+    actions = integers("Actions", given)
+    if actions.shape != shape:
+        raise ValueError(f"Give actions of shape {shape}, but got {actions.shape}.")
+    return actions
+
+
+def card_mask(rules: Rules, legal: Array, hand: Array) -> Array:
+    held = (hand == ladder(rules.cards)[..., None] + 1).any(axis=1)
+    return jnp.concat([held & legal[0], legal[rules.hand_size :]])
+
+
+def to_slots(rules: Rules, actions: Array, hands: Array) -> Array:
+    """From the card encoding. A card that is not held becomes -1."""
+    slot = number_of((hands > 0) & (hands == actions[..., None, :] + 1)) - 1
+    return jnp.where(actions < rules.cards, slot, actions - rules.cards + rules.hand_size)
+
+
+def from_slots(rules: Rules, slots: Array, hand: Array) -> Array:
+    card = pick(ladder(rules.hand_size) == slots, hand) - 1
+    return jnp.where(slots < rules.hand_size, card, slots - rules.hand_size + rules.cards)
+
+
+def legalise(state: State, slots: Array, asked: Array) -> tuple[Array, Array]:
+    """In place of an illegal action, the lowest card or the first cheapest row. Also flags them."""
+    size, playing = state.rules.hand_size, state.phase == Phase.PLAY
+    a_card = (slots >= 0) & (slots < size - state.turn)
+    a_row = (slots >= size) & (slots < size + state.rules.rows)
+    legal = jnp.where(playing, a_card, a_row)
+    cheapest = size + number_of(classic.cheapest(state.board.heads)) - 1
+    return jnp.where(legal, slots, cheapest * ~playing), asked & ~legal
+
+
+def row_of(rules: Rules, slot: Array) -> Array:
+    return ladder(rules.rows) == slot - rules.hand_size

@@ -1,0 +1,238 @@
+"""The env: pure functions of one table, over the rules, which play many."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from inspect import signature
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from gymnasium.spaces import Box, Discrete
+from jax import Array
+
+from nimmt_env.encodings.actions import action_encoding
+from nimmt_env.encodings.pieces import PieceEncoder
+from nimmt_env.encodings.rewards import REWARDS
+from nimmt_env.engine.rules import SETUPS, Rules
+from nimmt_env.engine.state import Phase
+from nimmt_env.jax import actions as moves
+from nimmt_env.jax import chance, classic, observations, positions
+from nimmt_env.jax.batching import of_one_table, tables_first, tables_last
+from nimmt_env.jax.board import pick
+from nimmt_env.jax.checks import up_to
+from nimmt_env.jax.state import State, either
+from nimmt_env.jax.view import View
+from nimmt_env.play.tables import Tables
+from nimmt_env.plumbing import one_of, revised
+
+_SOURCES: dict[type, str] = {
+    State: "a state, as from env.reset(key)",
+    View: "a JAX View, as from env.view(states, seat)",
+    Tables: "Tables, as from Tables.deal(n)",
+}
+
+
+def make(
+    *,
+    rules: Rules | None = None,
+    observation: str | PieceEncoder = "features",
+    actions: str = "slot",
+    reward: str | None = None,
+    **fields: Any,
+) -> "Env":
+    """Takes `rules=` or its fields, and the encodings and the reward by name."""
+    rules = revised(Rules, rules, fields, list(signature(make).parameters)[:-1])
+    if not SETUPS[rules.variant].compiled:
+        served = " and ".join(name for name, setup in SETUPS.items() if setup.compiled)
+        raise ValueError(
+            f"The JAX env plays only {served}, not {rules.variant}. For that, use BatchEnv."
+        )
+    reward = one_of("reward", "penalty" if reward is None else reward, REWARDS)
+    return Env(
+        rules, observations.chosen(observation, rules), action_encoding(actions).name, reward
+    )
+
+
+@dataclass(frozen=True)
+class Env:
+    """Made by `make`. Equal envs share what has been compiled."""
+
+    rules: Rules
+    encoder: PieceEncoder
+    actions: str
+    reward: str
+
+    @property
+    def observation_space(self) -> Box:
+        return self.encoder.space(self.rules)
+
+    @property
+    def action_space(self) -> Discrete:
+        return action_encoding(self.actions).space(self.rules)
+
+    # One table.
+
+    def reset(self, key: Array) -> State:
+        return _for_one(self, "_reset")(chance.table_key(key))
+
+    def from_position(self, position: Mapping[str, Any], key: Array | None = None) -> State:
+        """`key` deals any later rounds. Without one, they are the same every time."""
+        key = chance.table_key(jax.random.key(0) if key is None else key)
+        return _for_one(self, "_lay")(key, *positions.arrays_of(self.rules, position))
+
+    def step(self, state: State, actions: Any) -> State:
+        """Apply (players,) actions. What a waiting seat sends is ignored."""
+        state = self._one(state)
+        return _for_one(self, "_step")(state, moves.action_array(actions, (self.rules.players,)))
+
+    def observe(self, state: State | View) -> Array:
+        """(players, features), or (N, features) of a View."""
+        if isinstance(state, View):
+            numbers = tables_first(observations.numbers(self.encoder, self._ours(state, View)))
+        else:
+            numbers = _for_one(self, "_numbers")(self._one(state))
+        return observations.scaled(self.encoder, self.rules, numbers)
+
+    def legal(self, state: State | View) -> Array:
+        """(players, actions), or (N, actions) of a View."""
+        if isinstance(state, View):
+            return tables_first(self._mask(self._ours(state, View)))
+        return _for_one(self, "_masks")(self._one(state))
+
+    # A batch of tables, as `vmap` makes it, or one.
+
+    def view(self, states: State, seat: Any) -> View:
+        """From one seat, or from one seat per table."""
+        states, seats = self._many(states), up_to(self.rules.players - 1, "seat", seat)
+        if seats.shape not in ((), states.turn.shape):
+            raise ValueError(f"Give one seat, or {len(states.turn)}: one per table.")
+        return View(states, seats)
+
+    def groups(self, view: View) -> dict[str, Array]:
+        """The "entities" features as (N, members, features) bytes, whatever this env observes."""
+        return {name: x.T for name, x in observations.groups(self._ours(view, View)).items()}
+
+    def to_slots(self, actions: Any, view: View) -> Array:
+        """Legal actions of this env's encoding, one for each entry, as slot actions."""
+        hand = self._ours(view, View)._hand
+        return self._slots(moves.action_array(actions, (len(view),)), hand)
+
+    def from_slots(self, slots: Any, view: View) -> Array:
+        hand, slots = self._ours(view, View)._hand, moves.action_array(slots, (len(view),))
+        return moves.from_slots(self.rules, slots, hand) if self.actions == "card" else slots
+
+    def to_tables(self, states: State) -> Tables:
+        """Copies on the host, to draw or to hand to any agent. They go on to the same deals."""
+        return positions.to_tables(self._many(states))
+
+    def from_tables(self, tables: Tables) -> State:
+        return tables_first(self._begun(positions.from_tables(self._ours(tables, Tables))))
+
+    def _ours(self, given: Any, kind: Any = State) -> Any:
+        if not isinstance(given, kind):
+            found = f"{type(given).__module__}.{type(given).__name__}"
+            raise TypeError(f"Give {_SOURCES[kind]}, not {found}.")
+        if given.rules != self.rules:
+            raise ValueError(f"This env plays {self.rules}, but got a table of {given.rules}.")
+        return given
+
+    def _one(self, state: State) -> State:
+        if tables := jnp.shape(self._ours(state).turn):
+            raise ValueError(f"This takes one table, not a batch of {tables}. Use jax.vmap.")
+        return state.replace(final=None)
+
+    def _many(self, states: State) -> State:
+        if len(axes := jnp.shape(self._ours(states).turn)) > 1:
+            raise ValueError(f"Give one table, or one axis of tables, not a batch of {axes}.")
+        return tables_last(states if axes else jax.tree.map(lambda leaf: leaf[None], states))
+
+    # From here on, the table axis is last.
+
+    def _reset(self, keys: Array) -> State:
+        return self._begun(classic.deal(State.empty(self.rules, keys)))
+
+    def _lay(self, keys: Array, *position: Array) -> State:
+        return self._begun(positions.lay(State.empty(self.rules, keys), *position))
+
+    def _begun(self, state: State) -> State:
+        return state
+
+    def _step(self, state: State, actions: Array) -> State:
+        asked = classic.deciding(state)
+        slots, illegal = moves.legalise(state, self._slots(actions, state.hands), asked)
+        shown = classic.reveal(state, slots)
+        ended = classic.end_turn(shown, moves.row_of(self.rules, pick(asked, slots)))
+        after = either((shown.phase == Phase.ROW) & (state.phase == Phase.PLAY), shown, ended)
+        return self._dealt(self._rewarded(state, after).replace(illegal=illegal))
+
+    def _rewarded(self, before: State, after: State) -> State:
+        paid, done = (after.scores - before.scores).astype(jnp.float32), after.phase == Phase.OVER
+        if self.reward == "win":
+            reward = classic.win_shares(after.scores) * (done & (before.phase != Phase.OVER))
+        else:
+            reward = 0 - (classic.margins(paid) if self.reward == "relative" else paid)
+        return after.replace(reward=reward, done=done)
+
+    def _dealt(self, state: State) -> State:
+        if self.rules.last_round == 1:
+            return state
+        return deal_at(state.phase == Phase.ROUND_OVER, state)
+
+    def _slots(self, actions: Array, hands: Array) -> Array:
+        return moves.to_slots(self.rules, actions, hands) if self.actions == "card" else actions
+
+    def _mask(self, view: View) -> Array:
+        legal = view._legal()
+        return moves.card_mask(self.rules, legal, view._hand) if self.actions == "card" else legal
+
+    def _masks(self, state: State) -> Array:
+        return _by_seat(self._mask, state)
+
+    def _numbers(self, state: State) -> Array:
+        """The padding keeps the lines apart in the cache, for the transposition that follows."""
+
+        def padded(view: View) -> Array:
+            return jnp.pad(observations.numbers(self.encoder, view), ((0, 0), (0, 64)))
+
+        return _by_seat(padded, state)[..., :-64]
+
+
+class AutoReset(Env):
+    """The step that ends a game deals the next. `state.final` is the table from before any deal."""
+
+    def __init__(self, env: Env) -> None:
+        if not isinstance(env, Env):
+            raise TypeError(f"AutoReset wraps an env from nimmt_env.jax.make, but got {env!r}.")
+        vars(self).update(vars(env))
+
+    def final_observation(self, state: State) -> Array:
+        """Where `state.done`, the last observation of the game that has ended."""
+        if self._ours(state).final is None:
+            raise TypeError("This state has no final table. Get it from AutoReset's reset or step.")
+        return self.observe(state.final)
+
+    def _begun(self, state: State) -> State:
+        return state.replace(final=state)
+
+    def _dealt(self, state: State) -> State:
+        closing = (state.phase == Phase.ROUND_OVER) | state.done
+        return deal_at(closing, state).replace(final=state)
+
+
+@cache
+def _for_one(env: Env, method: str) -> Callable[..., Any]:
+    return of_one_table(getattr(env, method))
+
+
+def _by_seat(read: Callable[[View], Array], state: State) -> Array:
+    return jax.lax.map(lambda seat: read(View(state, seat)), jnp.arange(state.rules.players))
+
+
+def deal_at(tables: Array, state: State) -> State:
+    """The next round at the masked tables. Where none of the batch needs one, it costs nothing."""
+
+    def deal() -> State:
+        return either(tables, classic.deal_next(state), state)
+
+    return jax.lax.cond(tables.any(), deal, lambda: state)

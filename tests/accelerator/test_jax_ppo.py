@@ -1,0 +1,93 @@
+"""The trainer's samples, and what it makes of them, beside the torch trainer's."""
+
+from dataclasses import replace
+from functools import partial
+
+import jax
+import numpy as np
+import pytest
+from jax_play import KEY, quickly
+
+from nimmt_agents import jax_policy
+from nimmt_env import Rules
+from nimmt_env.jax import make
+from nimmt_training import Config
+from nimmt_training.entity import trainee
+from nimmt_training.jax import ppo, students
+from nimmt_training.jax.games import FIXED, FROZEN, LEARNER, STYLES, Cast, Games
+from nimmt_training.league import ppo as torch_ppo
+from nimmt_training.league.styles import Style
+
+pytestmark = quickly
+TABLES, RULES = 400, Rules(players=3, hand_size=4, rounds=2)
+CONFIG = Config(policy="entity", rules=RULES, width=8, gae_lambda=1, reward_scale=1, mixed=0.5)
+
+
+@pytest.fixture(scope="module")
+def played():
+    """One round: the tables before and after it, the samples by call, and the weights."""
+    chances, styles = np.array([0.4, 0.1, 0.2, 0.3]), Style.draw(9, np.random.default_rng(0))
+    games = Games(CONFIG, make(rules=RULES), chances, styles, [jax_policy("highest")])
+    weights = students.fresh(CONFIG.width, np.random.default_rng(0)).weights
+    before = jax.jit(games.open)(jax.random.split(KEY, TABLES))
+    cast = Cast(np.array([LEARNER, FROZEN, STYLES, FIXED]), weights)
+    after, samples = jax.jit(games.play)(weights, before, cast, KEY)
+    by_call = jax.tree.map(lambda leaf: leaf.reshape(4, TABLES, 4, *leaf.shape[1:]), samples)
+    return jax.device_get((before, after, by_call, weights))
+
+
+def test_the_learner_has_seat_0_and_the_members_their_shares(played):
+    before, after, samples, _ = played
+    actors = samples["actor"][0, :, :3]
+    assert (actors[:, 0] == LEARNER).all()
+    assert (actors[:, 1:] == before.members[:, 1:]).all()
+    assert np.bincount(actors[:, 1]) / TABLES == pytest.approx([0.4, 0.1, 0.2, 0.3], abs=0.07)
+    assert (actors[:, 1] == actors[:, 2]).mean() == pytest.approx(0.5 + 0.5 * 0.3, abs=0.07)
+    assert (samples["live"][:3, :, :3] == (actors == LEARNER)).all()
+    assert not samples["live"][3, :, :3].any()  # the last card is no choice
+    assert not samples["illegal"].any()
+    goes_on = before.states.round == 0
+    assert (after.members == before.members)[goes_on].all()
+    assert (after.members != before.members)[~goes_on].any()
+
+
+def test_returns_add_up_to_the_bullheads_and_to_the_margin(played):
+    before, after, samples, _ = played
+    returns, live = samples["returns"][0, :, :3], samples["live"][0, :, :3]
+    first = (before.states.round == 0)[:, None]
+    paid = after.states.scores
+    margins = paid - (paid.sum(axis=1, keepdims=True) - paid) / 2
+    np.testing.assert_allclose(5 * returns[..., 1][live & first], margins[live & first], atol=1e-3)
+
+    ahead, ended = (returns[..., 0] + paid)[live & first], returns[..., 0][live & ~first]
+    assert 0 < abs(ahead).min() <= abs(ahead).max() < 0.5  # a fresh critic's value of round 2
+    np.testing.assert_allclose(ended, ended.round(), atol=1e-3)
+    assert ended.mean() < -1
+
+
+def test_a_step_of_learning_is_the_torch_trainers(played, monkeypatch, rng):
+    monkeypatch.setattr(trainee, "has_bfloat16", lambda: False)
+    _, _, samples, weights = played
+    batch = jax.tree.map(lambda leaf: leaf[samples["live"]][:640], samples)
+    batch["log_chance"] += rng.normal(0, 0.3, 640).astype(np.float32)  # so that some are clipped
+    config = replace(CONFIG, epochs=1, batch_size=640, learning_rate=0.01, entropy=0.1)
+
+    peer = trainee.EntityTrainee(config, 0)
+    peer.adopt(peer.agent(jax.tree.map(np.array, weights)))
+    seen = {"actions": batch["actions"].astype(np.int64)} | batch["groups"]
+    flat = {name: each for name, each in batch.items() if name != "groups"} | seen
+    _, expected = torch_ppo.improve(peer, flat, config, lambda _: 0.01, 0.1, rng)
+
+    # Two devices, each with half of the samples and some that do not count.
+    idle = jax.tree.map(lambda leaf: leaf[~samples["live"]][:100], samples)
+    halves = jax.tree.map(
+        lambda *two: np.concatenate([x.reshape(2, -1, *x.shape[1:]) for x in two], 1), idle, batch
+    )
+    improve = partial(ppo.improve, ppo.Student.of(weights), config=config, rules=RULES)
+    learnt = jax.vmap(partial(improve, pace=1, steps=0, key=KEY), axis_name=ppo.DEVICES)
+    student, used, figures = jax.jit(learnt)(halves)
+    assert used.tolist() == [640, 640]
+    assert {name: each[1] for name, each in figures.items()} == pytest.approx(expected, rel=1e-2)
+    for name, theirs in peer.agent().weights.items():
+        moved = np.linalg.norm(theirs - weights[name])
+        assert np.linalg.norm(student.weights[name] - theirs) <= 0.03 * moved, name

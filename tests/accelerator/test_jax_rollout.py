@@ -1,0 +1,115 @@
+"""A rollout plays the games that stepping numpy's tables does."""
+
+from functools import cache
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax_play import KEY, SHORT, TABLES, assert_same, at, deal, quickly
+
+import nimmt_env
+from nimmt_env import Outcome, Phase
+from nimmt_env.jax import AutoReset, make, rollout
+
+pytestmark = quickly
+ROUNDS = 4
+
+
+@cache
+def player(env):
+    @jax.jit
+    def policy(view, key):
+        slots = view.random_actions(key)
+        return env.from_slots(slots, view), {"slot": slots, "obs": env.observe(view)}
+
+    return jax.jit(lambda states: rollout(env, policy, states, KEY, ROUNDS))
+
+
+def follow(env, tables, turn, going):
+    """Checks one turn of a Rollout on numpy's tables, at those whose round is `going` on."""
+    rules, players = env.rules, env.rules.players
+    paid, moves = np.zeros((TABLES, players), np.float32), turn.notes["slot"]
+    steps = [(Phase.PLAY, range(players), moves[:, :players])]
+    if rules.row_choice == "agent":
+        steps.append((Phase.ROW, [players], moves[:, players:].repeat(players, axis=1)))
+    assert turn.asked.shape == (TABLES, players + len(steps) - 1)
+    began = tables.turn, tables.round
+    for phase, calls, slots in steps:
+        due = going & (tables.phase == phase) & (tables.turn == began[0])
+        for call in calls:
+            view = tables.view(turn.seat[:, call])
+            assert_same(turn.asked[:, call], due)
+            assert view.deciding[due].all()
+            assert phase == Phase.ROW or (view.seat == call).all()
+            assert_same(turn.notes["obs"][due, call], env.encoder.encode(view)[due])
+            sent = nimmt_env.action_encoding(env.actions).from_slots(moves[due, call], view[due])
+            np.testing.assert_array_equal(turn.action[due, call], sent)
+        paid += tables.step(slots, idle=~due)
+    outcome = Outcome(rules, paid, tables.scores, tables.done & going)
+    assert_same(turn.reward, nimmt_env.reward_function(env.reward, rules)(outcome).astype("f"))
+    assert_same(turn.done, outcome.finished)
+    return going & ~tables.done & (tables.round == began[1])
+
+
+def check(env, tables):
+    after, played = jax.device_get(player(env)(env.from_tables(tables)))
+    turns = iter(range(ROUNDS * env.rules.hand_size))
+    for number in range(ROUNDS):
+        tables._engine.new_game(tables.done)
+        going = np.ones(TABLES, bool)
+        for _ in range(env.rules.hand_size):
+            going = follow(env, tables, at(played._replace(final=None), next(turns)), going)
+        final = at(played.final, number)
+        assert_same((final.scores, final.done), (tables.scores, tables.done))
+    tables._engine.new_game(tables.done)
+    assert_same(after, env.from_tables(tables))
+    assert not played.illegal.any()
+    return played
+
+
+CHEAPEST = {"variant": "tactics", "players": 2, "target": 15, "row_choice": "cheapest"}
+ENVS = {
+    "set rounds": SHORT,
+    "target": make(**CHEAPEST, actions="card", reward="win"),
+    "one round": AutoReset(make(players=5, hand_size=4, actions="card", reward="relative")),
+}
+
+
+@pytest.mark.parametrize("name", ENVS)
+def test_a_rollout_equals_stepping(name):
+    assert check(ENVS[name], deal(ENVS[name])).done.sum() >= TABLES
+
+
+def test_tables_may_come_in_mid_round_in_mid_turn_or_finished(rng):
+    tables = deal(SHORT)
+    for step in range(TABLES):
+        tables.step(tables.random_actions(rng), idle=np.arange(TABLES) <= step)
+    assert set(tables.phase) == {Phase.PLAY, Phase.ROW, Phase.OVER}
+    assert set(tables.turn[~tables.done]) == {0, 1, 2}
+    check(SHORT, tables)
+
+
+def test_illegal_actions_are_flagged_only_where_asked_and_replaced_as_in_a_step():
+    @jax.jit
+    def play(states, shift):
+        def policy(view, key):
+            return view.routine_actions(0, key) + shift
+
+        return rollout(SHORT, policy, states, KEY)[1]
+
+    plain, wild = (play(SHORT.from_tables(deal(SHORT)), shift) for shift in (0, 256))
+    assert_same(wild, plain._replace(action=plain.action + 256, illegal=plain.asked))
+    assert not plain.illegal.any()
+
+
+def test_bad_rollouts_are_named():
+    states = SHORT.from_tables(deal(SHORT))
+    for given, policy, error, message in [
+        (at(states, 0), None, ValueError, "batch of tables"),
+        (states, lambda view, key: view.hand, ValueError, rf"shape \({TABLES},\)"),
+        (states, lambda view, key: view.seat / 2, TypeError, "whole numbers"),
+        (states, lambda view, key: (view.seat, jnp.ones(3)), ValueError, "a line for each"),
+    ]:
+        with pytest.raises(error, match=message):
+            jax.eval_shape(lambda s, policy=policy: rollout(SHORT, policy, s, KEY), given)

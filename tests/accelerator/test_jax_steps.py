@@ -1,0 +1,122 @@
+"""Illegal actions, finished tables, AutoReset, and what `make` and `step` refuse."""
+
+import jax
+import numpy as np
+import pytest
+from jax_play import ENV, KEY, SHORT, TABLES, any_legal, assert_same, at, deal, each, quickly
+
+import nimmt_env.jax
+from nimmt_env import Phase, Rules
+from nimmt_env.jax import AutoReset, make
+from support.forms import WAIT
+
+pytestmark = quickly
+# Seat 1's 3 is too low, and rows 1 and 2 are the cheapest.
+POSITION = {
+    "rows": [[12, 14, 15], [37], [43], [55]],
+    "hands": [[30, 31], [3, 90], [61, 91], [62, 92]],
+}
+BY_CARD = make(actions="card")
+WRAPPING = [-1, -256, 256, 257, 256 + 10, 2**16, 2**31 - 1, -(2**31), 2**32, 2**32 + 10]
+
+
+def assert_substituted(env, state, sent, instead, seat):
+    found, expected = env.step(state, np.array(sent)), env.step(state, np.array(instead))
+    assert not expected.illegal.any()
+    assert_same(found, expected.replace(illegal=np.arange(4) == seat))
+
+
+def test_an_illegal_card_becomes_the_lowest():
+    state = ENV.from_position(POSITION)
+    for action in [2, 9, 10, WAIT, 15, *WRAPPING]:
+        assert_substituted(ENV, state, [1, 1, action, 1], [1, 1, 0, 1], seat=2)
+
+
+def test_an_illegal_row_becomes_the_first_cheapest_and_waiting_seats_are_ignored():
+    state = ENV.step(ENV.from_position(POSITION), [0, 0, 0, 0])
+    assert state.phase == Phase.ROW
+    for action in [0, WAIT, 15, *WRAPPING]:
+        assert_substituted(ENV, state, [0, action, 13, -7], [WAIT, 11, WAIT, WAIT], seat=1)
+
+
+def test_a_card_that_is_not_held_is_illegal():
+    state = ENV.from_position(POSITION)
+    for action in [0, 29, 103, 104, 108, 90 + 256, 90 - 256, 90 + 2**32, *WRAPPING]:
+        assert_substituted(BY_CARD, state, [30, 89, action, 91], [30, 89, 60, 91], seat=2)
+
+
+def test_the_flag_is_of_the_latest_step_only():
+    state = ENV.step(ENV.from_position(POSITION), [1, 1, 99, 1])
+    assert state.illegal.any()
+    assert not ENV.step(state, [0, 0, 0, 0]).illegal.any()
+
+
+@pytest.mark.parametrize("reward", ["penalty", "win"])
+def test_a_finished_table_stays_finished(reward, rng):
+    env = make(rules=SHORT.rules, reward=reward)
+    states = env.from_tables(deal(env))
+    while not np.all(states.done):
+        states = each(env.step)(states, rng.integers(0, 8, (TABLES, 3)))
+    after = each(env.step)(states, rng.integers(-9, 99, (TABLES, 3)))
+    assert_same(after.replace(reward=None, illegal=None), states.replace(reward=None, illegal=None))
+    assert not np.any(after.reward)
+    assert not np.any(after.illegal)
+
+
+def test_auto_reset_deals_numpys_next_game_and_keeps_the_final_observation(rng):
+    env, batch = AutoReset(SHORT), nimmt_env.BatchEnv(TABLES, rules=SHORT.rules, backend="numpy")
+    batch.reset(0)
+    states, games = env.from_tables(deal(env)), 0
+    for _ in range(30):
+        actions = any_legal(env, states, rng)
+        plain, out = each(SHORT.step)(states.replace(final=None), actions), batch.step(actions)
+        states, games = each(env.step)(states, actions), games + out.done.sum()
+        found = each(env.observe)(states), states.reward, states.done
+        assert_same(found, (out.obs, out.reward, out.done))
+        last = each(env.final_observation)(states), states.final.scores
+        assert_same(at(last, out.done), at((each(SHORT.observe)(plain), plain.scores), out.done))
+    assert games > 2 * TABLES
+
+
+def test_the_key_fixes_the_deal():
+    first, again, other = (ENV.reset(jax.random.key(seed)) for seed in (1, 1, 2))
+    assert_same(first, again)
+    assert_same(first, ENV.reset(jax.random.PRNGKey(1)))
+    assert np.any(first.hands != other.hands)
+
+
+@pytest.mark.parametrize("variant", sorted(Rules.variants().keys() - {"classic", "tactics"}))
+def test_other_variants_are_refused_by_name(variant):
+    with pytest.raises(ValueError, match=f"only classic and tactics, not {variant}"):
+        make(variant=variant, players=3)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"observation": "planes"}, ValueError, "no observation 'planes'"),
+        ({"actions": "cards"}, ValueError, "Did you mean 'card'"),
+        ({"reward": len}, ValueError, "penalty, relative, win"),
+        ({"player": 3}, TypeError, "Did you mean 'players'"),
+    ],
+)
+def test_bad_options_are_named(options, error, message):
+    with pytest.raises(error, match=message):
+        make(**options)
+
+
+def test_bad_steps_are_named():
+    state, states = ENV.reset(KEY), ENV.from_tables(deal(ENV))
+    for given, error, message in [
+        ((state, [0, 0, 0]), ValueError, r"shape \(4,\)"),
+        ((state, [0.0] * 4), TypeError, "whole numbers"),
+        ((state, {"player_0": 0}), TypeError, "JaxMARL"),
+        ((states, np.zeros((TABLES, 4), int)), ValueError, "jax.vmap"),
+        ((KEY, state), TypeError, "env.reset"),
+        ((deal(ENV), [0] * 4), TypeError, "env.reset"),
+        ((at(SHORT.from_tables(deal(SHORT)), 0), [0] * 4), ValueError, "players=3"),
+    ]:
+        with pytest.raises(error, match=message):
+            ENV.step(*given)
+    with pytest.raises(TypeError, match="AutoReset"):
+        AutoReset(ENV).final_observation(state)

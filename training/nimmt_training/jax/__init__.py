@@ -1,0 +1,1 @@
+"""The league on an accelerator: `games` plays, `ppo` learns, and `learner` runs the two."""

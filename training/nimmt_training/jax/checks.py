@@ -1,0 +1,62 @@
+"""What a run would only run into after compiling, found before its folder is made."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import jax
+import psutil
+
+from nimmt_agents import jax_policy
+from nimmt_agents.neural.entity.network import ENTITIES
+from nimmt_env import AgentError, Entrant
+from nimmt_env.jax import Env
+from nimmt_training.jax.games import Policy
+from nimmt_training.runs.config import Config
+
+_COPIES, _LAYERS = 2, 8  # held at once: of the observations, and of a network's activations
+
+
+def traceable(opponent: Entrant, env: Env) -> Policy:
+    policy = jax_policy(opponent)
+
+    def trial(keys: jax.Array) -> Any:
+        return policy(env.view(jax.vmap(env.reset)(keys), 0), keys[0])
+
+    try:
+        answer = jax.eval_shape(trial, jax.random.split(jax.random.key(0), 3))
+    except Exception as error:
+        cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+        raise AgentError(
+            f"Agent {opponent.name!r} cannot play in JAX ({cause}). Use trainer='torch'."
+        ) from error
+    if getattr(answer, "shape", None) != (3,) or answer.dtype.kind not in "iu":
+        raise AgentError(f"Agent {opponent.name!r} must return one integer per entry of the view.")
+    return policy
+
+
+def tables(config: Config, players: int, devices: int) -> int:
+    """As many seats at every table size, and as many tables on every device."""
+    return -(-4 * config.tables // (players * devices)) * devices
+
+
+def memory(config: Config, devices: Sequence[Any]) -> None:
+    needed = max(
+        _bytes(config, players) for players in config.table_sizes or [config.rules.players]
+    )
+    if own := devices[0].memory_stats():
+        free = own["bytes_limit"] * len(devices)
+    else:
+        free = psutil.virtual_memory().available
+    if needed > free:
+        raise ValueError(
+            f"An update would need about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} "
+            "GB is free. Use fewer tables, a smaller batch_size or a smaller width."
+        )
+
+
+def _bytes(config: Config, players: int) -> int:
+    rules, size = replace(config.rules, players=players), tables(config, players, 1)
+    samples = size * rules.hand_size * (players + 1)
+    judged = max(size, min(config.batch_size, samples)) * (rules.hand_size + rules.rows + players)
+    return _COPIES * samples * ENTITIES.space(rules).shape[0] + _LAYERS * judged * config.width * 4
