@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 from nimmt_env import Entrant, load_agent
@@ -13,7 +12,9 @@ def jax_policy(agent: Any) -> Callable[[Any, Any], Any]:
 
     The agent, or its spec, is a network's .npz or a bot whose own class says `traceable = True`.
     """
-    import_module("nimmt_env.jax")  # which names the extra, if that is missing
+    from nimmt_env.jax import View  # first, since it names the extra if that is missing
+
+    # isort: split
     from nimmt_agents.neural.traced import NETWORKS, network_actions
 
     named = agent.name if isinstance(agent, Entrant) else agent
@@ -25,10 +26,13 @@ def jax_policy(agent: Any) -> Callable[[Any, Any], Any]:
     else:
         raise ValueError(
             f"{named!r} cannot play in JAX. Use a baseline, heuristic, a network's .npz, or a bot "
-            "whose class says traceable = True."
+            "whose own class says traceable = True."
         )
 
     def policy(view: Any, key: Any) -> Any:
+        if not isinstance(view, View):
+            found = f"{type(view).__module__}.{type(view).__name__}"
+            raise TypeError(f"Give a JAX View, as from env.view(states, seat), not {found}.")
         if hasattr(loaded, "check"):
             loaded.check(view.rules)
         return act(view, key)

@@ -24,6 +24,11 @@ def tables_first(tree: T) -> T:
     return jax.tree.map(lambda leaf: jnp.moveaxis(jax.lax.optimization_barrier(leaf), -1, 0), tree)
 
 
+def unfused(flags: Array) -> Array:
+    """Against the same crash in a user's `scan`. XLA fuses through a barrier, but no branch."""
+    return jax.lax.cond(flags.any(), lambda: flags, lambda: jnp.zeros_like(flags))
+
+
 def of_one_table(of_many: Callable[..., T]) -> Callable[..., T]:
     folding = custom_vmap(of_many)
 

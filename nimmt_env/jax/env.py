@@ -18,7 +18,7 @@ from nimmt_env.engine.rules import SETUPS, Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.jax import actions as moves
 from nimmt_env.jax import chance, classic, observations, positions
-from nimmt_env.jax.batching import of_one_table, tables_first, tables_last
+from nimmt_env.jax.batching import of_one_table, tables_first, tables_last, unfused
 from nimmt_env.jax.board import pick
 from nimmt_env.jax.checks import up_to
 from nimmt_env.jax.state import State, either
@@ -35,19 +35,24 @@ _SOURCES: dict[type, str] = {
 
 def make(
     *,
-    rules: Rules | None = None,
+    rules: Rules | Mapping[str, Any] | None = None,
     observation: str | PieceEncoder = "features",
     actions: str = "slot",
     reward: str | None = None,
     **fields: Any,
 ) -> "Env":
     """Takes `rules=` or its fields, and the encodings and the reward by name."""
+    if isinstance(rules, Mapping):
+        rules = revised(Rules, None, rules)
     rules = revised(Rules, rules, fields, list(signature(make).parameters)[:-1])
     if not SETUPS[rules.variant].compiled:
         served = " and ".join(name for name, setup in SETUPS.items() if setup.compiled)
         raise ValueError(
-            f"The JAX env plays only {served}, not {rules.variant}. For that, use BatchEnv."
+            f"The JAX env plays only {served}, not {rules.variant}. "
+            "For that, use BatchEnv, or trainer='torch'."
         )
+    if callable(reward):
+        raise ValueError(f"The JAX env takes no reward function. Use one of {', '.join(REWARDS)}.")
     reward = one_of("reward", "penalty" if reward is None else reward, REWARDS)
     return Env(
         rules, observations.chosen(observation, rules), action_encoding(actions).name, reward
@@ -164,7 +169,7 @@ class Env:
         shown = classic.reveal(state, slots)
         ended = classic.end_turn(shown, moves.row_of(self.rules, pick(asked, slots)))
         after = either((shown.phase == Phase.ROW) & (state.phase == Phase.PLAY), shown, ended)
-        return self._dealt(self._rewarded(state, after).replace(illegal=illegal))
+        return self._dealt(self._rewarded(state, after).replace(illegal=unfused(illegal)))
 
     def _rewarded(self, before: State, after: State) -> State:
         paid, done = (after.scores - before.scores).astype(jnp.float32), after.phase == Phase.OVER
@@ -177,7 +182,7 @@ class Env:
     def _dealt(self, state: State) -> State:
         if self.rules.last_round == 1:
             return state
-        return deal_at(state.phase == Phase.ROUND_OVER, state)
+        return _deal_at(state.phase == Phase.ROUND_OVER, state)
 
     def _slots(self, actions: Array, hands: Array) -> Array:
         return moves.to_slots(self.rules, actions, hands) if self.actions == "card" else actions
@@ -217,7 +222,7 @@ class AutoReset(Env):
 
     def _dealt(self, state: State) -> State:
         closing = (state.phase == Phase.ROUND_OVER) | state.done
-        return deal_at(closing, state).replace(final=state)
+        return _deal_at(closing, state).replace(final=state)
 
 
 @cache
@@ -229,7 +234,7 @@ def _by_seat(read: Callable[[View], Array], state: State) -> Array:
     return jax.lax.map(lambda seat: read(View(state, seat)), jnp.arange(state.rules.players))
 
 
-def deal_at(tables: Array, state: State) -> State:
+def _deal_at(tables: Array, state: State) -> State:
     """The next round at the masked tables. Where none of the batch needs one, it costs nothing."""
 
     def deal() -> State:

@@ -24,7 +24,8 @@ Pieces = dict[str, Any]  # by name, whole numbers with the table axis last
 
 def chosen(observation: str | PieceEncoder, rules: Rules) -> PieceEncoder:
     """The encoder, if it runs on JAX: one of the two, or one whose pieces can be traced."""
-    found, remedy = encoder(observation), "Use 'features', 'entities' or a traceable PieceEncoder."
+    found = encoder(observation) if observation in ("features", "entities") else observation
+    remedy = "Use 'features', 'entities' or a traceable PieceEncoder."
     if found is encoder("planes") or not isinstance(found, PieceEncoder):
         raise ValueError(f"The JAX env has no observation {observation!r}. {remedy}")
     if not isinstance(observation, str):

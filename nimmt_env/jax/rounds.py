@@ -12,7 +12,7 @@ from nimmt_env.jax import actions as moves
 from nimmt_env.jax import classic
 from nimmt_env.jax.batching import tables_first
 from nimmt_env.jax.board import ladder, number_of
-from nimmt_env.jax.env import Env, deal_at
+from nimmt_env.jax.env import Env
 from nimmt_env.jax.state import State
 from nimmt_env.jax.view import View
 from nimmt_env.plumbing import whole
@@ -38,11 +38,13 @@ def rollout(
 ) -> tuple[State, Rollout]:
     """Play out the round at each of a batch of tables, and deal its next, `rounds` times.
 
-    A game that has ended is followed by the table's next one. A table that starts in mid-round
-    idles through the turns that are left over. Returns the states to go on from.
+    A game that has ended is followed by the table's next one. A table that starts in mid-round,
+    or finished, idles through the turns that are left over. Returns the states to go on from.
     """
     if jnp.ndim(env._ours(states).turn) != 1:
         raise ValueError("A rollout takes a batch of tables, as from jax.vmap(env.reset)(keys).")
+    if not callable(policy):
+        raise TypeError(f"A policy is a function, as from jax_policy(agent), not {policy!r}.")
     rules, shape = env.rules, (whole("rounds", rounds, 1), env.rules.hand_size)
     calls = rules.players + (rules.row_choice == "agent")
 
@@ -65,14 +67,13 @@ def rollout(
             state = classic.reveal(state, slots)
         state = env._rewarded(before, classic.end_turn(state, moves.row_of(rules, slots[0])))
         by_table = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), answers)
-        return state, (*by_table, state.reward.T, state.done & ~before.done)
+        return state, (*by_table, state.reward.T, state.done & (before.phase != Phase.OVER))
 
     def whole_round(state: State, keys: Array) -> tuple[State, Any]:
         state, turns = jax.lax.scan(turn, state, keys)
         return _quiet(classic.deal_next(state)), (turns, tables_first(state))
 
     start = env._many(states.replace(final=None))
-    start = deal_at((start.phase == Phase.OVER) | (start.phase == Phase.ROUND_OVER), start)
     state, (turns, final) = jax.lax.scan(whole_round, _quiet(start), jax.random.split(key, shape))
     turns = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), turns)
     return tables_first(env._begun(state)), Rollout._make((*turns, final))

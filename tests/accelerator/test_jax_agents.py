@@ -56,6 +56,11 @@ def test_a_bot_must_itself_say_that_it_can_be_traced():
             jax_policy(agent)
 
 
+def test_a_policy_says_where_to_get_a_view():
+    with pytest.raises(TypeError, match=r"env\.view"):
+        jax_policy("greedy")(ENV.reset(KEY), KEY)
+
+
 def test_an_agent_refuses_the_rules_that_it_refuses_in_numpy():
     env = make(hand_size=12)
     with pytest.raises(ValueError, match="classic"):

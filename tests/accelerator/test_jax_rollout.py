@@ -56,13 +56,12 @@ def check(env, tables):
     after, played = jax.device_get(player(env)(env.from_tables(tables)))
     turns = iter(range(ROUNDS * env.rules.hand_size))
     for number in range(ROUNDS):
-        tables._engine.new_game(tables.done)
-        going = np.ones(TABLES, bool)
+        going = ~tables.done
         for _ in range(env.rules.hand_size):
             going = follow(env, tables, at(played._replace(final=None), next(turns)), going)
         final = at(played.final, number)
         assert_same((final.scores, final.done), (tables.scores, tables.done))
-    tables._engine.new_game(tables.done)
+        tables._engine.new_game(tables.done)
     assert_same(after, env.from_tables(tables))
     assert not played.illegal.any()
     return played
@@ -90,6 +89,17 @@ def test_tables_may_come_in_mid_round_in_mid_turn_or_finished(rng):
     check(SHORT, tables)
 
 
+def test_an_impossible_position_is_not_played_as_another_deal():
+    def lay(rows):
+        return SHORT.from_position({"rows": rows, "hands": np.arange(1, 10).reshape(3, 3)})
+
+    rows = np.arange(TABLES)[:, None, None] + np.array([[1], [50], [70], [85]])
+    _, played = player(SHORT)(jax.vmap(lay)(rows))
+    first_round, possible = slice(SHORT.rules.hand_size), rows[:, 0, 0] > 9
+    assert_same(played.asked[first_round].any(axis=(0, 2)), possible)
+    assert not played.reward[first_round, ~possible].any()
+
+
 def test_illegal_actions_are_flagged_only_where_asked_and_replaced_as_in_a_step():
     @jax.jit
     def play(states, shift):
@@ -107,6 +117,7 @@ def test_bad_rollouts_are_named():
     states = SHORT.from_tables(deal(SHORT))
     for given, policy, error, message in [
         (at(states, 0), None, ValueError, "batch of tables"),
+        (states, "greedy", TypeError, "jax_policy"),
         (states, lambda view, key: view.hand, ValueError, rf"shape \({TABLES},\)"),
         (states, lambda view, key: view.seat / 2, TypeError, "whole numbers"),
         (states, lambda view, key: (view.seat, jnp.ones(3)), ValueError, "a line for each"),

@@ -96,7 +96,9 @@ def test_other_variants_are_refused_by_name(variant):
     [
         ({"observation": "planes"}, ValueError, "no observation 'planes'"),
         ({"actions": "cards"}, ValueError, "Did you mean 'card'"),
-        ({"reward": len}, ValueError, "penalty, relative, win"),
+        ({"observation": None}, ValueError, "no observation None"),
+        ({"reward": len}, ValueError, "no reward function.*penalty, relative, win"),
+        ({"rules": {"players": 11}}, ValueError, "11"),
         ({"player": 3}, TypeError, "Did you mean 'players'"),
     ],
 )

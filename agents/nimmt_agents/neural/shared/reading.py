@@ -36,7 +36,8 @@ def check_rules(rules: Rules) -> None:
     if not fits(rules):
         raise ValueError(
             "The shared policy, which champion and selfplay use, plays only the classic game on "
-            "the standard board. For these rules use heuristic, search, or train policy='entity'."
+            "the standard board. For these rules use heuristic, search, or train policy='entity' "
+            "with neither of the two in its opponents or league."
         )
 
 
@@ -169,13 +170,14 @@ def _opponents(view: View, played: Array, last: Array) -> Features:
 
     safe = passed_over & (cost == 0) & (cost[chosen[then]] == 0)
     needless = passed_over & (cost[chosen[then]] > cost)
+    lowest = xp.where(was_played, played, 104).min(axis=0, initial=104)
     return {
         "seated": (np.ones((others, size), bool), 1),
         "moves": (was_played.sum(axis=0, dtype=np.uint8), 9),
         "last": (last, 104),
         "first": (played[:1].max(axis=0, initial=0), 104),
         "highest": (played.max(axis=0, initial=0), 104),
-        "lowest": ((played - 1).min(axis=0, initial=255) + 1, 104),
+        "lowest": (lowest * was_played.any(axis=0), 104),
         "mean": (mean(played, 1), 104),
         "cost": (mean(cost[chosen], 20), 100),
         "takes": (mean(cost[chosen] > 0, 100), 100),
