@@ -34,7 +34,8 @@ from nimmt_env.play.seat import Seat
 from nimmt_env.play.tables import Tables, View
 from nimmt_env.plumbing import keep_importable
 from nimmt_env.records.lines import RecordError
-from nimmt_env.records.parsing import Record, read_records
+from nimmt_env.records.parsing import read_records
+from nimmt_env.records.record import Record
 from nimmt_env.records.recording import record_games
 from nimmt_env.records.transitions import Transition, read_transitions
 from nimmt_env.render.scene import seat_names

@@ -34,13 +34,13 @@ class Observer(Protocol):
 
 class Engine:
     backend = "numpy"
+    scripts: Sequence[Sequence[Mapping[str, Any]]] = ()  # by table and round: deals to use instead
 
     def __init__(self, state: State, threads: int = 1) -> None:
         self.threads = threads
         self.rules, self.state, self.size = state.rules, state, state.size
         self.game = game_of(state.rules)
         self.keys = np.zeros(state.size, np.uint64)  # with game and round, these fix the deals
-        self.script: Sequence[Mapping[str, Any]] = ()  # by round: positions to deal instead
         self.observer: Observer | None = None
         self._known: list[tuple[slice, Array]] = []  # `_options`, until a table changes
 
@@ -48,7 +48,8 @@ class Engine:
         """An engine with copies of these tables, or of all, that will deal as they would."""
         twin = type(self)(self.state.take(tables), self.threads)
         twin.keys[...] = self.keys if tables is None else self.keys[tables]
-        twin.script = self.script
+        if self.scripts:
+            twin.scripts = self.scripts if tables is None else [self.scripts[t] for t in tables]
         return twin
 
     def seed(self, seed: int | Sequence[int] | None) -> None:
@@ -78,13 +79,13 @@ class Engine:
         if start is None:
             self._deal(tables)
         else:
-            self.arrange(start, tables)
+            self.arrange(start, np.flatnonzero(tables))
         if self.observer:
             self.observer.dealt(self, tables)
 
     def arrange(self, start: State, tables: Array) -> None:
-        """Replace the round and the scores at `tables` with those of the one table in `start`."""
-        self.state.data[:, np.flatnonzero(tables)] = start.data
+        """Give the tables at these indices the round and the scores of the one in `start`."""
+        self.state.data[:, tables] = start.data
         self.state.scores[:, tables] = start.scores
         self._known.clear()
 
@@ -209,10 +210,9 @@ class Engine:
         state = self.state
         state.round += tables
         self._deal(tables)
-        for number in np.unique(state.round[tables]).tolist() if self.script else ():
-            if number < len(self.script):
-                here = np.flatnonzero(tables & (state.round == number))
-                state.data[:, here] = self.parse(self.script[number]).data
+        for table in np.flatnonzero(tables) if self.scripts else ():
+            if (number := state.round[table]) < len(self.scripts[table]):
+                state.data[:, [table]] = self.parse(self.scripts[table][number]).data
         if self.observer:
             self.observer.dealt(self, tables)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ def read(state: State, table: int) -> dict[str, Any]:
 
 
 def items(what: str, value: Any, length: int | None = None) -> list[Any]:
-    if not isinstance(value, list | tuple | range) and np.ndim(value) == 0:
+    if not isinstance(value, (list, tuple, range)) and np.ndim(value) == 0:
         raise TypeError(f"{what} must be a list, but got {value!r}.")
     if length is not None and len(value) != length:
         raise ValueError(f"{what} must have {length} entries, but has {len(value)}.")
@@ -29,21 +30,26 @@ def items(what: str, value: Any, length: int | None = None) -> list[Any]:
 
 
 def lay_cards(state: State, position: Mapping[str, Any], ascending: bool) -> None:
-    rules = state.rules
+    rules, deck = state.rules, state.rules.deck
     needed = ["rows", "hands", *["pile"] * rules.cooperative]
     if missing := [key for key in needed if key not in position]:
         raise ValueError(f"A position needs {' and '.join(needed)}: add {' and '.join(missing)}.")
 
     def cards(what: str, value: Any) -> list[int]:
-        return [whole(f"A card in {what}", card, 1, rules.deck) for card in items(what, value)]
+        return [
+            card
+            if type(card) is int and 0 < card <= deck
+            else whole(f"A card in {what}", card, 1, deck)
+            for card in items(what, value)
+        ]
 
     rows = [cards("a row", row) for row in items("rows", position["rows"], rules.rows)]
     hands = [cards("a hand", hand) for hand in items("hands", position["hands"], rules.players)]
     if rules.cooperative:
         hands.append(cards("the pile", position["pile"]))
-    for card, times in Counter(c for group in rows + hands for c in group).items():
-        if times > 1:
-            raise ValueError(f"Card {card} appears {times} times, but the deck has one of each.")
+    if len(set(every := list(chain(*rows, *hands)))) < len(every):
+        card, times = next(each for each in Counter(every).items() if each[1] > 1)
+        raise ValueError(f"Card {card} appears {times} times, but the deck has one of each.")
     sizes = [len(hand) for hand in hands]
     if len(set(sizes)) > 1 or not 1 <= sizes[0] <= rules.hand_size:
         raise ValueError(

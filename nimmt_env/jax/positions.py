@@ -41,7 +41,7 @@ def to_tables(state: State) -> Tables:
 
 
 def from_tables(tables: Tables) -> State:
-    if len(tables._engine.script) > 1:
+    if any(len(script) > 1 for script in tables._engine.scripts):
         raise ValueError("JAX would deal these tables other rounds than their record has.")
     theirs, halves = tables._state, np.divmod(tables._engine.keys, np.uint64(2**32))
     blank = State.empty(tables.rules, jnp.asarray(np.array(halves, np.uint32)))

@@ -52,8 +52,8 @@ def word(state: State, table: int, seat: int, slot: int, first: int = 0) -> Word
 
 def choices(state: State, seat: int) -> dict[Word, int]:
     """The slot of each legal move of a deciding `seat`, at a lone table."""
-    legal = game_of(state.rules).legal(state, state.rules.players)[seat, :, 0]
-    return {word(state, 0, seat, slot): slot for slot in np.flatnonzero(legal).tolist()}
+    legal = game_of(state.rules).options(state, seat + 1)[-1, :, 0]
+    return {word(state, 0, seat, slot): slot for slot in legal.nonzero()[0].tolist()}
 
 
 def spellings(move: Word, names: Sequence[str] | None = None) -> list[str]:

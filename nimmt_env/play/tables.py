@@ -89,7 +89,7 @@ class Tables:
         engine = cls.deal(tables, seed, **options)._engine
         for key in position:
             one_of("position key", key, engine.game.position_keys)
-        engine.arrange(engine.parse(position), np.ones(engine.size, bool))
+        engine.arrange(engine.parse(position), np.arange(engine.size))
         return cls(engine)
 
     def __len__(self) -> int:

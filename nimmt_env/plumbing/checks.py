@@ -28,7 +28,7 @@ def one_of(what: str, value: object, known: Iterable[str]) -> str:
 
 def whole(what: str, value: object, low: int, high: int | None = None) -> int:
     """`value` as an int from `low` to `high`. Floats and bools are refused."""
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
         raise TypeError(f"{what} must be a whole number, but got {value!r}.")
     number = int(value)
     if number < low or (high is not None and number > high):

@@ -48,7 +48,7 @@ def parse(text: str) -> Entry:
     if len(text) > MAX_LINE:
         raise ValueError(f"The line has over {MAX_LINE:,} characters. Write one move per line.")
     try:
-        entry = json.loads(text, object_pairs_hook=_each_key_once, parse_float=_number)
+        entry = _DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise ValueError(
             f"The line is cut short or is not JSON ({error.msg}: column {error.colno}). "
@@ -74,3 +74,6 @@ def _each_key_once(pairs: list[tuple[str, Any]]) -> Entry:
             raise ValueError(f"The key {key!r} appears twice. Keep one.")
         entry[key] = value
     return entry
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_each_key_once, parse_float=_number)

@@ -1,7 +1,11 @@
 """Records as the arrays that an env would have given, for imitation and offline learning."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+from math import prod
 
 import numpy as np
 
@@ -9,11 +13,15 @@ from nimmt_env.encodings.actions import action_encoding
 from nimmt_env.encodings.observations import encoder
 from nimmt_env.encodings.pieces import Encoder
 from nimmt_env.encodings.rewards import Reward, reward_function
+from nimmt_env.engine.rules import Rules
 from nimmt_env.play.driver import Outcome
 from nimmt_env.play.tables import Tables, View
 from nimmt_env.plumbing import Array
-from nimmt_env.records.lines import Source
-from nimmt_env.records.parsing import Record, read_records
+from nimmt_env.records.lines import RecordError, Source
+from nimmt_env.records.parsing import Found, read_batches, without_errors
+from nimmt_env.records.record import Record
+
+_HELD = 2**22  # numbers in the observations of the games that are replayed together
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,21 +48,72 @@ def read_transitions(
     skip_bad: bool = False,
 ) -> Iterator[Transition]:
     """Every step of every game in a file. The options are the envs'. A bad game gives no step."""
-    observing, encoding = encoder(observation), action_encoding(actions)
+    replay = _Replay(observation, actions, reward)
+    runs = chain.from_iterable(map(replay.runs, read_batches(path)))
+    yield from without_errors(chain.from_iterable(map(replay.in_order, runs)), skip_bad)
 
-    def look(tables: Tables) -> tuple[View, Array, Array]:
-        seats = np.arange(tables.rules.players)
-        view, dtype = tables.view(seats, seats * 0), observing.space(tables.rules).dtype
-        return view, np.ascontiguousarray(observing.encode(view), dtype), encoding.mask(view)
 
-    for record in read_records(path, skip_bad=skip_bad):
-        tables, rewarding = record.start(), reward_function(reward, record.rules)
-        view, obs, mask = look(tables)
-        for slots in record.actions:
-            deciding, action = view.deciding, encoding.from_slots(slots, view)
-            outcome = Outcome(record.rules, tables.step(slots[None]), tables.scores, tables.done)
-            rewards, done = np.asarray(rewarding(outcome), np.float32)[0], tables.done.item()
-            view, *after = look(tables)
-            copies = after[0].copy(), after[1].copy()  # the caller may write into what it gets
-            yield Transition(obs, mask, deciding, action, rewards, *copies, done, record)
+class _Replay:
+    def __init__(self, observation: str | Encoder, actions: str, reward: str | Reward | None):
+        self._encoder, self._encoding = encoder(observation), action_encoding(actions)
+        self._reward, self._space = reward, cache(self._encoder.space)
+
+    def runs(self, batch: list[Found]) -> Iterator[list[Found]]:
+        """A batch in runs whose steps can be held. A longer game has a run to itself."""
+        run: list[Found] = []
+        held = 0
+        for each in batch:
+            size = 0
+            if isinstance(each, Record):
+                size = each.actions.size * prod(self._space(each.rules).shape)
+            if run and held + size > _HELD:
+                yield run
+                run, held = [], 0
+            run.append(each)
+            held += size
+        yield run
+
+    def in_order(self, run: list[Found]) -> Iterator[Transition | RecordError]:
+        if len(run) == 1 and isinstance(run[0], Record):
+            yield from self._in_step([run[0]])
+            return
+        alike: dict[Rules, list[Record]] = defaultdict(list)
+        for each in run:
+            if isinstance(each, Record):
+                alike[each.rules].append(each)
+        steps: dict[Record, list[Transition]] = defaultdict(list)
+        for step in chain.from_iterable(map(self._in_step, alike.values())):
+            steps[step.record].append(step)
+        for each in run:
+            yield from steps.pop(each) if isinstance(each, Record) else [each]
+
+    def _in_step(self, records: list[Record]) -> Iterator[Transition]:
+        """Every game's first step, then every second, and so on."""
+        tables, actions = Record.start_all(records)
+        tables.numbers = np.zeros(len(tables), int)
+        rules, rewarding = tables.rules, reward_function(self._reward, tables.rules)
+        live = np.arange(len(tables))
+        view, obs, mask = self._look(tables, live)
+        for slots in actions:
+            deciding = view.deciding.reshape(len(live), -1)
+            action = self._encoding.from_slots(slots[live].ravel(), view).reshape(deciding.shape)
+            scored, done = tables.step(slots)[live], tables.done[live]
+            rewards = np.asarray(rewarding(Outcome(rules, scored, tables.scores[live], done)), "f4")
+            view, *after = self._look(tables, live)
+            # Copies, since a caller may write into what it gets, or keep only a few.
+            fields = [
+                map(np.ndarray.copy, x) for x in (obs, mask, deciding, action, rewards, *after)
+            ]
+            yield from map(Transition, *fields, done.tolist(), [records[table] for table in live])
             obs, mask = after
+            if done.any():
+                view = view[(~done).repeat(rules.players)]
+                live, obs, mask = live[~done], obs[~done], mask[~done]
+
+    def _look(self, tables: Tables, live: Array) -> tuple[View, Array, Array]:
+        """Of every seat at the `live` tables. The arrays are (tables, players, ...)."""
+        players, dtype = tables.rules.players, self._space(tables.rules).dtype
+        view = tables.view(np.tile(np.arange(players), len(live)), live.repeat(players))
+        arrays = np.asarray(self._encoder.encode(view), dtype), self._encoding.mask(view)
+        obs, mask = (array.reshape(len(live), players, *array.shape[1:]) for array in arrays)
+        return view, obs, mask

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nimmt_env import BatchEnv, RecordError, Tables, read_records, read_transitions, record_games
-from nimmt_env.records import parsing, recording
+from nimmt_env.records import checking, recording
 from nimmt_env.records.lines import MAX_LINE
 from support.paths import SAMPLES
 from support.reference import VARIANTS
@@ -238,7 +238,7 @@ def test_a_game_cut_anywhere_is_refused(write):
 
 
 def test_the_size_limit_binds_both_reader_and_writer(write, monkeypatch):
-    monkeypatch.setattr(parsing, "MAX_RECORD", 150)
+    monkeypatch.setattr(checking, "MAX_RECORD", 150)
     monkeypatch.setattr(recording, "MAX_RECORD", 150)
     with pytest.raises(RecordError, match="line 4: The game has over 150 characters"):
         scores(write(GAME))
