@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+RESEARCH := tests/openspiel tests/datasets
 
 # An existing .venv would silently stand in for the Python that was asked for.
 ifeq ($(origin PYTHON) $(wildcard $(BIN)/pip),command line $(BIN)/pip)
@@ -9,7 +10,7 @@ $(error .venv has another version than $(PYTHON). Delete .venv, and run this aga
 endif
 endif
 
-.PHONY: quickstart test test-jax setup test-arena test-install benchmarks notebooks
+.PHONY: quickstart test test-jax setup test-arena test-research test-install benchmarks notebooks
 
 # Each quickstart trains in a folder of its own, so no run is ever overwritten.
 quickstart: RUN := runs/$(shell date +%m%d-%H%M%S)
@@ -23,7 +24,7 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2 --dist worksteal --ignore tests/accelerator
+	$(BIN)/pytest -q -n 2 --dist worksteal $(addprefix --ignore ,tests/accelerator $(RESEARCH))
 
 # These spend most of their time compiling.
 test-jax: $(READY)
@@ -38,6 +39,10 @@ $(READY): pyproject.toml constraints.txt
 
 test-arena: $(READY)
 	$(BIN)/pytest -q integration/test_arena.py
+
+test-research: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal \
+		integration/test_research.py $(RESEARCH)
 
 # Builds the wheel and runs the main job from it, outside the checkout.
 test-install: $(READY)

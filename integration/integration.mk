@@ -10,7 +10,7 @@ PACKAGES_oldest-fast := -e '.[fast]'
 PACKAGES_newest := pytest-xdist hypothesis -e '.[fast]'
 # The core tests need no torch. SB3 is the env form of that name, which every form includes.
 NO_SB3 := -k 'not SB3 and not deals_alike_in_every_form'
-NO_TORCH := $(addprefix --ignore tests/,accelerator league neural project runs sb3 play/test_driver.py)
+NO_TORCH := $(addprefix --ignore tests/,accelerator datasets league neural openspiel project runs sb3 play/test_driver.py)
 
 .PHONY: test-newest test-oldest test-integration
 test-newest: .venv-newest/.installed
@@ -24,7 +24,7 @@ test-integration: test-oldest .venv-libraries/.installed
 	OMP_NUM_THREADS=1 integration/loopback-only.sh \
 		.venv-libraries/bin/python -m pytest integration \
 		--ignore integration/test_oldest.py --ignore integration/test_install.py \
-		--ignore integration/test_arena.py
+		--ignore integration/test_arena.py --ignore integration/test_research.py
 
 .venv-libraries/.installed: integration/constraints-libraries.txt
 .venv-oldest/.installed .venv-oldest-fast/.installed: integration/constraints-oldest.txt

@@ -8,7 +8,9 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_wheel_runs_the_main_job(tmp_path):
+def test_the_wheel_runs_the_main_job(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+
     def run(*command, check=True):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert not (check and done.returncode), done.stdout + done.stderr
@@ -24,6 +26,12 @@ def test_the_wheel_runs_the_main_job(tmp_path):
     ranked = run(tools / "nimmt", "arena", "random", "champion", "--deals", "200", "--json")
     assert json.loads(ranked.stdout)["ranking"][0]["agent"] == "champion"
     assert "`train` extra" in run(tools / "nimmt-train", check=False).stderr
+
+    solving, writing = ("exploitability", "greedy"), ("dataset", "greedy", "--games=9", "--out=d")
+    for extra, job in {"openspiel": solving, "data": (*writing, "--minari=greedy-v0")}.items():
+        assert f"`{extra}` extra" in run(tools / "nimmt", *job, check=False).stderr
+        run(*install, f"{wheel}[{extra}]")
+        assert "greedy" in run(tools / "nimmt", *job).stdout
 
     on_jax = tools / "nimmt-train", "league", "--set=trainer=jax", "--set=league={self=1}"
     assert "`jax` extra" in run(*on_jax, check=False).stderr

@@ -3,6 +3,8 @@
 The names in `__all__` are the public interface. Agents are loaded by `nimmt_env.load_agent`.
 """
 
+from nimmt_agents.datasets.episodes import export_minari
+from nimmt_agents.datasets.writing import Dataset, records_to_dataset, write_dataset
 from nimmt_agents.evaluation.arena import evaluate, tournament
 from nimmt_agents.evaluation.comparison import Comparison, compare
 from nimmt_agents.evaluation.ladders import ladder
@@ -17,6 +19,7 @@ from nimmt_env.plumbing import keep_importable
 
 __all__ = [
     "Comparison",
+    "Dataset",
     "Ladder",
     "Result",
     "Scorecard",
@@ -25,11 +28,14 @@ __all__ = [
     "benchmark",
     "compare",
     "evaluate",
+    "export_minari",
     "from_model",
     "jax_policy",
     "ladder",
     "load_results",
+    "records_to_dataset",
     "tournament",
+    "write_dataset",
 ]
 
 keep_importable(

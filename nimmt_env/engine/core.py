@@ -210,7 +210,7 @@ class Engine:
         state = self.state
         state.round += tables
         self._deal(tables)
-        for table in np.flatnonzero(tables) if self.scripts else ():
+        for table in np.flatnonzero(tables).tolist() if self.scripts else ():
             if (number := state.round[table]) < len(self.scripts[table]):
                 state.data[:, [table]] = self.parse(self.scripts[table][number]).data
         if self.observer:

@@ -125,6 +125,8 @@ def _adapt(found: Any, name: str, options: dict[str, Any]) -> Agent:
         raise TypeError(f"Agent {name!r} takes no options, but got {', '.join(options)}.")
     if isinstance(found, Agent):
         return found
+    if any(kind.__module__.startswith(("pyspiel", "open_spiel.")) for kind in type(found).__mro__):
+        raise TypeError(f"{name!r} is OpenSpiel's. Wrap it in nimmt_env.openspiel.to_agent.")
     if callable(found):
         return FunctionAgent(found, name)
     raise TypeError(

@@ -12,8 +12,10 @@ from nimmt_env.plumbing.files import (
     check_writable,
     exclusive,
     open_text,
+    remove_drafts,
     writing,
 )
+from nimmt_env.plumbing.folders import contents, locked
 from nimmt_env.plumbing.homes import Home
 from nimmt_env.plumbing.lists import listed, once_each
 from nimmt_env.plumbing.moved import keep_importable
@@ -28,17 +30,20 @@ __all__ = [
     "append_lines",
     "atomic",
     "check_writable",
+    "contents",
     "exclusive",
     "flag",
     "float_sum",
     "keep_importable",
     "listed",
+    "locked",
     "once_each",
     "one_of",
     "open_text",
     "pack",
     "plural",
     "printable",
+    "remove_drafts",
     "revised",
     "seconds",
     "seed_key",

@@ -84,3 +84,9 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path, pattern: str) -> None:
+    """Those that `atomic` left when it was killed while writing files of this pattern."""
+    for draft in folder.glob(f".{pattern}.*.part"):
+        draft.unlink()

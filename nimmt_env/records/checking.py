@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,10 +36,16 @@ def read_header(entry: Entry, line: int) -> Header:
     _only(entry, ("nimmt", "rules", "names"))
     if not isinstance(entry.get("rules"), dict):
         raise ValueError(f"The first line must give the rules, as in {_HEADER}.")
-    rules, names = revised(Rules, None, entry["rules"]), entry.get("names")
+    rules, names = _rules(json.dumps(entry["rules"])), entry.get("names")
     if names is not None and not _is_list(names, str, rules.players):
         raise ValueError(f'"names" must list {rules.players} strings, one per player.')
     return Header(rules, names, line)
+
+
+@lru_cache(64)
+def _rules(fields: str) -> Rules:
+    """A file's games mostly share their rules, and one object is quicker to look up than many."""
+    return revised(Rules, None, json.loads(fields))
 
 
 class Game:
@@ -50,6 +56,7 @@ class Game:
         self._header, self._engine, self._table = header, engine, table
         self._rules, self._game = engine.rules, engine.game
         self._state, self._size = engine.state.part(table, table + 1), 0
+        self._ways = _other_ways(engine.rules)
         self._deals: list[Entry] = []
         self._actions: list[list[int]] = []
 
@@ -129,7 +136,7 @@ class Game:
     def _play(self, entry: Entry) -> list[int]:
         if "play" not in entry:
             raise self._unexpected(entry)
-        ways = _other_ways(self._rules)
+        ways = self._ways
         _only(entry, ("play", *ways))
         cards, players = entry["play"], self._rules.players
         if not _is_list(cards, int, players):
@@ -154,10 +161,11 @@ class Game:
         return slots
 
     def _choose(self, entry: Entry) -> list[int]:
-        seat, slots = int(self._state.deciding.argmax()), [self._game.wait]
+        seat, slots = int(self._state.deciding.argmax()), [self._game.wait] * self._rules.players
         for (kind, value), slot in choices(self._state, seat).items():
             if entry == {"seat": seat, kind: value} and bool not in map(type, entry.values()):
-                return slots * seat + [slot] + slots * (self._rules.players - seat - 1)
+                slots[seat] = slot
+                return slots
         raise self._unexpected(entry)
 
     def _finish(self, entry: Entry) -> Record:

@@ -1,11 +1,12 @@
 """Records as the arrays that an env would have given, for imitation and offline learning."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,13 +54,29 @@ def read_transitions(
     yield from without_errors(chain.from_iterable(map(replay.in_order, runs)), skip_bad)
 
 
+class _Step(NamedTuple):
+    """Of the games that have not ended before it."""
+
+    lines: dict[int, int]  # by table: where it is in the others
+    arrays: tuple[Array, ...]  # the first fields of a Transition
+    done: list[bool]
+
+
+def _transitions(record: Record, table: int, steps: Iterable[_Step]) -> Iterator[Transition]:
+    """With copies, since a caller may write into what it gets, or keep only a few."""
+    for lines, arrays, done in islice(steps, len(record.actions)):
+        line = lines[table]
+        fields: list[Any] = [*[array[line].copy() for array in arrays], done[line], record]
+        yield Transition(*fields)
+
+
 class _Replay:
     def __init__(self, observation: str | Encoder, actions: str, reward: str | Reward | None):
         self._encoder, self._encoding = encoder(observation), action_encoding(actions)
         self._reward, self._space = reward, cache(self._encoder.space)
 
     def runs(self, batch: list[Found]) -> Iterator[list[Found]]:
-        """A batch in runs whose steps can be held. A longer game has a run to itself."""
+        """A batch in runs whose steps can be held. A longer game is alone, and none are held."""
         run: list[Found] = []
         held = 0
         for each in batch:
@@ -74,46 +91,44 @@ class _Replay:
         yield run
 
     def in_order(self, run: list[Found]) -> Iterator[Transition | RecordError]:
-        if len(run) == 1 and isinstance(run[0], Record):
-            yield from self._in_step([run[0]])
-            return
         alike: dict[Rules, list[Record]] = defaultdict(list)
         for each in run:
             if isinstance(each, Record):
                 alike[each.rules].append(each)
-        steps: dict[Record, list[Transition]] = defaultdict(list)
-        for step in chain.from_iterable(map(self._in_step, alike.values())):
-            steps[step.record].append(step)
+        games: dict[Record, Iterator[Transition]] = {}
+        for records in alike.values():
+            steps = self._in_step(records) if len(records) == 1 else list(self._in_step(records))
+            games |= {each: _transitions(each, table, steps) for table, each in enumerate(records)}
         for each in run:
-            yield from steps.pop(each) if isinstance(each, Record) else [each]
+            yield from games[each] if isinstance(each, Record) else [each]
 
-    def _in_step(self, records: list[Record]) -> Iterator[Transition]:
-        """Every game's first step, then every second, and so on."""
+    def _in_step(self, records: list[Record]) -> Iterator[_Step]:
         tables, actions = Record.start_all(records)
         tables.numbers = np.zeros(len(tables), int)
         rules, rewarding = tables.rules, reward_function(self._reward, tables.rules)
         live = np.arange(len(tables))
         view, obs, mask = self._look(tables, live)
         for slots in actions:
-            deciding = view.deciding.reshape(len(live), -1)
-            action = self._encoding.from_slots(slots[live].ravel(), view).reshape(deciding.shape)
+            chosen = self._encoding.from_slots(slots[live].T.ravel(), view)
+            deciding, action = (_by_table(each, len(live)) for each in (view.deciding, chosen))
             scored, done = tables.step(slots)[live], tables.done[live]
             rewards = np.asarray(rewarding(Outcome(rules, scored, tables.scores[live], done)), "f4")
             view, *after = self._look(tables, live)
-            # Copies, since a caller may write into what it gets, or keep only a few.
-            fields = [
-                map(np.ndarray.copy, x) for x in (obs, mask, deciding, action, rewards, *after)
-            ]
-            yield from map(Transition, *fields, done.tolist(), [records[table] for table in live])
+            lines = {table: line for line, table in enumerate(live.tolist())}
+            yield _Step(lines, (obs, mask, deciding, action, rewards, *after), done.tolist())
             obs, mask = after
             if done.any():
-                view = view[(~done).repeat(rules.players)]
+                view = view[np.tile(~done, rules.players)]
                 live, obs, mask = live[~done], obs[~done], mask[~done]
 
     def _look(self, tables: Tables, live: Array) -> tuple[View, Array, Array]:
         """Of every seat at the `live` tables. The arrays are (tables, players, ...)."""
         players, dtype = tables.rules.players, self._space(tables.rules).dtype
-        view = tables.view(np.tile(np.arange(players), len(live)), live.repeat(players))
-        arrays = np.asarray(self._encoder.encode(view), dtype), self._encoding.mask(view)
-        obs, mask = (array.reshape(len(live), players, *array.shape[1:]) for array in arrays)
-        return view, obs, mask
+        view = tables.view(np.arange(players).repeat(len(live)), np.tile(live, players))
+        obs, mask = np.asarray(self._encoder.encode(view), dtype), self._encoding.mask(view)
+        return view, _by_table(obs, len(live)), _by_table(mask, len(live))
+
+
+def _by_table(values: Array, tables: int) -> Array:
+    """Of a View that lists its entries seat by seat, which is the quickest to make."""
+    return np.ascontiguousarray(values.reshape(-1, tables, *values.shape[1:]).swapaxes(0, 1))

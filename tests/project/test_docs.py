@@ -13,6 +13,7 @@ RUNNABLE = [p for p in PAGES if BLOCK.search(p.read_text("utf-8")) and p.name no
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_the_python_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     run_page(page)
 
 

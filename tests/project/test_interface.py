@@ -18,8 +18,11 @@ PUBLIC = {
         parallel_env playouts raw_env read_records read_transitions record_games
         reward_function seat_names""",
     "nimmt_env.jax": "AutoReset Env JaxMARL Rollout State View make rollout",
-    "nimmt_agents": """Comparison Ladder Result Scorecard TextAgent Tournament benchmark compare
-        evaluate from_model jax_policy ladder load_results tournament""",
+    "nimmt_env.openspiel": """Exploitability boards exploitability load_game to_agent to_bot
+        to_policy""",
+    "nimmt_agents": """Comparison Dataset Ladder Result Scorecard TextAgent Tournament benchmark
+        compare evaluate export_minari from_model jax_policy ladder load_results records_to_dataset
+        tournament write_dataset""",
     "nimmt_training": """Config EntityPolicy Reading SharedPolicy export make_self_play_vec_env
         make_vec_env read_settings train train_seeds""",
 }
@@ -44,7 +47,7 @@ def test_our_own_code_takes_only_exported_names_from_the_env():
                     taken |= {alias.name for alias in node.names}
                 if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "nimmt_env":
                     taken.add(node.attr)
-    assert {"Tables", "encoder"} < taken <= {*nimmt_env.__all__, "jax"}
+    assert {"Tables", "encoder"} < taken <= {*nimmt_env.__all__, "jax", "openspiel"}
 
 
 def test_no_imports_run_in_a_circle():

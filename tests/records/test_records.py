@@ -5,6 +5,7 @@ import json
 import pickle
 import re
 import tracemalloc
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nimmt_env import BatchEnv, RecordError, Tables, read_records, read_transitions, record_games
-from nimmt_env.records import checking, recording
+from nimmt_env import (
+    BatchEnv,
+    Driver,
+    Record,
+    RecordError,
+    Tables,
+    read_records,
+    read_transitions,
+    record_games,
+)
+from nimmt_env.records import checking, passages, recording, transitions
 from nimmt_env.records.lines import MAX_LINE
 from support.paths import SAMPLES
 from support.reference import VARIANTS
@@ -314,3 +324,37 @@ def test_fuzzed_values_raise_only_record_errors(write, data):
 def test_fuzzed_bytes_raise_only_record_errors(write, start, size, noise):
     game = GAME.encode()
     holds_up(write(game + game[:start] + noise + game[start + size :]))
+
+
+@pytest.mark.parametrize("batch", [1, 2000])
+def test_where_a_batch_ends_changes_nothing(write, monkeypatch, batch):
+    def everything():
+        found = []
+        with warnings.catch_warnings(action="always"):
+            warnings.showwarning = lambda message, *_: found.append(str(message))
+            for step in read_transitions(path, skip_bad=True):
+                found.append([np.array(part).tolist() for part in vars(step).values()][:-1])
+        return found
+
+    path = write("\n".join([*LINES[:23], "{}", *LINES[:5], *LINES[:112], *LINES[:30]]))
+    together = everything()
+    monkeypatch.setattr(passages, "_BATCH", batch)
+    monkeypatch.setattr(transitions, "_HELD", 20 * batch)
+    assert everything() == together
+    faults = [(index, text) for index, text in enumerate(together) if isinstance(text, str)]
+    lines = [(index, int(re.search(r"line (\d+):", text)[1])) for index, text in faults]
+    assert lines == [(14, 24), (15, 30), (111, 142), (126, 171)]
+
+
+def test_many_records_start_at_the_tables_of_one_batch(write, rng):
+    record_games(tables := Tables.deal(6, 0, target=25), path := write(""))
+    Driver(tables, "random", rng).run()
+    records = list(read_records(path))
+    tables, actions = Record.start_all(records)
+    assert len({len(record.deals) for record in records}) > 1
+    backwards = tables[::-1]
+    for step in actions:
+        tables.step(step), backwards.step(step[::-1])
+    assert tables.scores.tolist() == backwards.scores[::-1].tolist() == scores(path)
+    with pytest.raises(ValueError, match="same rules"):
+        Record.start_all(list(read_records(SAMPLE)))

@@ -112,7 +112,12 @@ class PettingZoo:
         }
 
 
-SUBJECTS = [NumbaBatch, Toolkit, Watched, PettingZoo]  # and in tests/accelerator, for JAX
+SUBJECTS = [
+    NumbaBatch,
+    Toolkit,
+    Watched,
+    PettingZoo,
+]  # and in tests/accelerator and tests/openspiel
 
 
 def conform(subject, rules, tables=5, position=None, **options):

@@ -17,6 +17,13 @@ class Random:
         choosing = (view.phase == Phase.ROW) & view.deciding
         return namespace(view).where(choosing, cheapest, view.random_actions(rng))
 
+    def policy(self, view: View) -> Array:
+        chances = view.legal / view.legal.sum(axis=1, keepdims=True)
+        choosing = (view.phase == Phase.ROW) & view.deciding
+        cheapest = view.rules.actions["row"].start + view.cheapest_row[choosing]
+        chances[choosing] = np.eye(chances.shape[1])[cheapest]
+        return chances
+
 
 class Lowest:
     stateless = traceable = True

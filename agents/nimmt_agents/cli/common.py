@@ -5,8 +5,10 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any, TextIO, get_args
 
 import typer
 from rich.console import Console
@@ -32,6 +34,9 @@ Cards = Annotated[int, _rule("Cards in the deck.")]
 Rows = Annotated[int, _rule("Rows on the table.")]
 RowSize = Annotated[int, _rule("Cards that a row holds.")]
 HandSize = Annotated[int, _rule("Cards in a hand.")]
+_RULES = {"players": Players, "variant": Variant, "rounds": Rounds, "target": Target}
+_RULES |= {"row_choice": RowChoice, "cards": Cards, "rows": Rows, "row_size": RowSize}
+_RULES |= {"hand_size": HandSize}
 
 Isolate = Annotated[bool, _guard("Run each entrant in its own process.", "--isolate")]
 MoveSeconds = Annotated[float | None, _guard("The time for each move. It implies --isolate.")]
@@ -57,6 +62,24 @@ def rules_of(context: typer.Context) -> Rules:
     return Rules(**{key: value for key, value in context.params.items() if key in vars(Rules())})
 
 
+def with_rules(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command an option for each field of Rules. Its `**fields` get those that are typed."""
+
+    @wraps(command)
+    def typed(**given: Any) -> None:
+        command(**{key: given[key] for key in given if key not in _RULES or given[key] is not None})
+
+    *parameters, _ = signature(command).parameters.values()
+    for name, (kind, option) in zip(_RULES, map(get_args, _RULES.values()), strict=True):
+        optional: Any = Annotated[kind | None, option]
+        parameters.append(
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=optional)
+        )
+    vars(typed)["__signature__"] = Signature(parameters)
+    typed.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return typed
+
+
 def console(stderr: bool = False, file: TextIO | None = None) -> Console:
     """A console that prints users' text as it is, never as markup."""
     return Console(stderr=stderr, file=file, markup=False, emoji=False, highlight=False)
@@ -75,7 +98,7 @@ def run(app: Callable[[], object]) -> None:
     warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
     try:
         app()
-    except (ValueError, TypeError, OSError, MemoryError) as error:
+    except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
         if os.environ.get("NIMMT_TRACEBACK"):
             raise
         traced = isinstance(error, AgentError) and error.__cause__

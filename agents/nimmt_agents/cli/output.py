@@ -42,8 +42,8 @@ class Output:
         self.csv = None if self._csv_only else self.csv and check_writable(self.csv)
 
     def show(self, measure: Callable[[], Any]) -> None:
-        signal.signal(signal.SIGTERM, _terminate)
-        with _reserved_stdout() as out:
+        signal.signal(signal.SIGTERM, terminate)
+        with reserved_stdout() as out:
             try:
                 outcome = measure()
             except KeyboardInterrupt as error:
@@ -88,12 +88,12 @@ def with_csv_target(words: Sequence[str]) -> list[str]:
     ]
 
 
-def _terminate(*_: object) -> None:
+def terminate(*_: object) -> None:
     raise Terminated
 
 
 @contextmanager
-def _reserved_stdout() -> Iterator[TextIO]:
+def reserved_stdout() -> Iterator[TextIO]:
     """From now on all else goes to standard error: also what C code, or a bot at exit, prints."""
     out: Any = sys.stdout
     if sys.stdout is sys.__stdout__:

@@ -10,6 +10,7 @@ import numpy as np
 
 from nimmt_agents.evaluation.contestant import Conduct, Contestant, Forfeits
 from nimmt_agents.evaluation.entries import Entry
+from nimmt_agents.evaluation.progress import share_done
 from nimmt_agents.external.isolated import Hosts
 from nimmt_env import Driver, Entrant, Rules, Tables, record_games
 from nimmt_env.plumbing import Array, seed_key
@@ -77,7 +78,7 @@ class Block:
             driver = Driver(tables, agents, rng, posts)
             while tick and not (done := tables.done).all():
                 driver.step(idle=done)
-                tick(_share_done(tables))
+                tick(share_done(tables))
             driver.run()
         hosts.trim(len(self.entries))
         seats["bullheads"] = tables.scores[:, : self.rules.players]
@@ -136,10 +137,3 @@ class Block:
                     stack.enter_context(closing(contestant)).ready()
                     agents[key] = Entrant(entry.name, contestant)
         return [agents[key] for key in keys], self.places * turns + self.numbers[:, None] % turns
-
-
-def _share_done(tables: Tables) -> float:
-    rules = tables.rules
-    by_rounds = (tables.round + tables.turn / rules.hand_size) / (rules.last_round or np.inf)
-    by_score = tables.scores.max(axis=1) / (rules.target or np.inf)
-    return float(np.maximum(by_rounds, by_score).clip(tables.done, 1).mean())

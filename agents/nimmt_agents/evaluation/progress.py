@@ -5,12 +5,16 @@ import time
 from datetime import timedelta
 from typing import Any, Self
 
+import numpy as np
+
+from nimmt_env import Tables
+
 _FIRST_LINE, _LATER_LINES = 5, 30  # seconds
 
 
 class Meter:
-    def __init__(self, games: int, shown: bool) -> None:
-        self._games, self._shown = games, shown
+    def __init__(self, games: int, shown: bool, verb: str = "Play") -> None:
+        self._games, self._shown, self._verb = games, shown, verb
         self._bar: Any = None
         self._done = self._free = 0
         self._began = time.monotonic()
@@ -21,7 +25,7 @@ class Meter:
         from rich.progress import BarColumn, Progress
 
         if self._shown and (console := Console(stderr=True)).is_terminal:
-            columns = "Playing", BarColumn(), "{task.description}"
+            columns = f"{self._verb}ing", BarColumn(), "{task.description}"
             self._bar = Progress(*columns, console=console, transient=True)
             self._task = self._bar.add_task("", total=self._games)
             self._bar.start()
@@ -51,5 +55,12 @@ class Meter:
         if self._bar:
             self._bar.update(self._task, completed=done, description=words)
         elif now >= self._due:
-            self.say(f"Played {words}.")
+            self.say(f"{self._verb}ed {words}.")
             self._due = now + _LATER_LINES
+
+
+def share_done(tables: Tables) -> float:
+    rules = tables.rules
+    by_rounds = (tables.round + tables.turn / rules.hand_size) / (rules.last_round or np.inf)
+    by_score = tables.scores.max(axis=1) / (rules.target or np.inf)
+    return float(np.maximum(by_rounds, by_score).clip(tables.done, 1).mean())

@@ -13,6 +13,14 @@ def describe(rules: Rules) -> str:
     return f"{rules.variant}, {plural(rules.players, 'player')}, {length}"
 
 
+def as_fields(rules: Rules) -> str:
+    """The players, and every other field that is not the default."""
+    changed = {key: value for key, value in vars(rules).items() if value != getattr(Rules, key)}
+    return ", ".join(
+        f"{key}={value}" for key, value in ({"players": rules.players} | changed).items()
+    )
+
+
 def marked(name: str, faults: int, retired: bool = False) -> str:
     """A name with its faults, for a picture."""
     notes = [plural(faults, "fault")] * bool(faults) + ["retired"] * retired

@@ -6,34 +6,17 @@ from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from sys import path as import_path
 
-from filelock import FileLock, Timeout
-
 from nimmt_env import Lineup
+from nimmt_env.plumbing import contents
 from nimmt_training.league.members import ROLES
 from nimmt_training.runs.checkpoint import Run
 
-_LITTER = "thumbs.db", "desktop.ini"  # what file managers leave, besides hidden files
-
 
 def require_unused(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(map(_counts, folder.iterdir()))):
+    if folder.exists() and (not folder.is_dir() or contents(folder)):
         raise ValueError(
             f"{folder} is already in use. Continue its run with --resume, or name another folder."
         )
-
-
-def _counts(path: Path) -> bool:
-    return not path.name.startswith(".") and path.name.lower() not in _LITTER
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout as error:
-        raise ValueError(f"Another process is training in {folder}. Let it end first.") from error
-    with lock:
-        yield
 
 
 def origins(folder: Path) -> list[str]:

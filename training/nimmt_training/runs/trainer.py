@@ -12,12 +12,12 @@ from rich.progress import Progress, TextColumn
 
 from nimmt_agents.cli.common import console
 from nimmt_env import AgentError, Lineup
-from nimmt_env.plumbing import atomic
+from nimmt_env.plumbing import atomic, locked
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.board import Board
 from nimmt_training.runs.checkpoint import Run
 from nimmt_training.runs.config import Config, is_unset, passed
-from nimmt_training.runs.folder import at_origin, locked, origins, require_unused
+from nimmt_training.runs.folder import at_origin, origins, require_unused
 from nimmt_training.runs.learner import Learner, learner_at, new_learner
 from nimmt_training.runs.progress import draw_curve, log
 from nimmt_training.runs.stopping import patiently
@@ -42,7 +42,7 @@ def train(
     if not resume:
         begin(folder, config or Config())
     checkpoint.require(folder)
-    with patiently() as signals, locked(folder):
+    with patiently() as signals, locked(folder, "training"):
         record, arrays = checkpoint.load(folder)
         record.config = adjusted(folder, record.config, config)
         record.origins, place = record.origins or origins(folder), folder.absolute()
@@ -67,7 +67,7 @@ def begin(folder: Path, config: Config) -> None:
         lineup.opponents(config.opponents, config.rules)
     with closing(new_learner(config)) as learner:
         folder.mkdir(parents=True, exist_ok=True)
-        with locked(folder):
+        with locked(folder, "training"):
             require_unused(folder)
             checkpoint.save(folder, Run(learner.config, origins=origins(folder)), learner.state())
 

@@ -1,0 +1,139 @@
+"""Exact exploitability on a small board, by OpenSpiel's best response."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from open_spiel.python.algorithms.best_response import BestResponsePolicy
+from open_spiel.python.policy import Policy
+
+from nimmt_env.engine.rules import Rules
+from nimmt_env.openspiel import sizes
+from nimmt_env.openspiel.asking import SAMPLES, Asker
+from nimmt_env.openspiel.game import Game, load_game
+from nimmt_env.openspiel.node import Node
+from nimmt_env.openspiel.observer import information_state
+from nimmt_env.openspiel.ours import warn_of_estimates
+from nimmt_env.openspiel.states import State
+from nimmt_env.play.loading import AgentSpec
+from nimmt_env.plumbing import one_of, revised
+
+_OPTIONS = "board", "rules", "samples", "seed", "progress"
+_MOST_ENDINGS, _MOST_AT_ONCE = 7, 5.5  # powers of ten: of the tree, and of one opening's
+
+
+@dataclass(frozen=True)
+class Exploitability:
+    """What a best response gains at a table of the agent, in bullheads a game."""
+
+    agent: str
+    rules: Rules
+    value: float  # the margin that it wins by, on average over the seats: NashConv / players
+    by_seat: tuple[float, ...]
+    samples: int | None  # behind each of the agent's chances, if they had to be estimated
+    deals: int  # of a round
+    information_states: int
+    nodes: int  # below the opening rows, chance nodes and terminal ones included
+
+    @property
+    def exact(self) -> bool:
+        return self.samples is None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": "nimmt-exploitability", "version": 1, **asdict(self), "exact": self.exact}
+
+
+def exploitability(
+    agent: AgentSpec,
+    board: str | None = None,
+    *,
+    rules: Rules | None = None,
+    samples: int = SAMPLES,
+    seed: int = 0,
+    progress: bool = False,
+    **fields: Any,
+) -> Exploitability:
+    """On a named `board`, "tiny" by default, or under `rules`. Any `fields` change either.
+
+    An agent that plays by chance and has no `policy` is estimated from `samples` moves at a time.
+    """
+    if board is not None and rules is not None:
+        raise ValueError("Give the name of a board or rules, not both.")
+    named = sizes.boards()[one_of("board", "tiny" if board is None else board, sizes.boards())]
+    rules = revised(Rules, rules or named, fields, _OPTIONS)
+    sizes.require_playable(rules)
+    _require_small(rules)
+    game, asker = load_game(rules), Asker(agent, rules, samples, seed)
+    with closing(asker.lineup):
+        solved = np.array([_solve(game, asker, each) for each in _openings(rules, progress)])
+    if asker.estimating:
+        warn_of_estimates(asker)
+    gains, (states, nodes) = solved[:, :-2].mean(axis=0), solved[:, -2:].sum(axis=0)
+    return Exploitability(
+        agent=asker.entrant.name,
+        rules=rules,
+        value=float(gains.mean()),
+        by_seat=tuple(gains.tolist()),
+        samples=asker.samples if asker.estimating else None,
+        deals=sizes.deals(rules),
+        information_states=int(states),
+        nodes=int(nodes),
+    )
+
+
+def _openings(rules: Rules, progress: bool) -> Iterable[tuple[int, ...]]:
+    """The rows are dealt first and seen by all, so each opening is a game of its own."""
+    from rich.console import Console
+    from rich.progress import track
+
+    openings, console = list(permutations(range(rules.deck), rules.rows)), Console(stderr=True)
+    hidden = not (progress and console.is_terminal)
+    return track(openings, "Solving", console=console, transient=True, disable=hidden)
+
+
+def _require_small(rules: Rules) -> None:
+    endings = sizes.log_endings(rules)
+    at_once = endings - np.log10(np.arange(rules.deck, rules.deck - rules.rows, -1)).sum()
+    if endings > _MOST_ENDINGS or at_once > _MOST_AT_ONCE:
+        raise ValueError(
+            f"This game is too large to solve: it has up to 10^{endings:.1f} endings, and "
+            f"10^{at_once:.1f} for each set of opening rows. The limits are "
+            f"{10**_MOST_ENDINGS:,} and {10**_MOST_AT_ONCE:,.0f}. Use fewer cards or smaller "
+            "hands, or a named board: "
+            f"{', '.join(sizes.boards())}. For any game, nimmt-train --exploit gives a lower bound."
+        )
+
+
+def _solve(game: Game, asker: Asker, opening: tuple[int, ...]) -> list[float]:
+    """Each seat's best return after this opening, and its information states and nodes."""
+    root = game.new_initial_state()
+    root.follow(opening)
+    root.node = root.node.remembering()
+    for node in (nodes := [root.node]):
+        nodes += map(node.child, node.actions)
+    policy = _Answers(game, asker, [node for node in nodes if node.player >= 0])
+    responses = (BestResponsePolicy(game, seat, policy, root) for seat in range(game.num_players()))
+    return [*(response.value(root) for response in responses), policy.states, len(nodes)]
+
+
+class _Answers(Policy):
+    """The agent's, asked in one batch. What it never plays is left out, and so not walked."""
+
+    def __init__(self, game: Game, asker: Asker, nodes: list[Node]) -> None:
+        super().__init__(game, list(range(game.num_players())))
+        keys = {node: information_state(node, node.player) for node in nodes}
+        examples = {key: node for node, key in keys.items()}
+        open_ = {key: node for key, node in examples.items() if len(node.actions) > 1}
+        answers = {key: {node.actions[0]: 1.0} for key, node in examples.items()}
+        if open_:
+            chances = asker.chances([asker.path(node, node.player) for node in open_.values()])
+            for key, row in zip(open_, chances.tolist(), strict=True):
+                answers[key] = {slot: chance for slot, chance in enumerate(row) if chance}
+        self._answers = {node: answers[key] for node, key in keys.items()}
+        self.states = len(examples)
+
+    def action_probabilities(self, state: State, player_id: int | None = None) -> dict[int, float]:
+        return self._answers[state.node]

@@ -1,0 +1,124 @@
+"""A node of the game's tree, in which the seats commit their moves one after another."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Any, NamedTuple, Self
+
+import pyspiel
+
+from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.state import Phase
+from nimmt_env.openspiel.dealing import Cards, Deal, split
+from nimmt_env.openspiel.stills import Slots, Stepper, Still, stepper_of
+
+VERSION = 1  # of a serialised state
+CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+
+
+class Round(NamedTuple):
+    dealt: Cards
+    still: Still | None  # the latest, once the deal is whole
+
+
+class Node:
+    """It never changes, so clones share it. With `children`, it keeps those that it has made."""
+
+    __slots__ = ("actions", "children", "chosen", "deal", "past", "player", "stepper", "still")
+
+    def __init__(
+        self,
+        stepper: Stepper,
+        past: tuple[Round, ...] = (),
+        deal: Deal | None = None,
+        still: Still | None = None,
+        chosen: Slots = (),
+    ) -> None:
+        self.stepper, self.past, self.still = stepper, past, still
+        self.deal = deal or Deal.begun(stepper.rules)
+        self.chosen = chosen  # unseen, by the first of the still's deciders
+        self.children: dict[int, Node] | None = None
+        if not still:
+            self.player, self.actions = CHANCE, self.deal.actions()
+        elif still.deciders:
+            self.player = still.deciders[len(chosen)]
+            self.actions = still.legal[self.player]
+        else:
+            self.player, self.actions = TERMINAL, ()
+
+    def remembering(self) -> Self:
+        """An equal node that keeps the tree beneath it, for those who walk it many times."""
+        twin = type(self)(self.stepper, self.past, self.deal, self.still, self.chosen)
+        twin.children = {}
+        return twin
+
+    @property
+    def rules(self) -> Rules:
+        return self.stepper.rules
+
+    @property
+    def rounds(self) -> tuple[Round, ...]:
+        return *self.past, Round(self.deal.cards, self.still)
+
+    @property
+    def last(self) -> Still | None:
+        """The table as it is, or during a deal as the round before ended."""
+        return self.still or (self.past[-1].still if self.past else None)
+
+    def choice(self, seat: int) -> int | None:
+        """The move that `seat` has committed, and that the others have yet to see."""
+        deciders = self.still.deciders if self.still else ()
+        return dict(zip(deciders, self.chosen, strict=False)).get(seat)
+
+    def child(self, action: int) -> "Node":
+        if self.children and action in self.children:
+            return self.children[action]
+        if action not in self.actions:
+            raise ValueError(f"Action {action} is not legal here. Choose from {[*self.actions]}.")
+        if not (still := self.still):
+            child = self._dealt(self.deal.after(action, self.stepper.rules))
+        elif len(chosen := (*self.chosen, action)) < len(still.deciders):
+            child = Node(self.stepper, self.past, self.deal, still, chosen)
+        else:
+            child = self.moved(still, still.joined(chosen))
+        if self.children is not None:
+            self.children[action], child.children = child, {}
+        return child
+
+    def _dealt(self, deal: Deal) -> "Node":
+        if deal.chances:
+            return Node(self.stepper, self.past, deal)
+        still = self.stepper.deal(*split(self.rules, deal.cards), self.last)
+        return Node(self.stepper, self.past, deal, still)
+
+    def moved(self, still: Still, slots: Slots) -> "Node":
+        """After every seat's legal action at this node's `still`."""
+        still = self.stepper.step(still, slots)
+        if still.phase == Phase.ROUND_OVER:
+            return Node(self.stepper, (*self.past, Round(self.deal.cards, still)))
+        return Node(self.stepper, self.past, self.deal, still)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """OpenSpiel serialises a state by pickling this, so it names nothing of the engine's."""
+        return restore, (VERSION, asdict(self.rules), [*actions_of(self.rounds), *self.chosen])
+
+
+def actions_of(rounds: Iterable[Round]) -> Iterator[int]:
+    """Those that lead through these rounds, in the order of the tree."""
+    for dealt, last in rounds:
+        yield from (card - 1 for card in dealt)
+        for still in last.lineage() if last else ():
+            if still.before:
+                yield from (still.slots[seat] for seat in still.before.deciders)
+
+
+def restore(version: int, fields: dict[str, Any], actions: list[int]) -> Node:
+    """Serialised states name this function, so it keeps its name and its module."""
+    if version > VERSION:
+        raise ValueError(f"This state has the later version {version}. Upgrade nimmt-env.")
+    node = Node(stepper_of(Rules(**fields)))
+    for action in actions:
+        node = node.child(action)
+    return node
