@@ -206,6 +206,15 @@ def test_only_a_whole_data_set_is_exported(tmp_path, small, home):
     assert not list(home.iterdir())
 
 
+def test_an_export_that_would_not_fit_is_refused(tmp_path, home, monkeypatch):
+    write_dataset(data := tmp_path / "data", "greedy", 20)
+    size = sum(path.stat().st_size for path in export_minari(data, "a-v0").rglob("*"))
+    usage = shutil.disk_usage(home)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=size))
+    with pytest.raises(ValueError, match="about 2 MB"):
+        export_minari(data, "b-v0")
+
+
 def test_a_data_set_of_version_1_opens_and_is_still_what_is_made(tmp_path, home):
     old = shutil.copytree(SAMPLES / "dataset-v1", tmp_path / "old")
     for folder in (old, tmp_path / "new"):

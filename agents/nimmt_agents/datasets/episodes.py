@@ -17,6 +17,7 @@ from nimmt_env import Rules, action_encoding
 from nimmt_env.plumbing import Array, locked, writing
 
 _AT_ONCE = 500  # episodes
+_OVERHEAD = 20_000  # bytes that HDF5 spends on each
 
 
 def minari_path(dataset_id: str) -> Path:
@@ -52,13 +53,15 @@ def export_minari(
 
     from nimmt_agents.datasets.shards import finished, read_columns
 
-    plan, shards = finished(Path(folder))
+    plan, shards, decisions = finished(Path(folder))
     rules, encoding = Rules(**plan["rules"]), action_encoding(plan["actions"])
     low, high = plan["observation_bounds"]
     bounds = -np.inf if low is None else low, np.inf if high is None else high
     observation = spaces.Box(*bounds, tuple(plan["observation_shape"]), plan["observation_type"])
     mask = spaces.Box(0, 1, (int(encoding.space(rules).n),), np.int8)
     space = spaces.Dict({"observation": observation, "action_mask": mask})
+    episodes, each = plan["games"] * rules.players, observation.low.nbytes + mask.low.nbytes
+    _require_room(get_dataset_path(), episodes * _OVERHEAD + (decisions + episodes) * each)
 
     with _draft(get_dataset_path(), dataset_id) as draft, writing(target):
         data = draft / "data"
@@ -77,6 +80,15 @@ def export_minari(
             create_namespace(namespace)
         draft.rename(minari_path(dataset_id))
     return target
+
+
+def _require_room(root: Path, needed: int) -> None:
+    """HDF5 does not survive a full disk."""
+    if needed > (free := shutil.disk_usage(root).free):
+        raise ValueError(
+            f"The export would take about {needed / 1e6:,.0f} MB, and {root} has "
+            f"{free / 1e6:,.0f} MB free. Make room, or set MINARI_DATASETS_PATH."
+        )
 
 
 @contextmanager

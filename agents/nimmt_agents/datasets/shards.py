@@ -80,8 +80,8 @@ def _read_plan(path: Path) -> tuple[Plan, int, int]:
     return plan, first, footer.num_rows
 
 
-def finished(folder: Path) -> tuple[Plan, dict[Path, range]]:
-    """The plan and the shards of a data set that lacks none."""
+def finished(folder: Path) -> tuple[Plan, dict[Path, range], int]:
+    """The plan, the shards and the number of decisions of a data set that lacks no shard."""
     if not (paths := sorted(folder.glob("shard-*.parquet"))):
         raise ValueError(f"There is no data set in {folder}. Make one with nimmt dataset.")
     plan = _read_plan(paths[0])[0]
@@ -91,7 +91,7 @@ def finished(folder: Path) -> tuple[Plan, dict[Path, range]]:
             f"{folder} holds {len(present):,} of {len(shards):,} shards. Repeat the command that "
             "made it, to write the others."
         )
-    return plan, shards
+    return plan, shards, sum(present.values())
 
 
 def read_columns(path: Path) -> dict[str, Array]:
