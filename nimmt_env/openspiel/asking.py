@@ -29,7 +29,7 @@ class Asker:
         self._rules, self._rng = rules, np.random.default_rng(seed_key(seed, "openspiel"))
         self.lineup = Lineup()
         self.entrant = self.lineup.add(agent, rules)
-        self._game = next(_GAMES)
+        self._game = 0  # the number of the one being shown
 
     def path(self, node: Node, seat: int) -> Path:
         if node.rules != self._rules:
@@ -78,8 +78,9 @@ class Asker:
             if not deciding.all():
                 self.entrant.ask("observe", view[~deciding])
         view = self._view(paths, range(len(paths)), -1)
-        answer = self.entrant.ask(method, view) if method == "policy" else None
-        return self.entrant.act(view, self._rng) if answer is None else answer
+        if method == "policy":
+            return np.asarray(self.entrant.ask(method, view))
+        return self.entrant.act(view, self._rng)
 
     def _view(self, paths: Sequence[Path], tables: Sequence[int], depth: int) -> View:
         states = [paths[table][1][depth].state for table in tables]

@@ -53,11 +53,8 @@ def _command(measure: Callable[..., Any]) -> Callable[..., None]:
         Output(as_json, markdown, plot, csv).show(lambda: measure(**given, progress=True))
 
     *own, _ = inspect.signature(measure).parameters.values()
-    parameters = [*own, *inspect.signature(_shared).parameters.values()]
-    vars(command)["__signature__"] = inspect.Signature(parameters)
     command.__name__, command.__doc__ = measure.__name__, measure.__doc__
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+    return common.taking([*own, *inspect.signature(_shared).parameters.values()], command)
 
 
 @_command

@@ -75,9 +75,14 @@ def with_rules(command: Callable[..., None]) -> Callable[..., None]:
         parameters.append(
             Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=optional)
         )
-    vars(typed)["__signature__"] = Signature(parameters)
-    typed.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return typed
+    return taking(parameters, typed)
+
+
+def taking(parameters: list[Parameter], command: Callable[..., None]) -> Callable[..., None]:
+    """Have Typer see these parameters in place of the command's own."""
+    vars(command)["__signature__"] = Signature(parameters)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
 
 
 def console(stderr: bool = False, file: TextIO | None = None) -> Console:

@@ -93,9 +93,8 @@ def _scattered(parts: list[Array], places: list[Array]) -> Array:
 
 def _by_action(chances: Array, view: View, encodings: Encodings) -> Array:
     """(N, slots) in the data set's action encoding."""
-    shape = len(view), int(encodings.actions.space(view.rules).n)
-    actions = encodings.actions.by_slot(np.broadcast_to(np.arange(shape[1]), shape), view)
-    spread = np.zeros(shape, np.float32)
+    actions = encodings.action_numbers(view)
+    spread = np.zeros((len(view), int(encodings.actions.space(view.rules).n)), np.float32)
     spread[np.nonzero(view.legal)[0], actions[view.legal]] = chances[view.legal]
     return spread
 

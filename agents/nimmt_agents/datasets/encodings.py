@@ -69,7 +69,11 @@ class Encodings:
             "reward": self._reward,
         }
 
+    def action_numbers(self, view: View) -> Array:
+        """(N, slots): what each slot action is called in this encoding."""
+        size = int(self.actions.space(self.rules).n)
+        return self.actions.by_slot(np.broadcast_to(np.arange(size), (len(view), size)), view)
+
     def _wait(self) -> int:
         view = Tables.deal(1, 0, rules=self.rules, backend="numpy").view(0)
-        numbers = np.arange(self.actions.space(self.rules).n)[None]
-        return int(self.actions.by_slot(numbers, view)[0, self.rules.actions["wait"].start])
+        return int(self.action_numbers(view)[0, self.rules.actions["wait"].start])

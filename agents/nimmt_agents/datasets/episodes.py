@@ -71,8 +71,8 @@ def export_minari(
         )
         with Meter(plan["games"], progress, "Export") as meter:
             for path, numbers in shards.items():
-                for count, episodes in _in_runs(read_columns(path), plan):
-                    storage.update_episodes(episodes)
+                for count, run in _in_runs(read_columns(path), plan):
+                    storage.update_episodes(run)
                     meter.show(count / rules.players)
                 meter.advance(len(numbers), played=True)
         namespace = dataset_id.rpartition("/")[0]

@@ -13,12 +13,12 @@ from typing import Any
 from nimmt_agents.datasets import extra, sources
 from nimmt_agents.datasets.encodings import Encodings
 from nimmt_agents.evaluation.entries import Spec
-from nimmt_agents.evaluation.fingerprints import digests, helpers
+from nimmt_agents.evaluation.fingerprints import digests, fingerprint
+from nimmt_agents.evaluation.runner import File
 from nimmt_agents.evaluation.wording import as_fields
 from nimmt_env import Encoder, Entrant, Lineup, Outcome, Record, Rules, read_records
 from nimmt_env.plumbing import Array, listed, once_each, plural, revised, whole
 
-File = str | os.PathLike[str]
 Reward = str | Callable[[Outcome], Array] | None
 MAX_GAMES = 100_000_000
 _OPTIONS = "rules", "observation", "actions", "reward", "progress"
@@ -61,10 +61,9 @@ def write_dataset(
         raise ValueError("Give one or more agents.")
     with Lineup() as lineup:
         entrants = _told_apart(once_each(specs, lambda spec: lineup.add(spec, rules, fresh=True)))
-        files = {each.name: digests({*each.files, *helpers(each.files)}) for each in entrants}
         source = {
             "agents": [each.name for each in entrants],
-            "agent_files": {name: sorted(map(str, files[name].values())) for name in files},
+            "agent_files": {each.name: fingerprint(digests(each.files)) for each in entrants},
             "seed": seed,
             "games": games,
         }

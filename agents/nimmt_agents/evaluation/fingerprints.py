@@ -18,7 +18,12 @@ def digests(files: Iterable[str]) -> dict[str, str | None]:
     return found
 
 
-def helpers(files: Iterable[str]) -> set[str]:
+def fingerprint(known: dict[str, str | None]) -> list[str]:
+    """Of an agent with these digests, its helpers included. It names no path."""
+    return sorted(map(str, (known | digests(_helpers(known))).values()))
+
+
+def _helpers(files: Iterable[str]) -> set[str]:
     """What these might import later, in any language: files of their kind that they name."""
     given = set(map(Path, files))
     known, unread = set(given), list(given)

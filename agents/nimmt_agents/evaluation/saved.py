@@ -12,7 +12,7 @@ import numpy as np
 from nimmt_agents.evaluation.blocks import Block, Played
 from nimmt_agents.evaluation.contestant import Conduct
 from nimmt_agents.evaluation.entries import Entry
-from nimmt_agents.evaluation.fingerprints import digests, helpers
+from nimmt_agents.evaluation.fingerprints import fingerprint
 from nimmt_agents.neural.npz import read_arrays, write_arrays
 from nimmt_env.plumbing import atomic
 
@@ -78,7 +78,7 @@ def _plan(entries: Sequence[Entry], blocks: Sequence[Block], recording: bool) ->
         schedule.update(json.dumps([*facts, block.stream, seating]).encode())
     return {
         "agents": [entry.name for entry in entries],
-        "agents' files": [_fingerprint(entry) for entry in entries],
+        "agents' files": [fingerprint(entry.digests) for entry in entries],
         "rules": asdict(blocks[0].rules),
         "seed": blocks[0].seed,
         **asdict(entries[0].conditions),
@@ -86,10 +86,6 @@ def _plan(entries: Sequence[Entry], blocks: Sequence[Block], recording: bool) ->
         "games": sum(block.games for block in blocks),
         "schedule": schedule.hexdigest(),
     }
-
-
-def _fingerprint(entry: Entry) -> list[str]:
-    return sorted(map(str, (entry.digests | digests(helpers(entry.digests))).values()))
 
 
 def _stored(path: Path) -> dict[str, Any]:
