@@ -210,11 +210,19 @@ class Engine:
         state = self.state
         state.round += tables
         self._deal(tables)
-        for table in np.flatnonzero(tables).tolist() if self.scripts else ():
-            if (number := state.round[table]) < len(self.scripts[table]):
-                state.data[:, [table]] = self.parse(self.scripts[table][number]).data
+        if self.scripts:
+            self._follow_scripts(np.flatnonzero(tables))
         if self.observer:
             self.observer.dealt(self, tables)
+
+    def _follow_scripts(self, tables: Array) -> None:
+        """Copies of a table share its script, and each of its deals is laid out once."""
+        deals: dict[int, tuple[Mapping[str, Any], list[int]]] = {}
+        for table, number in zip(tables.tolist(), self.state.round[tables].tolist(), strict=True):
+            for deal in self.scripts[table][number : number + 1]:
+                deals.setdefault(id(deal), (deal, []))[1].append(table)
+        for deal, here in deals.values():
+            self.state.data[:, here] = self.parse(deal).data
 
     def _deal(self, tables: Array) -> None:
         self._known.clear()

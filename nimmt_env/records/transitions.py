@@ -112,7 +112,7 @@ class _Replay:
             chosen = self._encoding.from_slots(slots[live].T.ravel(), view)
             deciding, action = (_by_table(each, len(live)) for each in (view.deciding, chosen))
             scored, done = tables.step(slots)[live], tables.done[live]
-            rewards = np.asarray(rewarding(Outcome(rules, scored, tables.scores[live], done)), "f4")
+            rewards = np.array(rewarding(Outcome(rules, scored, tables.scores[live], done)), "f4")
             view, *after = self._look(tables, live)
             lines = {table: line for line, table in enumerate(live.tolist())}
             yield _Step(lines, (obs, mask, deciding, action, rewards, *after), done.tolist())
@@ -131,4 +131,4 @@ class _Replay:
 
 def _by_table(values: Array, tables: int) -> Array:
     """Of a View that lists its entries seat by seat, which is the quickest to make."""
-    return np.ascontiguousarray(values.reshape(-1, tables, *values.shape[1:]).swapaxes(0, 1))
+    return values.reshape(-1, tables, *values.shape[1:]).swapaxes(0, 1).copy()

@@ -197,3 +197,27 @@ def test_a_bad_record_stops_it_before_anything_is_written(tmp_path):
         made = records_to_dataset(tmp_path / "data", path, skip_bad=True)
     assert (made.games, len(warned)) == (4, 1)
     assert set(pd.read_parquet(made.folder)["agent"]) == {"\\ud800", "a", "=b"}
+
+
+def test_an_encoder_and_a_reward_may_reuse_their_buffers(tmp_path):
+    seen, paid = np.zeros((100, 1), np.float32), np.zeros((100, 2), np.float32)
+
+    class Turn:
+        def space(self, rules):
+            assert rules.players == 2
+            return Box(0, 10, (1,))
+
+        def encode(self, view):
+            seen[: len(view), 0] = view.turn
+            return seen[: len(view)]
+
+    def penalty(outcome):
+        return np.negative(outcome.bullheads, out=paid[: len(outcome.bullheads)])
+
+    path = record(tmp_path / "games.jsonl", Tables.deal(3, 0, players=2), "random")
+    options = {"observation": Turn(), "reward": penalty}
+    frame = pd.read_parquet(records_to_dataset(tmp_path / "data", path, **options).folder)
+    assert np.concatenate(frame["observation"]).tolist() == frame["turn"].tolist()
+    assert frame["round"].dtype == np.int32  # a game to a target can outlast an int16
+    for own, usual in zip(read_transitions(path, **options), read_transitions(path), strict=True):
+        assert own.reward.tolist() == usual.reward.tolist()

@@ -29,7 +29,7 @@ def decisions(games: Games, encodings: Encodings, meter: Meter) -> pa.Table:
             "game": tables.numbers[table].astype(np.int64),
             "seat": seat.astype(np.int16),
             "agent": names.take(table * tables.rules.players + seat),
-            "round": rows["round"].astype(np.int16),
+            "round": rows["round"].astype(np.int32),
             "turn": rows["turn"].astype(np.int16),
             "observation": _vectors(rows["observation"]),
             "mask": _vectors(rows["mask"]),

@@ -31,8 +31,8 @@ class Encodings:
         self._reward = "custom" if callable(reward) else self.reward.__name__
 
     def observe(self, view: View) -> Array:
-        """(N, numbers)"""
-        encoded = np.asarray(self.encoder.encode(view), self.space.dtype)
+        """(N, numbers), in an array of its own: a user's encoder may reuse its buffer."""
+        encoded = np.array(self.encoder.encode(view), self.space.dtype)
         if encoded.shape != (shape := (len(view), *self.space.shape)):
             raise ValueError(f"encode(view) must return shape {shape}, not {encoded.shape}.")
         return encoded.reshape(len(view), -1)

@@ -16,7 +16,18 @@ from nimmt_agents.evaluation.entries import Spec
 from nimmt_agents.evaluation.fingerprints import digests, fingerprint
 from nimmt_agents.evaluation.runner import File
 from nimmt_agents.evaluation.wording import as_fields
-from nimmt_env import Encoder, Entrant, Lineup, Outcome, Record, Rules, read_records
+from nimmt_env import (
+    Encoder,
+    Entrant,
+    Lineup,
+    Outcome,
+    Record,
+    Rules,
+    action_encoding,
+    encoder,
+    read_records,
+    reward_function,
+)
 from nimmt_env.plumbing import Array, listed, once_each, plural, revised, whole
 
 Reward = str | Callable[[Outcome], Array] | None
@@ -101,7 +112,8 @@ def records_to_dataset(
     from nimmt_agents.datasets.shards import fill
 
     wanted = revised(Rules, rules, fields, ["skip_bad", *_OPTIONS]) if rules or fields else None
-    Encodings(wanted or Rules(), observation, actions, reward)  # refuse a typo before the reading
+    # Refuse a typo before the reading. An encoder is not yet asked about rules, which are unknown.
+    _ = encoder(observation), action_encoding(actions), reward_function(reward, Rules())
     paths, out = [os.fspath(each) for each in listed(records)], Path(folder).absolute()
     for path in (path for path in paths if not Path(path).is_file()):
         raise ValueError(f"There is no record file {path}. Check the path.")
