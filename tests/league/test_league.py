@@ -6,7 +6,7 @@ import pytest
 from nimmt_agents import evaluate
 from nimmt_env import Lineup, Rules, Tables, load_agent
 from nimmt_training import Config
-from nimmt_training.league.games import Step, credit
+from nimmt_training.league.credit import Step, credit
 from nimmt_training.league.members import League
 from nimmt_training.runs.learner import new_learner
 from support.reference import VARIANTS

@@ -1,6 +1,8 @@
 """A run's state as plain arrays, under path-like names."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from nimmt_env.plumbing import Array
 
@@ -22,3 +24,8 @@ def unfiled(group: str, arrays: Arrays) -> dict[int, Arrays]:
         if found == group:
             members.setdefault(int(index), {})[name] = array
     return members
+
+
+def joined(parts: Sequence[Arrays]) -> Arrays:
+    """The lines of all the parts, which have the same names."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in [*parts, {}][0]}

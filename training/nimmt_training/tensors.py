@@ -51,3 +51,7 @@ def threads(count: int) -> Iterator[None]:
 def has_bfloat16() -> bool:
     """With it, the league's networks train about twice as fast. Weights stay float32."""
     return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
+def quickest_type() -> torch.dtype:
+    return torch.bfloat16 if has_bfloat16() else torch.float32

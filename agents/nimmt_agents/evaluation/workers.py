@@ -41,7 +41,7 @@ class Workers:
         return _in_processes(function, jobs, min(self._count, len(jobs)))
 
 
-def _settle_in(parent: int) -> None:
+def _settle_in(parent: int, niceness: int) -> None:
     """A local worker prints to standard error, leaves Ctrl-C to its parent, and dies with it."""
 
     def watch() -> None:
@@ -49,19 +49,27 @@ def _settle_in(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    os.nice(niceness)
     os.dup2(2, 1)
     signal.signal(signal.SIGINT, lambda *_: None)  # entrants would inherit SIG_IGN
     threading.Thread(target=watch, daemon=True).start()
 
 
+def local_pool(workers: int, niceness: int = 0, **env: str) -> Any:
+    """An executor of processes that each use one core."""
+    from loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(
+        workers, initializer=_settle_in, initargs=(os.getpid(), niceness), env=ONE_THREAD | env
+    )
+
+
 def _in_processes(function: Callable[..., Any], jobs: Sequence[Job], workers: int) -> Outcomes:
-    from loky import BrokenProcessPool, ProcessPoolExecutor
+    from loky import BrokenProcessPool
 
     done = deaths = 0
     while done < len(jobs):
-        pool = ProcessPoolExecutor(
-            workers, initializer=_settle_in, initargs=(os.getpid(),), env=ONE_THREAD
-        )
+        pool = local_pool(workers)
         running: deque[Any] = deque()
         try:
             while done < len(jobs):

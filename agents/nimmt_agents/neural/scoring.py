@@ -44,7 +44,7 @@ class Network:
     def _logits(self, view: View, moving: bool) -> Array:
         """By slot, with minus infinity for the illegal ones."""
         logits, encoding = np.where(view.legal, 0.0, -np.inf), action_encoding(self.actions)
-        for entries, part in _parts(view, np.flatnonzero(self._asked(view))):
+        for entries, part in parts(view, np.flatnonzero(self._asked(view))):
             legal, outputs = part.legal.copy(), self._outputs(part, moving)
             if outputs.shape != (shape := (len(part), int(encoding.space(view.rules).n))):
                 raise ValueError(
@@ -60,7 +60,7 @@ class Network:
         return logits
 
 
-def _parts(view: View, entries: Array) -> Iterator[tuple[Array, View]]:
+def parts(view: View, entries: Array) -> Iterator[tuple[Array, View]]:
     for start in range(0, len(entries), _AT_ONCE):
         some = entries[start : start + _AT_ONCE]
         yield some, view if len(some) == len(view) else view[some]

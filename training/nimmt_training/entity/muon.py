@@ -3,13 +3,13 @@
 torch has it only from 2.9, and only in bfloat16, which is slow on most processors.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from nimmt_training.league.recipe import muon_scale
+from nimmt_training.league.recipe import ADAM_EPSILON, is_head, muon_scale
 
 _MOMENTUM = 0.95
 _QUINTIC = 3.4445, -4.7750, 2.0315  # Keller Jordan's coefficients for the Newton-Schulz iteration
@@ -29,6 +29,16 @@ class Muon(torch.optim.Optimizer):
                 ahead = matrix.grad.lerp(mean.lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM)
                 step = _orthogonal((ahead / (ahead.norm() + 1e-12)).to(self._dtype))
                 matrix.add_(step, alpha=-muon_scale(matrix.shape) * group["lr"])
+
+
+def optimisers_of(
+    weights: nn.ParameterDict, dtype: torch.dtype
+) -> Mapping[str, torch.optim.Optimizer]:
+    heads = [matrix for name, matrix in weights.items() if is_head(name)]
+    return {
+        "adam": torch.optim.Adam(heads, eps=ADAM_EPSILON, fused=True),
+        "muon": Muon([matrix for name, matrix in weights.items() if not is_head(name)], dtype),
+    }
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nimmt_agents.neural.entity.network import Members
+from nimmt_agents.neural.entity.network import ENTITIES, Members
 from nimmt_env.plumbing import Array
+from nimmt_training.arrays import Arrays
 
 _ROUNDED = 256  # spare members round the length up, since each new length costs a new kernel
 
@@ -34,6 +35,20 @@ class Packed(Members):
     def plus(self, values: Tensor, of_entries: Tensor) -> Tensor:
         padded = torch.nn.functional.pad(of_entries, (0, 0, 0, 1))
         return values.add_(padded.index_select(0, self._owner))
+
+
+def members_of(seen: Arrays, dtype: torch.dtype) -> dict[str, Members]:
+    """Empty entries round the batch up, since each new length would cost a new kernel."""
+    groups: dict[str, Members] = {}
+    for name in ENTITIES.features:
+        group = seen[name]
+        if spare := -len(group) % 64:
+            group = np.concatenate([group, np.zeros((spare, *group.shape[1:]), np.uint8)])
+        if name in ("card", "seat"):
+            groups[name] = Packed(group, dtype)
+        else:
+            groups[name] = Members(torch, torch.as_tensor(group).to(dtype))
+    return groups
 
 
 def _sums(values: Tensor, index: Tensor, size: int) -> Tensor:

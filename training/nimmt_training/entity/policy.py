@@ -15,10 +15,17 @@ from nimmt_training.sb3.whole_policy import WholeNetwork, WholePolicy
 from nimmt_training.tensors import arrays_of
 
 
-def fresh_weights(width: int, generator: torch.Generator | None = None) -> nn.ParameterDict:
+def orthogonal(
+    sizes: dict[str, tuple[int, int]], generator: torch.Generator | None
+) -> nn.ParameterDict:
     weights = nn.ParameterDict()
-    for name, shape in shapes(width).items():
+    for name, shape in sizes.items():
         weights[name] = nn.init.orthogonal_(torch.empty(shape), recipe.gain(name, shape), generator)
+    return weights
+
+
+def fresh_weights(width: int, generator: torch.Generator | None = None) -> nn.ParameterDict:
+    weights = orthogonal(shapes(width), generator)
     for group, started in recipe.started().items():
         weights[group].data.masked_fill_(torch.as_tensor(~started), 0)
     return weights

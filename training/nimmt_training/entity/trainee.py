@@ -4,41 +4,34 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from torch import Tensor
 
 from nimmt_agents.neural.entity.agent import EntityAgent
-from nimmt_agents.neural.entity.network import ENTITIES, Members, judge
+from nimmt_agents.neural.entity.network import ENTITIES, judge
 from nimmt_agents.neural.stored import Stored
 from nimmt_env import View
 from nimmt_training.arrays import Arrays
-from nimmt_training.entity.muon import Muon
-from nimmt_training.entity.packed import Packed
+from nimmt_training.entity.muon import optimisers_of
+from nimmt_training.entity.packed import members_of
 from nimmt_training.entity.policy import EntityPolicy, fresh_weights
 from nimmt_training.league import recipe
 from nimmt_training.league.trainee import Judge
 from nimmt_training.runs.config import Config
 from nimmt_training.sb3.learner import ppo_of
 from nimmt_training.sb3.vec_env import make_vec_env
-from nimmt_training.tensors import arrays_of, has_bfloat16, tensors_of
+from nimmt_training.tensors import arrays_of, quickest_type, tensors_of
 
 
 class EntityTrainee:
     def __init__(self, config: Config, seed: int) -> None:
-        self._rules, self._dtype = config.rules, torch.bfloat16 if has_bfloat16() else torch.float32
+        self._rules, self._dtype = config.rules, quickest_type()
         self._config, self._seed = config, seed
         self.module = weights = fresh_weights(config.width, torch.Generator().manual_seed(seed))
-        heads = [name for name in weights if recipe.is_head(name)]
         for group, heeded in recipe.heeded(config.needs_scores).items():
             weights[group].register_hook(torch.as_tensor(heeded).mul)
-        self.optimisers = {
-            "adam": torch.optim.Adam(
-                [weights[name] for name in heads], eps=recipe.ADAM_EPSILON, fused=True
-            ),
-            "muon": Muon([w for name, w in weights.items() if name not in heads], self._dtype),
-        }
+        self.optimisers = optimisers_of(weights, self._dtype)
 
     def observe(self, view: View) -> Arrays:
         return ENTITIES.groups(view)
@@ -51,15 +44,7 @@ class EntityTrainee:
         return partial(self._judge, copies)
 
     def _judge(self, weights: Mapping[str, Tensor], seen: Arrays) -> tuple[Tensor, Tensor, Tensor]:
-        size, groups = len(seen["table"]), dict[str, Members]()
-        for name in ENTITIES.features:
-            group = seen[name]
-            if size % 64:  # each new length would cost a new kernel
-                group = np.concatenate([group, np.zeros((-size % 64, *group.shape[1:]), np.uint8)])
-            if name in ("card", "seat"):
-                groups[name] = Packed(group, self._dtype)
-            else:
-                groups[name] = Members(torch, torch.as_tensor(group).to(self._dtype))
+        size, groups = len(seen["table"]), members_of(seen, self._dtype)
         logits, margins, values = judge(torch, weights, groups, self._rules, torch.relu_)
         return logits[:size].float(), values[:size].float(), margins[:size].float()
 

@@ -5,7 +5,6 @@ A VecEnv would need a step from every seat each time, and a third of those are w
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +12,8 @@ import torch
 from nimmt_agents.neural.entity.network import BULLHEADS
 from nimmt_env import Driver, Phase, Rules, Tables, View, reward_function
 from nimmt_env.plumbing import Array
-from nimmt_training.arrays import Arrays
+from nimmt_training.arrays import Arrays, joined
+from nimmt_training.league.credit import Step, credit
 from nimmt_training.league.members import LEARNER, League
 from nimmt_training.league.trainee import Judge, Trainee
 from nimmt_training.runs.config import Config
@@ -21,15 +21,6 @@ from nimmt_training.runs.config import Config
 _STRETCH = 12  # rounds. A longer game is learnt from piece by piece
 _JUDGED_AT_ONCE = 1024  # entries, to stay in the cache
 _LOSS_A_ROUND = 15  # roughly, by the player who ends a game
-
-
-class Step(NamedTuple):
-    """Rewards, values and returns are pairs: the run's reward, and the margin within the round."""
-
-    who: tuple[Array, ...]  # the tables and seats of the samples
-    samples: Arrays
-    rewards: Array  # tables, players, 2
-    round_ended: Array  # tables
 
 
 class Games:
@@ -44,8 +35,7 @@ class Games:
     def play(self, judge: Judge) -> Arrays:
         """The samples of one update, with their advantages and returns."""
         self._judge = judge
-        parts = [part for hall in self._halls for part in next(hall)]
-        return {key: np.concatenate([part[key] for part in parts]) for key in [*parts, {}][0]}
+        return joined([part for hall in self._halls for part in next(hall)])
 
     def _hall(self) -> Iterator[list[Arrays]]:
         """Tables of one size at a time. Those of more players or rounds are fewer."""
@@ -111,20 +101,3 @@ def _rounds(rules: Rules) -> int:
     """About how many a game has, or a stretch of it."""
     to_target = 1 + rules.target // _LOSS_A_ROUND if rules.target else _STRETCH
     return min(rules.last_round or _STRETCH, to_target, _STRETCH)
-
-
-def credit(steps: list[Step], unfinished: Array, gamma: float, gae_lambda: float) -> None:
-    """Add generalised advantages and returns, backwards along each seat's own choices.
-
-    Where the game goes on, a seat's last choice only lends its value to those before it.
-    """
-    owed, ahead, advantage = memory = np.zeros((3, *steps[0].rewards.shape), np.float32)
-    cut, discount = np.repeat(unfinished[:, None], owed.shape[1], 1), np.array([gamma, 1], "f4")
-    for who, samples, rewards, round_ended in reversed(steps):
-        memory[:, round_ended, :, 1] = 0
-        owed += rewards
-        if samples:
-            later = discount * (ahead[who] + gae_lambda * advantage[who])
-            gain = (owed[who] + later - samples["values"]) * ~cut[who][:, None]
-            samples |= {"advantages": gain[:, 0], "returns": gain + samples["values"]}
-            owed[who], ahead[who], advantage[who], cut[who] = 0, samples["values"], gain, False

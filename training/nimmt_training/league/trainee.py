@@ -14,9 +14,19 @@ from nimmt_training.arrays import Arrays
 Judge = Callable[[Arrays], tuple[Tensor, Tensor, Tensor | None]]
 
 
-class Trainee(Protocol):
+class Trainable(Protocol):
     module: nn.Module
     optimisers: Mapping[str, Optimizer]
+
+    def agent(self, weights: Arrays | None = None) -> Stored:
+        """With these weights, or a copy of its own."""
+
+    def adopt(self, agent: Stored) -> None:
+        """Take the weights of an agent of its kind and width."""
+
+
+class Trainee(Trainable, Protocol):
+    """One that plays its games in torch."""
 
     def observe(self, view: View) -> Arrays:
         """Arrays with a line for each entry."""
@@ -26,11 +36,5 @@ class Trainee(Protocol):
     def frozen_judge(self) -> Judge | None:
         """One that further training does not change, if games may be played during an update."""
 
-    def agent(self, weights: Arrays | None = None) -> Stored:
-        """With these weights, or a copy of its own."""
-
     def sb3_model(self) -> Any:
         """A MaskablePPO with its weights."""
-
-    def adopt(self, agent: Stored) -> None:
-        """Take the weights of an agent of its kind and width."""

@@ -8,28 +8,14 @@ from nimmt_agents.neural.entity.network import (
     BULLHEADS,
     ENTITIES,
     Judgement,
-    Members,
+    blocks,
     judge,
     shapes,
 )
+from nimmt_agents.neural.scoring import parts
 from nimmt_agents.neural.stored import Stored, relu
 from nimmt_env import View
 from nimmt_env.plumbing import Array
-
-_ENCODED_AT_ONCE, _JUDGED_AT_ONCE = 4096, 256  # entries, to bound the memory and stay in the cache
-
-
-class _Trimmed(Members):
-    """Without the places that are empty in every entry."""
-
-    def __init__(self, group: Array) -> None:
-        self._places, self._kept = group.shape[1], np.flatnonzero(group[..., 0].any(axis=0))
-        super().__init__(np, group[:, self._kept].astype(np.float32))
-
-    def by_entry(self, values: Array) -> Array:
-        whole = np.zeros((self._shape[0], self._places, values.shape[1]), np.float32)
-        whole[:, self._kept] = super().by_entry(values)
-        return whole
 
 
 class EntityAgent(Stored):
@@ -47,19 +33,14 @@ class EntityAgent(Stored):
     def _values(self, view: View) -> Array:
         """(N, actions): the margin that it expects from here to the round's end; inf if illegal."""
         margins = np.full(view.legal.shape, np.inf)
-        for start in range(0, len(view), _ENCODED_AT_ONCE):
-            run = slice(start, start + _ENCODED_AT_ONCE)
-            margins[run] = BULLHEADS * self._judge(view[run]).margins
+        for entries, part in parts(view, np.arange(len(view))):
+            margins[entries] = BULLHEADS * self._judge(part).margins
         return np.where(view.legal, margins, np.inf)
 
     def _outputs(self, view: View, moving: bool) -> Array:
         return self._judge(view).logits
 
     def _judge(self, view: View) -> Judgement:
-        groups, parts = self.encoder.groups(view), []
-        for start in range(0, len(view), _JUDGED_AT_ONCE):
-            some = {
-                g: _Trimmed(each[start : start + _JUDGED_AT_ONCE]) for g, each in groups.items()
-            }
-            parts.append(judge(np, self.weights, some, view.rules, relu))
-        return Judgement(*map(np.concatenate, zip(*parts, strict=True)))
+        groups = blocks(self.encoder.groups(view))
+        judged = (judge(np, self.weights, some, view.rules, relu) for some in groups)
+        return Judgement(*map(np.concatenate, zip(*judged, strict=True)))
