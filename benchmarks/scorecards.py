@@ -8,7 +8,7 @@ import nimmt_agents
 from nimmt_agents.evaluation.results import FIGURES
 from nimmt_env.plumbing import atomic
 
-SHIPPED = ("champion", "search", "heuristic", "greedy", "random")
+SHIPPED = ("master", "champion", "search", "heuristic", "greedy", "random")
 PATH = Path(nimmt_agents.__file__).parent / "evaluation" / "scorecards.json"
 
 if __name__ == "__main__":

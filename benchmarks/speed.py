@@ -126,7 +126,7 @@ def agents() -> None:
         tables = 50 if name.startswith("search") else 2000
         return lambda: sum(len(agent.act(view, rng)) for view in views(tables)[:9])
 
-    names = "greedy", "heuristic", "champion", "search", "search,policy=greedy"
+    names = "greedy", "heuristic", "champion", "master", "search", "search,policy=greedy"
     rows = ((f"`{name}`", f"{1e6 / rates(deciding(name))[0]:.1f}") for name in names)
     print_table("In a batch, forced moves left out", ["Agent", "Microseconds a move"], rows)
 

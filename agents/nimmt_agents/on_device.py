@@ -25,8 +25,8 @@ def jax_policy(agent: Any) -> Callable[[Any, Any], Any]:
         act = loaded.act
     else:
         raise ValueError(
-            f"{named!r} cannot play in JAX. Use a baseline, heuristic, a network's .npz, or a bot "
-            "whose own class says traceable = True."
+            f"{named!r} cannot play in JAX. Use a baseline, heuristic, a network's .npz other "
+            "than a master's, or a bot whose own class says traceable = True."
         )
 
     def policy(view: Any, key: Any) -> Any:

@@ -210,7 +210,7 @@ def test_a_fault_names_the_agent_and_the_position(agent, message):
     assert "rows [[" in str(caught.value)
 
 
-@pytest.mark.parametrize("name", [*BASELINES, *HELD_OUT, "search", "champion"])
+@pytest.mark.parametrize("name", [*BASELINES, *HELD_OUT, "search", "champion", "master"])
 def test_an_empty_view_gets_no_actions(name):
     view, rng = view_of([[10], [20], [30], [40]], [5, 25])[1][:0], np.random.default_rng(0)
     assert load_agent(name).act(view, rng).shape == (0,)
@@ -218,7 +218,7 @@ def test_an_empty_view_gets_no_actions(name):
     assert view.sample(rng).step(np.zeros((0, 2), int)).shape == (0, 2)
 
 
-@pytest.mark.parametrize("name", [*BASELINES, *HELD_OUT, "search,samples=1", "champion"])
+@pytest.mark.parametrize("name", [*BASELINES, *HELD_OUT, "search,samples=1", "champion", "master"])
 def test_agents_wait_where_they_have_no_decision(name):
     agent, rng = load_agent(name), np.random.default_rng(0)
     for variant in ["classic", "pro", "buffalo"] if name in BASELINES else ["classic"]:

@@ -77,10 +77,10 @@ def test_advice_is_legal_and_changes_nothing(person):
     assert int(first[1]) in next(read_records("one")).deals[0]["hands"][0]
 
 
-def test_the_champion_is_the_default_opponent_and_adviser():
+def test_the_master_is_the_default_opponent_and_adviser():
     shown = nimmt("play --seed 0", "?\nq\n")
-    assert "champion_3" in shown
-    assert re.search(r"The champion would choose \d+", shown)
+    assert "master_3" in shown
+    assert re.search(r"The master would choose \d+", shown)
     assert "heuristic_3" in nimmt("play --variant buffalo", "q\n")
 
 

@@ -105,6 +105,8 @@ def test_the_command_prints_json_a_table_and_a_plot(tmp_path):
         (["arena", "gredy"], "Did you mean 'greedy'"),
         (["arena", "greedy", "--players", 11], "from 2 to 10"),
         (["arena", "champion", "--variant", "flip"], "only the classic game"),
+        (["arena", "master", "--rows", "3"], "only the classic game"),
+        (["arena", "master,temperature=-1"], "from 0 to 100"),
         (["arena", "greedy", "--against", "random", "--against", "random"], "or 3 for a table"),
         (["arena", "greedy", "--plot", "no/such/folder.png"], "create the folder"),
         (["benchmark", "bot.py:play"], "'bot.py:play' raised ZeroDivisionError"),
@@ -121,7 +123,7 @@ def test_the_commands_explain_bad_input(tmp_path, arguments, message):
 @pytest.mark.parametrize("name", ["greedy", "champion"])
 def test_the_stored_scorecards_are_what_the_suite_gives(name):
     card = benchmark(name, quick=True)
-    assert list(card.shipped) == ["champion", "search", "heuristic", "greedy", "random"]
+    assert list(card.shipped) == ["master", "champion", "search", "heuristic", "greedy", "random"]
     assert len(card.results) == len(suite.LINES) == 28
     for line, played, stored in zip(suite.LINES, card.results, card.shipped[name], strict=True):
         # A network's near-ties can fall the other way on another processor.

@@ -109,10 +109,17 @@ def test_a_version_2_run_resumes(tmp_path):
     np.testing.assert_array_equal(checkpoint.load(tmp_path)[1][name], arrays[name])
 
 
-@pytest.mark.parametrize("preset", ["quickstart", "league", "champion", "selfplay", "exploit"])
-def test_presets_build(preset):
-    kind = new_learner(Config().updated(read_settings(preset))).agent().header["kind"]
-    assert kind == ("entity" if preset in ("quickstart", "league") else "shared")
+@pytest.mark.parametrize(
+    ("presets", "kind"),
+    [
+        (["quickstart", "league"], "entity"),
+        (["champion", "selfplay", "exploit"], "shared"),
+        (["master", "exploit-master"], "master"),
+    ],
+)
+def test_presets_build(presets, kind):
+    for preset in presets:
+        assert new_learner(Config().updated(read_settings(preset))).agent().header["kind"] == kind
 
 
 def test_whole_numbers_may_be_written_as_powers_of_ten(tmp_path, monkeypatch):

@@ -20,6 +20,7 @@ LEAGUE = replace(
     exploiter_steps=1,
 )
 ENTITY = replace(LEAGUE, policy="entity")
+MASTER = replace(LEAGUE, policy="master", league={"self": 1, "snapshots": 1, "styles": 1}, steps=1)
 
 
 def logged(run, column="steps"):

@@ -30,7 +30,7 @@ def nimmt_train(
     config: Annotated[
         str | None,
         typer.Argument(
-            help="A TOML file, or a preset: quickstart, league, jax, champion, selfplay."
+            help="A TOML file, or a preset: quickstart, league, jax, master, champion, selfplay."
         ),
     ] = None,
     run: Annotated[

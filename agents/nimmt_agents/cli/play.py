@@ -54,7 +54,7 @@ def play(
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     tables, out = Tables.deal(1, seed, rules=rules, backend="numpy"), common.console()
     lineup = context.with_resource(Lineup())
-    strongest = "champion" if fits(rules) else "heuristic"
+    strongest = "master" if fits(rules) else "heuristic"
     opponents = lineup.opponents(against or strongest, rules)
     names = ["you", *(entrant.name for entrant in opponents)]
     person = Person(names, lineup.add(adviser or strongest, rules), seed)

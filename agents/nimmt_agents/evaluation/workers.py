@@ -49,7 +49,8 @@ def _settle_in(parent: int, niceness: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
-    os.nice(niceness)
+    if niceness:
+        os.nice(niceness)
     os.dup2(2, 1)
     signal.signal(signal.SIGINT, lambda *_: None)  # entrants would inherit SIG_IGN
     threading.Thread(target=watch, daemon=True).start()

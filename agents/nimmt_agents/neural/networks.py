@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nimmt_agents.neural.entity.agent import EntityAgent
+from nimmt_agents.neural.master.agent import Master
 from nimmt_agents.neural.mlp import Mlp
 from nimmt_agents.neural.npz import read_arrays
 from nimmt_agents.neural.shared.network import Shared
@@ -14,10 +15,16 @@ from nimmt_agents.neural.stored import FORMAT, VERSION, Stored
 from nimmt_env import Tables
 from nimmt_env.plumbing import flag
 
-_KINDS: dict[str, type[Stored]] = {"mlp": Mlp, "shared": Shared, "entity": EntityAgent}
+_KINDS: dict[str, type[Stored]] = {
+    "mlp": Mlp,
+    "shared": Shared,
+    "entity": EntityAgent,
+    "master": Master,
+}
 
 
-def load(path: Path, sample: bool = False) -> Stored:
+def load(path: Path, sample: bool | None = None) -> Stored:
+    """Unless `sample` says otherwise, only a master's network draws its moves."""
     header, weights = read_arrays(path, FORMAT, VERSION)
     try:
         weights = {name: array.astype(np.float32) for name, array in weights.items()}
@@ -29,7 +36,8 @@ def load(path: Path, sample: bool = False) -> Stored:
         raise ValueError(
             f"The model in {path} is damaged ({type(error).__name__}: {error}). Export it again."
         ) from error
-    network.sample = flag("sample", sample)
+    if sample is not None:
+        network.sample = flag("sample", sample)
     return network
 
 
@@ -41,6 +49,15 @@ def _shipped(name: str) -> Stored:
 def _own_copy(name: str, sample: bool) -> Shared:
     network = Shared(_shipped(name).weights, _shipped(name).header)
     network.sample = flag("sample", sample)
+    return network
+
+
+def master(temperature: float | None = None, sample: bool = True) -> Master:
+    """The strongest: it plays for the win, mixes its moves, and remembers its opponents."""
+    shipped = _shipped("master")
+    chosen = {} if temperature is None else {"temperature": temperature}
+    network = Master(shipped.weights, shipped.header | chosen)
+    network.sample &= flag("sample", sample)
     return network
 
 

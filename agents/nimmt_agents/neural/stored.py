@@ -10,7 +10,7 @@ from nimmt_agents.neural.scoring import Network
 from nimmt_env import Rules
 from nimmt_env.plumbing import Array
 
-FORMAT, VERSION = "nimmt-agent", 2
+FORMAT, VERSION = "nimmt-agent", 3
 
 
 def relu(values: Any) -> Any:

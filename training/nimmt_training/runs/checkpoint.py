@@ -11,7 +11,7 @@ from nimmt_agents.neural.npz import read_arrays, write_arrays
 from nimmt_env.plumbing import Array, atomic
 from nimmt_training.runs.config import DEFAULT_MINUTES, Config
 
-FORMAT, VERSION = "nimmt-run", 3
+FORMAT, VERSION = "nimmt-run", 4
 CHECKPOINT, AGENT, MODEL, CURVE = "checkpoint.npz", "agent.npz", "model.zip", "curve.png"
 BOARD, SEED = "tensorboard", "seed-"
 

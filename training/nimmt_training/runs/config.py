@@ -12,12 +12,14 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StrictBool, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
+from nimmt_agents.neural.master.agent import Master
 from nimmt_agents.neural.shared.reading import check_rules
 from nimmt_env import Rules, action_encoding, encoder, reward_function
 from nimmt_env.plumbing import one_of, open_text, revised, seed_key, unknown
 
 _PRESETS = Path(str(files("nimmt_training") / "configs"))
 DEFAULT_MINUTES = 1.75
+LEAGUE_POLICIES = ("shared", "entity", "master")
 _MAX_BYTES = 100_000
 
 
@@ -63,7 +65,7 @@ class Config:
     trainer: str = "torch"  # or "jax", for policy="entity"
     threads: Annotated[Count, Field(le=256)] = 1  # torch's. JAX takes all cores
 
-    policy: str = "mlp"  # or "entity" or "shared", which play in a league
+    policy: str = "mlp"  # or "entity", "master" or "shared", which play in a league
     width: Annotated[Whole, Field(ge=2, le=4096)] = _WIDTH
     observation: str = "features"  # mlp only
     actions: str = "slot"  # mlp only
@@ -90,6 +92,12 @@ class Config:
     exploiter_every: Count = 20_000_000
     exploiter_steps: Count = 1_000_000
 
+    # The master's network only.
+    full_games: Share = 0.0  # of the games, those played to 66 whatever the rules' length
+    teacher: str | None = None  # an agent whose policy it copies at first,
+    teacher_steps: Count = 4_000_000  # less and less until then
+    temperature: Share = 0.5  # of the exported agent. It learns at 1, and at 0 plays its top move
+
     evaluate_every: Count = 1_000_000  # against the opponents
     evaluate_deals: Annotated[Whole, Field(ge=2, le=1_000_000)] = 1000
     checkpoint_every: Count = 1_000_000
@@ -99,8 +107,10 @@ class Config:
         encoder(self.observation)
         action_encoding(self.actions)
         reward_function(self.reward, self.rules)
-        if one_of("policy", self.policy, ("mlp", "entity", "shared")) == "shared":
+        if one_of("policy", self.policy, ("mlp", *LEAGUE_POLICIES)) == "shared":
             check_rules(self.rules)
+        if self.policy == "master":
+            Master.check(self.rules)
         if one_of("trainer", self.trainer, ("torch", "jax")) == "jax" and self.policy != "entity":
             raise ValueError(
                 "trainer='jax' trains only policy='entity'. Set that, or use the preset jax."
@@ -147,9 +157,9 @@ def passed(before: int, after: int, every: int) -> bool:
 _POOL_SETTINGS = ("snapshot_every", "exploiter_every", "exploiter_steps")
 _ONLY = {
     **dict.fromkeys(("observation", "actions", "rollout"), ("mlp",)),
-    **dict.fromkeys(
-        ("league", "table_sizes", "mixed", "start", *_POOL_SETTINGS), ("shared", "entity")
-    ),
+    **dict.fromkeys(("league", "table_sizes", "mixed", "start", *_POOL_SETTINGS), LEAGUE_POLICIES),
+    **dict.fromkeys(("reward", "reward_scale"), ("mlp", "shared", "entity")),
+    **dict.fromkeys(("full_games", "teacher", "teacher_steps", "temperature"), ("master",)),
     "read_opponents": ("shared",),
 }
 _WANTED = {"int_type": "a whole number", "tuple_type": "a list", "dict_type": "a table"}

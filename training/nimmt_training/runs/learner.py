@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from nimmt_agents.neural.stored import Stored
 from nimmt_env import load_agent
 from nimmt_training.arrays import Arrays
-from nimmt_training.runs.config import Config, is_unset
+from nimmt_training.runs.config import LEAGUE_POLICIES, Config, is_unset
 
 _EXTRAS = {
     "torch": ("train", ("torch", "sb3_contrib", "tensorboard", "threadpoolctl")),
@@ -32,7 +32,7 @@ class Learner(Protocol):
     def update(self, pace: float) -> None: ...
     def agent(self) -> Stored: ...
     def sb3_model(self) -> Any:
-        """None, if it was trained without torch."""
+        """None, if SB3 has no policy for it, or it was trained without torch."""
 
     def state(self) -> Arrays: ...
     def restore(self, arrays: Arrays) -> None: ...
@@ -56,11 +56,14 @@ def learner_at(config: Config, steps: int) -> Any:
         return JaxLearner(config, steps)
     from nimmt_training.entity.trainee import EntityTrainee
     from nimmt_training.league.learner import LeagueLearner
+    from nimmt_training.master.learner import MasterLearner
     from nimmt_training.sb3.learner import MlpLearner
     from nimmt_training.shared.trainee import SharedTrainee
 
     if config.policy == "mlp":
         return MlpLearner(config, steps)
+    if config.policy == "master":
+        return MasterLearner(config, steps)
     kinds: dict[str, Any] = {"shared": SharedTrainee, "entity": EntityTrainee}
     return LeagueLearner(kinds[config.policy], config, steps)
 
@@ -84,7 +87,7 @@ def _start(config: Config) -> Any:
     agent: Any = load_agent(str(config.start))
     kind = agent.header["kind"] if isinstance(agent, Stored) else None
     if kind != config.policy:
-        remedy = f" To begin from it, set policy='{kind}'." * (kind in ("shared", "entity"))
+        remedy = f" To begin from it, set policy='{kind}'." * (kind in LEAGUE_POLICIES)
         raise ValueError(
             f"start must name the .npz of a network for policy='{config.policy}', which "
             f"{config.start} is not.{remedy}"

@@ -1,0 +1,67 @@
+"""What the master sees: the "entities" features of the base game, and its own beside them."""
+
+import numpy as np
+
+from nimmt_agents.neural.entity.network import ENTITIES
+from nimmt_agents.neural.master.dossiers import DOSSIER, Dossiers
+from nimmt_agents.neural.master.forecast import FORECAST, forecast
+from nimmt_agents.neural.master.stakes import WIN, rounds_to_go, spread, win_chances
+from nimmt_env import Phase, View
+from nimmt_env.plumbing import Array
+
+# What the base game never varies, and what would tie the network to one target.
+_LEFT_OUT = (
+    *("variant_", "known_", "offered", "odd", "on_marked", "rival", "phase_draft", "phase_confer"),
+    *("phase_special", "score_own", "score_target", "score_few_rounds", "score_last_round"),
+)
+_BORROWED = {
+    group: {name: top for name, top in tops.items() if not name.startswith(_LEFT_OUT)}
+    for group, tops in ENTITIES.features.items()
+}
+_OWN = {
+    "card": FORECAST,
+    "row": {"win_forgone": 100},
+    "seat": {"win_chance": 100, "stake": 120, **DOSSIER},
+    "table": {"to_target": 1, "rounds_to_go": 120, "win_chance": 100, "stake": 120},
+}
+FEATURES = {group: _BORROWED[group] | _OWN[group] for group in _BORROWED}
+
+
+def groups(view: View, dossiers: Dossiers) -> dict[str, Array]:
+    """By group, (N, members, FEATURES) bytes. Without a target, it is told nothing of scores."""
+    own = _stakes(view) if view.rules.target else {}
+    own["card"] = forecast(view)
+    found = {}
+    for group, entities in ENTITIES.groups(view).items():
+        names, used = list(FEATURES[group]), int(entities[..., 0].any(axis=0).sum())
+        found[group] = np.zeros((*entities.shape[:2], len(names)), np.uint8)
+        members, known = found[group][:, :used], list(ENTITIES.features[group])
+        borrowed = entities[:, :used, [known.index(name) for name in _BORROWED[group]]]
+        members[..., : borrowed.shape[2]] = borrowed
+        if not view.rules.target:
+            members[..., [name.startswith("score_") for name in names]] = 0
+        for name, values in own.get(group, {}).items():
+            capped = np.minimum(values[:, :used] + 0.5, FEATURES[group][name])
+            members[..., names.index(name)] = capped * members[..., 0]
+    found["seat"][:, 1 : view.rules.players, -len(DOSSIER) :] = dossiers.recall(view)
+    return found
+
+
+def _stakes(view: View) -> dict[str, dict[str, Array]]:
+    """A seat's stake is how much a bullhead of its own moves this seat's chance of the win."""
+    rounds = rounds_to_go(view, view.scores, view.turn)
+    chances = win_chances(view.scores, rounds)
+    own = np.arange(view.rules.players) == 0
+    stakes = 40 * WIN * chances[:, :1] * abs(own - chances) / spread(rounds)
+    seats = {"win_chance": 100 * chances, "stake": stakes}
+    table = {"to_target": np.ones((len(view), 1)), "rounds_to_go": 20 * rounds[:, None]}
+    rows = {"win_forgone": 8 * WIN * _forgone(view)} if (view.phase == Phase.ROW).any() else {}
+    return {"seat": seats, "table": seats | table, "row": rows}
+
+
+def _forgone(view: View) -> Array:
+    """(N, rows): at a row choice, how much less likely each makes the win than the best does."""
+    outcomes = (view.scores + paid for paid in view.row_outlook.paid.swapaxes(0, 1))
+    after = (win_chances(each, rounds_to_go(view, each, view.turn + 1)) for each in outcomes)
+    chances = np.column_stack([each[:, 0] for each in after])
+    return chances.max(axis=1, keepdims=True) - chances

@@ -1,0 +1,1 @@
+"""Training the master's network: numpy plays, and torch learns."""
