@@ -57,8 +57,9 @@ def test_a_stateless_agent_is_batched_but_its_subclass_must_say_so_again():
 
 
 @pytest.mark.parametrize("name", _registered("agents"))
-def test_shipped_agents_are_stateless(name):
-    assert Entrant(name, load_agent(name)).stateless
+def test_shipped_agents_are_stateless_unless_they_remember(name):
+    entrant = Entrant(name, load_agent(name))
+    assert entrant.stateless != entrant.offers("observe")
 
 
 def test_a_spec_has_fresh_modules_for_each_seat_and_rotation(tmp_path):
