@@ -76,7 +76,8 @@ def test_a_step_of_learning_is_the_torch_trainers(played, monkeypatch, rng):
     peer.adopt(peer.agent(jax.tree.map(np.array, weights)))
     seen = {"actions": batch["actions"].astype(np.int64)} | batch["groups"]
     flat = {name: each for name, each in batch.items() if name != "groups"} | seen
-    _, expected = torch_ppo.improve(peer, flat, config, lambda _: 0.01, 0.1, rng)
+    loss = partial(torch_ppo.plain_loss, peer, config.clip_range, 0.1)
+    _, expected = torch_ppo.improve(peer, flat, config, loss, lambda _: 0.01, rng)
 
     # Two devices, each with half of the samples and some that do not count.
     idle = jax.tree.map(lambda leaf: leaf[~samples["live"]][:100], samples)
