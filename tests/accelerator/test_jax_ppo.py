@@ -66,7 +66,7 @@ def test_returns_add_up_to_the_bullheads_and_to_the_margin(played):
 
 
 def test_a_step_of_learning_is_the_torch_trainers(played, monkeypatch, rng):
-    monkeypatch.setattr(trainee, "has_bfloat16", lambda: False)
+    monkeypatch.setattr("nimmt_training.tensors.has_bfloat16", lambda: False)
     _, _, samples, weights = played
     batch = jax.tree.map(lambda leaf: leaf[samples["live"]][:640], samples)
     batch["log_chance"] += rng.normal(0, 0.3, 640).astype(np.float32)  # so that some are clipped
