@@ -9,7 +9,7 @@ from nimmt_agents.neural.master.stakes import WIN, rounds_to_go, spread, win_cha
 from nimmt_env import Phase, View
 from nimmt_env.plumbing import Array
 
-# What the base game never varies, and what would tie the network to one target.
+# What means nothing in the base game, and what would tie the network to one target.
 _LEFT_OUT = (
     *("variant_", "known_", "offered", "odd", "on_marked", "rival", "phase_draft", "phase_confer"),
     *("phase_special", "score_own", "score_target", "score_few_rounds", "score_last_round"),
