@@ -6,10 +6,11 @@ import torch
 from scipy.special import softmax
 
 from nimmt_agents import evaluate
+from nimmt_agents.neural.master.lookahead import worth
 from nimmt_env import Entrant, Rules, Tables, load_agent
 from nimmt_training import Config, train
 from nimmt_training.master import hall
-from nimmt_training.master.second_guess import second_moves, worth
+from nimmt_training.master.second_guess import second_moves
 from nimmt_training.master.trainee import MasterTrainee
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.learner import new_learner

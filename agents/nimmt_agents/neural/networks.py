@@ -8,12 +8,13 @@ import numpy as np
 
 from nimmt_agents.neural.entity.agent import EntityAgent
 from nimmt_agents.neural.master.agent import Master
+from nimmt_agents.neural.master.search import MAX_SAMPLES, Searcher
 from nimmt_agents.neural.mlp import Mlp
 from nimmt_agents.neural.npz import read_arrays
 from nimmt_agents.neural.shared.network import Shared
 from nimmt_agents.neural.stored import FORMAT, VERSION, Stored
 from nimmt_env import Tables
-from nimmt_env.plumbing import flag
+from nimmt_env.plumbing import flag, whole
 
 _KINDS: dict[str, type[Stored]] = {
     "mlp": Mlp,
@@ -23,8 +24,15 @@ _KINDS: dict[str, type[Stored]] = {
 }
 
 
-def load(path: Path, sample: bool | None = None) -> Stored:
+def load(path: Path, sample: bool | None = None, search: int = 0) -> Stored | Searcher:
     """Unless `sample` says otherwise, only a master's network draws its moves."""
+    network = _read(path)
+    if sample is not None:
+        network.sample = flag("sample", sample)
+    return _searching(network, search)
+
+
+def _read(path: Path) -> Stored:
     header, weights = read_arrays(path, FORMAT, VERSION)
     try:
         weights = {name: array.astype(np.float32) for name, array in weights.items()}
@@ -36,14 +44,20 @@ def load(path: Path, sample: bool | None = None) -> Stored:
         raise ValueError(
             f"The model in {path} is damaged ({type(error).__name__}: {error}). Export it again."
         ) from error
-    if sample is not None:
-        network.sample = flag("sample", sample)
     return network
+
+
+def _searching(network: Stored, samples: int) -> Stored | Searcher:
+    if not whole("search", samples, 0, MAX_SAMPLES):
+        return network
+    if not isinstance(network, Master):
+        raise ValueError("Only a network of policy='master' can search. Leave out search=.")
+    return Searcher(network, samples)
 
 
 @cache
 def _shipped(name: str) -> Stored:
-    return load(Path(str(files("nimmt_agents") / "weights" / f"{name}.npz")))
+    return _read(Path(str(files("nimmt_agents") / "weights" / f"{name}.npz")))
 
 
 def _own_copy(name: str, sample: bool) -> Shared:
@@ -52,13 +66,15 @@ def _own_copy(name: str, sample: bool) -> Shared:
     return network
 
 
-def master(temperature: float | None = None, sample: bool = True) -> Master:
+def master(
+    temperature: float | None = None, sample: bool = True, search: int = 0
+) -> Stored | Searcher:
     """The strongest: it plays for the win, mixes its moves, and remembers its opponents."""
     shipped = _shipped("master")
     chosen = {} if temperature is None else {"temperature": temperature}
     network = Master(shipped.weights, shipped.header | chosen)
     network.sample &= flag("sample", sample)
-    return network
+    return _searching(network, search)
 
 
 def champion(sample: bool = False) -> Shared:

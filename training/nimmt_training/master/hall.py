@@ -8,6 +8,7 @@ from scipy.special import log_softmax
 from nimmt_agents.neural.entity.network import BULLHEADS
 from nimmt_agents.neural.master.agent import Master
 from nimmt_agents.neural.master.clues import Clues
+from nimmt_agents.neural.master.lookahead import worth
 from nimmt_agents.neural.master.stakes import standing
 from nimmt_agents.neural.stored import Stored
 from nimmt_env import Driver, Entrant, Lineup, Phase, Rules, Tables, View
@@ -16,7 +17,7 @@ from nimmt_training.arrays import Arrays, joined
 from nimmt_training.league.credit import Step, credit
 from nimmt_training.league.members import LEARNER, League
 from nimmt_training.league.styles import Styles
-from nimmt_training.master.second_guess import second_moves, worth
+from nimmt_training.master.second_guess import second_moves
 from nimmt_training.runs.config import Config
 
 _DECOYS = 11  # cards drawn from the deck, among which the belief must pick out one that is held

@@ -4,14 +4,8 @@ The policy gradient is a sum over pairs of moves, each with the product of their
 difference in their worth. One pair is drawn for a decision, and weighed to be unbiased.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from nimmt_agents.neural.entity.network import BULLHEADS
-from nimmt_agents.neural.master.agent import Master
-from nimmt_agents.neural.master.stakes import standing
-from nimmt_env import Driver, Entrant, Tables
 from nimmt_env.plumbing import Array
 
 _DOUBT = 0.15  # with less chance than this on the other moves, a second is tried only sometimes
@@ -36,31 +30,3 @@ def second_moves(
     of_first, of_second = chances[entries, first], chances[entries, second]
     drawn = of_first * tried[entries, second] + of_second * after(second)[entries, first]
     return second, (second != first) * of_first * of_second / np.maximum(drawn, 1e-30)
-
-
-def worth(
-    tables: Tables,
-    actions: Array,
-    seats: Array,
-    learner: Master,
-    agents: Sequence[Entrant],
-    places: Array,
-    rng: np.random.Generator,
-) -> tuple[Array, Array]:
-    """Step `tables`, and play on until each of `seats` has a real choice or the round is over.
-
-    Returns the change in their standing and the critic's values from there, both (tables, 2).
-    """
-    own, rounds = (np.arange(len(tables)), seats), tables.round
-    before, driver = standing(tables)[own], Driver(tables, agents, rng, places)
-    tables.step(actions)
-    while True:
-        over = (tables.round != rounds) | tables.done
-        if (settled := over | (tables.legal[own].sum(axis=1) > 1)).all():
-            break
-        driver.step(idle=settled)
-    values = np.zeros(before.shape, np.float32)
-    if not over.all():
-        minds = learner.minds(learner.see(tables.view(seats[~over], ~over)))
-        values[~over] = np.concatenate([mind.values() for mind in minds])
-    return (standing(tables)[own] - before) / BULLHEADS, values

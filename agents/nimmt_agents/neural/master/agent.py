@@ -34,6 +34,11 @@ class Master(Stored):
             raise ValueError("its weights are not those of a master's network")
         self._dossiers = Dossiers()
 
+    @property
+    def temperature(self) -> float:
+        """A network that was saved at 0 draws at 1 if it is told to sample."""
+        return (self._temperature or 1) if self.sample else 0
+
     @staticmethod
     def check(rules: Rules) -> None:
         if not fits(rules):
@@ -75,4 +80,4 @@ class Master(Stored):
         return Verdict(*map(np.concatenate, zip(*verdicts, strict=True)))
 
     def _outputs(self, view: View, moving: bool) -> Array:
-        return self.judge(self.see(view)).logits / max(self._temperature or 1, 1e-9)
+        return self.judge(self.see(view)).logits / max(self.temperature or 1, 1e-9)
