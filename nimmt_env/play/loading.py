@@ -160,6 +160,8 @@ def _load_model(path: Path, options: dict[str, Any]) -> Agent:
         raise ValueError(f"Name the function or class in the file too, as in {path}:play.")
     if path.is_dir() and (models := sorted(path.glob("*.npz"))):
         raise ValueError(f"{path} is a folder. Name the model in it, as in {models[0]}.")
+    if "," in str(path) and str(path).partition(",")[0] in _registered("agents"):
+        raise ValueError(f"Cannot read the options in {path}. Write each as ,name=value.")
     raise ValueError(
         unknown("agent", str(path), _registered("agents"))
         + " Or give file.py:function, module:attribute, cmd:COMMAND, or a saved .npz or .zip model."

@@ -34,6 +34,12 @@ def test_it_draws_its_moves_from_its_policy_and_the_rng(rng):
     assert load_agent("master,temperature=2").policy(view)[entry].max() < chances[entry].max()
 
 
+def test_a_saved_master_takes_a_temperature():
+    view, path = deciders(after(3)), SAMPLES / "master-v3.npz"
+    cold, warm = (load_agent(path, temperature=each, sample=True).policy(view) for each in (0, 2))
+    assert (cold.max(axis=1) == 1).all() and warm.max(axis=1).mean() < 0.9
+
+
 def test_its_values_foretell_what_a_move_costs(rng):
     master, tables = load_agent("master"), after(4, 1500, "champion", row_choice="cheapest")
     values = Entrant("master", master).ask("values", tables.view(0))
@@ -46,6 +52,16 @@ def test_its_values_foretell_what_a_move_costs(rng):
     assert np.corrcoef(foretold, paid)[0, 1] > 0.33
 
 
+@pytest.mark.parametrize("spec", ["master", "master,search=2"])
+def test_its_values_hold_for_a_seat_that_waits_and_for_a_game_that_is_over(spec, rng):
+    """The 1 takes a row for 1, and the 49 takes row A for 5."""
+    position = {"rows": [[41, 42, 43, 46, 47], [61], [71], [81]], "hands": [[90], [1], [49]]}
+    agent, tables = load_agent(spec), Tables.from_position(position, players=3)
+    tables.step([[0, 0, 0]])
+    assert agent.values(tables.view(np.array([0, 2]), [0, 0]))[:, 14].tolist() == [-3, 4.5]
+    assert agent.values(Driver(tables, "greedy", rng).run().view(0))[0, 14] == 0
+
+
 @pytest.mark.parametrize(
     ("field", "players", "gain"), [("greedy", 2, 0.5), ("champion", 4, 0.2), ("champion", 10, 0)]
 )
@@ -55,7 +71,7 @@ def test_its_belief_beats_an_even_deal(field, players, gain, rng):
     belief = load_agent("master").belief(view)
     assert not belief.swapaxes(1, 2)[~view.unseen].any()
     assert belief.sum(axis=1).max() < 1 + 1e-9
-    np.testing.assert_allclose(belief.sum(axis=2), 4, atol=0.3)
+    np.testing.assert_allclose(belief.sum(axis=2), 4, atol=0.01)
     of_the_held = np.take_along_axis(belief, tables.hands[:, 1:, :4], axis=2)
     assert np.log(of_the_held * view.unseen_count[:, None, None] / 4).mean() > gain
     assert (view.sample(rng, belief).view(0).hand == view.hand).all()
@@ -75,7 +91,7 @@ def test_it_spares_a_rival_whose_take_would_end_a_game_that_it_is_losing():
 
     assert chance_of_row_a([15, 62, 14], target=66) > 0.9
     assert chance_of_row_a([5, 62, 14], target=66) < 0.1
-    assert chance_of_row_a([15, 62, 14], rounds=2) < 0.1
+    assert chance_of_row_a([15, 62, 14], rounds=2) < 0.5  # margins of 5 and 4.5
 
 
 def test_it_opens_a_round_by_what_it_saw_in_the_last():

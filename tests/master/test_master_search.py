@@ -39,6 +39,19 @@ def test_it_prolongs_a_game_that_it_would_lose_and_ends_one_that_it_wins(scores,
     assert (load_agent("master,search=16").act(tables.view(0), rng)[0] == 10) == takes_a
 
 
+def test_it_tries_every_row_however_unlikely(rng):
+    rows = [[11], [55], [20, 22, 25, 30, 33], [77, 80, 85, 88]]
+    position = {"rows": rows, "hands": [[2], [34]], "scores": [10, 50]}
+    tables = Tables.from_position(position, players=2, target=66)
+    tables.step([[0, 0]])
+    searcher, tried = load_agent("master,search=1"), []
+    worths = searcher._worths
+    searcher._worths = lambda view, moves, rng: tried.append(moves) or worths(view, moves, rng)
+    searcher.act(tables.view(0), rng)
+    assert load_agent("master").policy(tables.view(0))[0, 10:14].min() < 1e-12
+    assert tried[0][0, 10:14].all()
+
+
 def test_its_values_are_closer_than_the_networks(rng):
     tables = after(8, 300, "master", row_choice="cheapest")
     view, before, paid = tables.view(2), tables.margins[:, 2], []
@@ -79,7 +92,7 @@ def test_it_answers_for_seats_that_wait_and_for_none(rng):
 
 def test_a_saved_master_searches_and_no_other_network_does():
     assert load_agent(SAMPLES / "master-v3.npz", search=3).samples == 3
-    with pytest.raises(ValueError, match="Only a network of policy='master' can search"):
+    with pytest.raises(ValueError, match="Only a network of policy='master' takes search="):
         load_agent(str(files("nimmt_agents") / "weights" / "champion.npz"), search=3)
 
 
@@ -87,3 +100,8 @@ def test_a_saved_master_searches_and_no_other_network_does():
 def test_the_number_of_samples_is_checked(samples):
     with pytest.raises((ValueError, TypeError), match="search must be"):
         load_agent(f"master,search={samples}")
+
+
+def test_search_without_a_number_is_not_taken_for_the_agent_of_that_name():
+    with pytest.raises(ValueError, match="Write each as ,name=value"):
+        load_agent("master,search")

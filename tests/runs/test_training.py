@@ -122,6 +122,15 @@ def test_presets_build(presets, kind):
         assert new_learner(Config().updated(read_settings(preset))).agent().header["kind"] == kind
 
 
+def test_the_masters_second_stage_starts_from_its_first(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs" / "master").mkdir(parents=True)
+    first = new_learner(Config().updated(read_settings("master"))).agent()
+    first.save("runs/master/agent.npz")
+    second = new_learner(Config().updated(read_settings("master-finish") | {"seed": 1})).agent()
+    np.testing.assert_array_equal(second.weights["card"], first.weights["card"])
+
+
 def test_whole_numbers_may_be_written_as_powers_of_ten(tmp_path, monkeypatch):
     (tmp_path / "c.toml").write_text("steps = 1e6\ntables = 3.2e1\nevaluate_deals = 4")
     assert repr(Config().updated(read_settings(str(tmp_path / "c.toml"))).steps) == "1000000"

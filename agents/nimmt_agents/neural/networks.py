@@ -24,12 +24,11 @@ _KINDS: dict[str, type[Stored]] = {
 }
 
 
-def load(path: Path, sample: bool | None = None, search: int = 0) -> Stored | Searcher:
+def load(
+    path: Path, sample: bool | None = None, temperature: float | None = None, search: int = 0
+) -> Stored | Searcher:
     """Unless `sample` says otherwise, only a master's network draws its moves."""
-    network = _read(path)
-    if sample is not None:
-        network.sample = flag("sample", sample)
-    return _searching(network, search)
+    return _with_options(_read(path), sample, temperature, search)
 
 
 def _read(path: Path) -> Stored:
@@ -47,12 +46,18 @@ def _read(path: Path) -> Stored:
     return network
 
 
-def _searching(network: Stored, samples: int) -> Stored | Searcher:
-    if not whole("search", samples, 0, MAX_SAMPLES):
-        return network
-    if not isinstance(network, Master):
-        raise ValueError("Only a network of policy='master' can search. Leave out search=.")
-    return Searcher(network, samples)
+def _with_options(
+    network: Stored, sample: bool | None, temperature: float | None, search: int
+) -> Stored | Searcher:
+    """Either of `sample=False` and `temperature=0` makes it play its top move."""
+    samples = whole("search", search, 0, MAX_SAMPLES)
+    if (samples or temperature is not None) and not isinstance(network, Master):
+        raise ValueError("Only a network of policy='master' takes search= and temperature=.")
+    if temperature is not None:
+        network = Master(network.weights, network.header | {"temperature": temperature})
+    if sample is not None:
+        network.sample = flag("sample", sample) and temperature != 0
+    return Searcher(network, samples) if samples and isinstance(network, Master) else network
 
 
 @cache
@@ -71,10 +76,7 @@ def master(
 ) -> Stored | Searcher:
     """The strongest: it plays for the win, mixes its moves, and remembers its opponents."""
     shipped = _shipped("master")
-    chosen = {} if temperature is None else {"temperature": temperature}
-    network = Master(shipped.weights, shipped.header | chosen)
-    network.sample &= flag("sample", sample)
-    return _searching(network, search)
+    return _with_options(Master(shipped.weights, shipped.header), sample, temperature, search)
 
 
 def champion(sample: bool = False) -> Shared:

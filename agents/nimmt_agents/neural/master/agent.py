@@ -15,7 +15,7 @@ from nimmt_agents.neural.master.network import Mind, Verdict, shapes
 from nimmt_agents.neural.scoring import parts
 from nimmt_agents.neural.shared.reading import fits
 from nimmt_agents.neural.stored import Stored, relu
-from nimmt_env import Rules, View
+from nimmt_env import Driver, Phase, Rules, View
 from nimmt_env.plumbing import Array
 
 
@@ -52,13 +52,27 @@ class Master(Stored):
 
     def values(self, view: View) -> Array:
         """(N, actions): the margin that it expects from here to the round's end; inf if illegal."""
-        margins = np.full(view.legal.shape, np.inf)
-        for entries, part in parts(view, np.arange(len(view))):
+        self.check(view.rules)
+        margins = np.zeros(view.legal.shape)
+        for entries, part in parts(view, np.flatnonzero(view.deciding)):
             logits, by_move, values = self.judge(self.see(part))
             chances = softmax(np.where(part.legal, logits, -np.inf), axis=1)
             usual = (chances * by_move).sum(axis=1, keepdims=True)
             margins[entries] = BULLHEADS * (values[:, 1:] + by_move - usual)
+        for entries, part in parts(
+            view, np.flatnonzero(~view.deciding & (view.phase == Phase.ROW))
+        ):
+            margins[entries] = self._once_a_row_is_taken(part)[:, None]
         return np.where(view.legal, margins, np.inf)
+
+    def _once_a_row_is_taken(self, view: View) -> Array:
+        """The critic knows only decisions, so the seat that chooses takes the cheapest row."""
+        tables = view.sample(rng := np.random.default_rng(0))
+        own, before = (np.arange(len(view)), view.seat), tables.margins
+        Driver(tables, "greedy", rng).step()
+        later = self.judge(self.see(tables.view(view.seat))).values[:, 1]
+        goes_on = view.turn < view.rules.hand_size - 1
+        return (tables.margins - before)[own] + BULLHEADS * later * goes_on
 
     def belief(self, view: View) -> Array:
         """(N, players - 1, cards + 1): the chance that each next seat holds each card."""

@@ -7,11 +7,11 @@ import numpy as np
 from nimmt_agents.neural.entity.network import BULLHEADS
 from nimmt_agents.neural.master.agent import Master
 from nimmt_agents.neural.master.lookahead import worth
-from nimmt_env import Entrant, View
+from nimmt_env import Entrant, Phase, View
 from nimmt_env.plumbing import Array
 
 MAX_SAMPLES = 4096  # which is also how many deals are imagined at a time
-_TRIED = 4  # moves at most,
+_TRIED = 4  # cards at most,
 _REACH = 12.0  # and only those within so many logits of the top one
 _LOGIT = 0.1  # bullheads: what the master's logits are found to be worth
 # Variances of the difference between two moves, in bullheads squared:
@@ -38,7 +38,7 @@ class Searcher:
             logits = np.where(
                 part.legal, self._master.judge(self._master.see(part)).logits, -np.inf
             )
-            tried = _likeliest(logits)
+            tried = _likeliest(logits) | (part.legal & (part.phase == Phase.ROW)[:, None])
             if (doubt := tried.sum(axis=1) > 1).any():
                 worths = self._worths(part[doubt], tried[doubt], rng)[..., 0]
                 logits[doubt] = anchored(logits[doubt], worths, tried[doubt], self.samples)
