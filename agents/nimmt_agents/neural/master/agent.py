@@ -59,9 +59,8 @@ class Master(Stored):
             chances = softmax(np.where(part.legal, logits, -np.inf), axis=1)
             usual = (chances * by_move).sum(axis=1, keepdims=True)
             margins[entries] = BULLHEADS * (values[:, 1:] + by_move - usual)
-        for entries, part in parts(
-            view, np.flatnonzero(~view.deciding & (view.phase == Phase.ROW))
-        ):
+        waiting = ~view.deciding & (view.phase == Phase.ROW)
+        for entries, part in parts(view, np.flatnonzero(waiting)):
             margins[entries] = self._once_a_row_is_taken(part)[:, None]
         return np.where(view.legal, margins, np.inf)
 

@@ -35,9 +35,8 @@ class Searcher:
     def act(self, view: View, rng: np.random.Generator) -> Array:
         actions = view.legal.argmax(axis=1)
         for entries, part in self._parts(view, view.legal.sum(axis=1) > 1):
-            logits = np.where(
-                part.legal, self._master.judge(self._master.see(part)).logits, -np.inf
-            )
+            verdict = self._master.judge(self._master.see(part))
+            logits = np.where(part.legal, verdict.logits, -np.inf)
             tried = _likeliest(logits) | (part.legal & (part.phase == Phase.ROW)[:, None])
             if (doubt := tried.sum(axis=1) > 1).any():
                 worths = self._worths(part[doubt], tried[doubt], rng)[..., 0]
