@@ -30,6 +30,7 @@ from nimmt_env.play.loading import load_agent
 from nimmt_env.play.moves import Move
 from nimmt_env.play.outlooks import Outlook
 from nimmt_env.play.playouts import playouts
+from nimmt_env.play.rebuilding import rebuild_view
 from nimmt_env.play.seat import Seat
 from nimmt_env.play.tables import Tables, View
 from nimmt_env.plumbing import keep_importable
@@ -77,6 +78,7 @@ __all__ = [
     "raw_env",
     "read_records",
     "read_transitions",
+    "rebuild_view",
     "record_games",
     "reward_function",
     "seat_names",

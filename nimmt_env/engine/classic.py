@@ -105,7 +105,7 @@ class Classic(Variant[S]):
             state.deciding |= owner[: self.rules.players] & asking
         if not anywhere(row := row | taken):
             return
-        state.journal.placed(owner, row, card, value)
+        state.journal.placed(owner, row, card, value, too_low)
         board.take(state, taken, owner)
         board.append(state, row, card)
         state.cursor += count(row)

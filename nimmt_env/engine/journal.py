@@ -36,10 +36,14 @@ class Journal(Silence):
             cards = tuple(self._state.revealed[:, table].tolist())
             self._open[table] |= {"cards": cards, "values": tuple(values[:, table].tolist())}
 
-    def placed(self, owner: Array, row: Array, card: Array, value: Array) -> None:
+    def placed(self, owner: Array, row: Array, card: Array, value: Array, low: Array) -> None:
         for table in _where(some(row)):
             mover = {"kind": "place", "seat": int(owner[:, table].argmax())}
-            cards = {"card": int(card[table]), "value": int(value[table])}
+            cards = {
+                "card": int(card[table]),
+                "value": int(value[table]),
+                "too_low": bool(low[table]),
+            }
             self._open.setdefault(table, mover).update(cards, row=int(row[:, table].argmax()))
 
     def taking(self, owner: Array, rows: Array) -> None:

@@ -33,7 +33,8 @@ class Event:
     values: tuple[int, ...] = ()  # and what they count as
     card: int | None = None  # that went to a row,
     value: int | None = None  # what it counted as,
-    row: int | None = None  # and that row
+    row: int | None = None  # that row,
+    too_low: bool = False  # and whether it had to take it, since it fitted none
     took: tuple[int, ...] = ()  # the rows taken,
     taker: int | None = None  # by whom,
     bullheads: int = 0  # and what was on their cards

@@ -1,8 +1,9 @@
 """Showing a table. Rich and Pillow are loaded only when a drawing needs them."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from io import BytesIO
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nimmt_env.engine.state import State
 from nimmt_env.render.scene import scene_of
@@ -31,6 +32,10 @@ class Drawing:
         from nimmt_env.render.picture import picture as as_picture
 
         return as_picture(self._scene, caption)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All that the text and the picture show, ready for JSON, to draw in a way of your own."""
+        return asdict(self._scene)
 
     def __str__(self) -> str:
         return self.text().plain

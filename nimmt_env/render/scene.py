@@ -47,8 +47,8 @@ class Scene:
     moment: str
     rows: list[Row]
     players: list[Player]  # and the buffalo, last
-    pool: Sequence[int]  # the cards left to draft
-    specials: Sequence[str]  # face up
+    pool: list[int]  # the cards left to draft
+    specials: list[str]  # face up
     footnote: str
 
 
@@ -96,7 +96,8 @@ def scene_of(
             zip(state.rows, game.room(state), state.heads, strict=True)
         )
     ]
-    return Scene(rules, title, moment, rows, players, hints.pool, hints.specials, hints.footnote)
+    pool, specials = list(hints.pool), list(hints.specials)
+    return Scene(rules, title, moment, rows, players, pool, specials, hints.footnote)
 
 
 def _held(cards: Array) -> list[int]:

@@ -15,7 +15,7 @@ PUBLIC = {
     "nimmt_env": """Agent AgentError BatchEnv BatchStep Driver Encoder Entrant Event History Lineup
         Move Outcome Outlook Phase Piece PieceEncoder Record RecordError Rules Seat SoloBatch Tables
         Transition View action_encoding bullheads encoder env every_decision load_agent
-        parallel_env playouts raw_env read_records read_transitions record_games
+        parallel_env playouts raw_env read_records read_transitions rebuild_view record_games
         reward_function seat_names""",
     "nimmt_env.jax": "AutoReset Env JaxMARL Rollout State View make rollout",
     "nimmt_env.openspiel": """Exploitability boards exploitability load_game to_agent to_bot

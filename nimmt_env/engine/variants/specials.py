@@ -67,7 +67,7 @@ def _reorder(state: BuffaloState, seat: Array, position: Array | int) -> None:
 
 def _slide_in(state: BuffaloState, row: Array, card: Array, owner: Array) -> None:
     """Put `card` where `row` stays ascending. On overflow `owner` takes all but the last."""
-    state.journal.placed(owner, row, card, card)
+    state.journal.placed(owner, row, card, card, np.zeros(state.size, bool))
     overflow = row & (state.lengths == state.rules.row_size + state.roomy.view(np.uint8))
     last = pick(row, state.ends)
     lower, higher = np.minimum(card, last), np.maximum(card, last)
