@@ -10,7 +10,7 @@ $(error .venv has another version than $(PYTHON). Delete .venv, and run this aga
 endif
 endif
 
-.PHONY: quickstart test test-jax setup test-arena test-research test-install benchmarks notebooks
+.PHONY: quickstart test test-jax test-browser setup test-arena test-research test-install benchmarks notebooks
 
 # Each quickstart trains in a folder of its own, so no run is ever overwritten.
 quickstart: RUN := runs/$(shell date +%m%d-%H%M%S)
@@ -24,11 +24,15 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2 --dist worksteal $(addprefix --ignore ,tests/accelerator $(RESEARCH))
+	$(BIN)/pytest -q -n 2 --dist worksteal $(addprefix --ignore ,tests/accelerator tests/browser $(RESEARCH))
 
 # These spend most of their time compiling.
 test-jax: $(READY)
 	$(BIN)/pytest -q -n 2 --dist worksteal tests/accelerator
+
+# These need Chromium: on PATH, or named in CHROMIUM.
+test-browser: $(READY)
+	$(BIN)/pytest -q -n 2 --dist worksteal tests/browser
 
 setup: $(READY)
 

@@ -4,6 +4,9 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from urllib.request import urlopen
+
+from support.commands import serving
 
 ROOT = Path(__file__).parents[1]
 
@@ -32,6 +35,16 @@ def test_the_wheel_runs_the_main_job(tmp_path, monkeypatch):
         assert f"`{extra}` extra" in run(tools / "nimmt", *job, check=False).stderr
         run(*install, f"{wheel}[{extra}]")
         assert "greedy" in run(tools / "nimmt", *job).stdout
+
+    assert "`web` extra" in run(tools / "nimmt", "web", check=False).stderr
+    run(*install, f"{wheel}[web]")
+    with serving(command=tools / "nimmt", cwd=tmp_path) as url:
+        for file in (ROOT / "agents" / "nimmt_agents" / "web" / "static").iterdir():
+            assert urlopen(f"{url}static/{file.name}").read() == file.read_bytes()
+        form = json.dumps({"variant": "classic", "opponents": ["master", "search"]}).encode()
+        game = json.load(urlopen(f"{url}api/v1/games", form))
+        moved = urlopen(f"{url}api/v1/games/{game['key']}/moves", b'{"step": 0, "action": 0}')
+        assert json.load(moved)["frames"][0]["kind"] == "reveal"
 
     on_jax = tools / "nimmt-train", "league", "--set=trainer=jax", "--set=league={self=1}"
     assert "`jax` extra" in run(*on_jax, check=False).stderr

@@ -24,8 +24,8 @@ _MAX_NUMBER = 2**31 - 1
 class View(Knowledge):
     """All that a seat may know at each of N tables, in printed card numbers with 0 for empty.
 
-    A View is a snapshot with the hidden cards erased. Get one from an env or from Tables, not by
-    construction. Seats are listed own seat first, and in `buffalo` the buffalo comes last.
+    A View is a snapshot with the hidden cards erased. Get one from an env, from Tables or from
+    `rebuild_view`. Seats are listed own seat first, and in `buffalo` the buffalo comes last.
     """
 
     def sample(

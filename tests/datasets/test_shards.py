@@ -163,7 +163,7 @@ def test_the_extra_is_named(tmp_path):
     code = "import sys; sys.modules['pyarrow'] = None; from nimmt_agents.cli import main; main()"
     command = sys.executable, "-c", code, "dataset", "greedy", "--out", tmp_path
     told = subprocess.run(command, capture_output=True, text=True).stderr
-    assert told.startswith("Error: Data sets need pyarrow, of this project's `data` extra")
+    assert told.startswith("Error: This needs pyarrow, of this project's `data` extra")
 
 
 def test_minari_opens_an_episode_for_each_seat(tmp_path, small, home):

@@ -12,15 +12,28 @@ from nimmt_agents.cli.exploitability import exploitability
 from nimmt_agents.cli.output import with_csv_target
 from nimmt_agents.cli.play import play
 from nimmt_agents.cli.replay import replay
+from nimmt_agents.cli.review import review
+from nimmt_agents.cli.web import web
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (arena, compare, ladder, benchmark, exploitability, dataset, play, replay):
+for command in (
+    arena,
+    compare,
+    ladder,
+    benchmark,
+    exploitability,
+    dataset,
+    play,
+    replay,
+    review,
+    web,
+):
     app.command()(command)
 
 
 @app.callback()
 def _about() -> None:
-    """Measure agents, make data sets, and play and replay games of 6 nimmt!"""
+    """Measure agents, make data sets, and play, replay and review games of 6 nimmt!"""
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ import typer
 from rich.console import Console
 
 from nimmt_env import AgentError, Rules
-from nimmt_env.plumbing import printable
+from nimmt_env.plumbing import plural, printable
 
 
 def _rule(text: str) -> Any:
@@ -48,6 +48,7 @@ Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown table
 Csv = Annotated[
     Path | None, typer.Option(metavar="[FILE.csv]", help="Print CSV, or save it to this file.")
 ]
+Records = Annotated[Path, typer.Argument(help="Recorded games, as JSON Lines.")]
 Record = Annotated[Path | None, typer.Option(help="Save every game to this new file.")]
 Out = Annotated[
     Path | None, typer.Option(help="Save each block in this folder, and go on from it.")
@@ -83,6 +84,19 @@ def taking(parameters: list[Parameter], command: Callable[..., None]) -> Callabl
     vars(command)["__signature__"] = Signature(parameters)
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
+
+
+def existing(records: Path) -> Path:
+    if not records.exists() or records.is_dir():
+        raise ValueError(
+            f"There is no file {printable(records)}. Check the path, or make one with --record."
+        )
+    return records
+
+
+def too_few_games(records: Path, games: int) -> ValueError:
+    remedy = "Give a lower --game." if games else "Record some with --record or record=."
+    return ValueError(f"{printable(records)} holds {plural(games, 'game')}. {remedy}")
 
 
 def console(stderr: bool = False, file: TextIO | None = None) -> Console:

@@ -3,7 +3,6 @@
 import secrets
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +12,7 @@ from rich.text import Text
 
 from nimmt_agents.cli import common
 from nimmt_agents.cli.person import Person
-from nimmt_agents.neural.shared.reading import fits
+from nimmt_agents.defaults import best_player, full_game
 from nimmt_env import Driver, Event, Lineup, Rules, Tables, record_games
 from nimmt_env.plumbing import printable, seed_key
 
@@ -49,12 +48,11 @@ def play(
         context.params["players"] = len(against) + 1 if against and len(against) > 1 else 4
     rules = common.rules_of(context)
     if rounds is None and target is None:
-        with suppress(ValueError):  # a variant may be one round only
-            rules = replace(rules, target=66)
+        rules = full_game(rules)
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     tables, out = Tables.deal(1, seed, rules=rules, backend="numpy"), common.console()
     lineup = context.with_resource(Lineup())
-    strongest = "master" if fits(rules) else "heuristic"
+    strongest = best_player(rules)
     opponents = lineup.opponents(against or strongest, rules)
     names = ["you", *(entrant.name for entrant in opponents)]
     person = Person(names, lineup.add(adviser or strongest, rules), seed)

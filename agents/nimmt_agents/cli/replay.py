@@ -8,14 +8,14 @@ from typing import Annotated, Any
 import typer
 from rich.text import Text
 
-from nimmt_agents.cli.common import console
+from nimmt_agents.cli.common import Records, console, existing, too_few_games
 from nimmt_env import Event, Phase, Record, Tables, read_records, seat_names
 from nimmt_env.plumbing import atomic, check_writable, plural, printable, whole
 
 
 def replay(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(help="Recorded games, as JSON Lines.")],
+    file: Records,
     game: Annotated[int | None, typer.Option(min=1, help="Only this game, from 1.")] = None,
     seat: Annotated[int | None, typer.Option(help="Show only this seat's hand, from 0.")] = None,
     pause: Annotated[bool, typer.Option("--pause", help="Wait for Enter at each turn.")] = False,
@@ -26,9 +26,7 @@ def replay(
     gif: Annotated[Path | None, typer.Option(help="Draw the first game, or --game, here.")] = None,
 ) -> None:
     """Check recorded games against the rules, and print them turn by turn."""
-    shown, out = printable(file), console()
-    if not file.exists() or file.is_dir():
-        raise ValueError(f"There is no file {shown}. Check the path, or make one with --record.")
+    shown, out = printable(existing(file)), console()
     if gif and check_writable(gif).suffix.lower() != ".gif":
         raise ValueError(f"--gif writes a GIF, so {printable(gif)} must end in .gif. Rename it.")
     if gif and gif.exists() and gif.samefile(file):
@@ -55,8 +53,7 @@ def replay(
         if number == last:
             return
     if last or not number:
-        remedy = "Give a lower --game." if number else "Record some with --record or record=."
-        raise ValueError(f"{shown} holds {plural(number, 'game')}. {remedy}")
+        raise too_few_games(file, number)
     out.print(f"Checked {plural(number, 'game')}.")
 
 

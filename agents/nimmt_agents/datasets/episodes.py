@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from nimmt_agents.datasets import extra
+from nimmt_agents import extras
 from nimmt_agents.evaluation.progress import Meter
 from nimmt_env import Rules, action_encoding
 from nimmt_env.plumbing import Array, locked, writing
@@ -22,7 +22,7 @@ _OVERHEAD = 20_000  # bytes that HDF5 spends on each
 
 def minari_path(dataset_id: str) -> Path:
     """Where Minari would keep a data set of this name, which must be valid and free."""
-    extra.require("pyarrow", "minari", "h5py")
+    extras.require("data", "pyarrow", "minari", "h5py")
     from minari.dataset.minari_dataset import parse_dataset_id
     from minari.storage import get_dataset_path
 

@@ -10,7 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from nimmt_agents.datasets import extra, sources
+from nimmt_agents import extras
+from nimmt_agents.datasets import sources
 from nimmt_agents.datasets.encodings import Encodings
 from nimmt_agents.evaluation.entries import Spec
 from nimmt_agents.evaluation.fingerprints import digests, fingerprint
@@ -62,7 +63,7 @@ def write_dataset(
 
     In game g, seat s has the agent at index (g + s) % len(agents). The encodings are the envs'.
     """
-    extra.require("pyarrow")
+    extras.require("data", "pyarrow")
     from nimmt_agents.datasets.shards import fill
 
     rules = revised(Rules, rules, fields, ["games", "seed", *_OPTIONS])
@@ -108,7 +109,7 @@ def records_to_dataset(
 
     With `rules` or any of its fields, only the games under just those rules are taken.
     """
-    extra.require("pyarrow")
+    extras.require("data", "pyarrow")
     from nimmt_agents.datasets.shards import fill
 
     wanted = revised(Rules, rules, fields, ["skip_bad", *_OPTIONS]) if rules or fields else None

@@ -141,10 +141,10 @@ class Entry:
 
 
 def is_shipped(spec: str) -> bool:
-    return re.sub(r"(,\w+=[^,]*)+$", "", spec) in _shipped()
+    return re.sub(r"(,\w+=[^,]*)+$", "", spec) in shipped()
 
 
 @cache
-def _shipped() -> set[str]:
+def shipped() -> set[str]:
     points = entry_points(group="nimmt_env.agents")
     return {point.name for point in points if point.module.startswith("nimmt_agents.")}

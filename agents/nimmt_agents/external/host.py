@@ -39,7 +39,8 @@ class Host:
         self._entrant, self._rng = Entrant(name, loaded.agent), np.random.default_rng(key)
         for file in loaded.files:
             self.say(json.dumps(file))
-        return {"observe": loaded.offers("observe"), "singly": loaded.singly}
+        offers = {method: loaded.offers(method) for method in ("observe", "policy", "values")}
+        return offers | {"singly": loaded.singly, "stateless": loaded.stateless}
 
     def act(self, view: View, timed: bool) -> Reply:
         singly, asked = self._entrant.singly, 0
@@ -57,6 +58,9 @@ class Host:
             self._entrant.ask("observe", part)
             self.tell(0)
         return {}
+
+    def judge(self, method: str, view: View) -> Reply:
+        return {"figures": np.asarray(self._entrant.ask(method, view)).tolist()}
 
     def close(self) -> Reply:
         self._lineup.close()

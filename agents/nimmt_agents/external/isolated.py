@@ -84,6 +84,10 @@ class Isolated:
     def offers(self, method: str) -> bool:
         return bool(self._traits.get(method))
 
+    @property
+    def stateless(self) -> bool:
+        return bool(self._traits["stateless"])
+
     def attempt(self, view: View, rng: np.random.Generator) -> tuple[Array, AgentError | None]:
         """The agent draws from a generator of its own, so `rng` is not used."""
         told: list[int] = []
@@ -93,19 +97,26 @@ class Isolated:
         except LostError as error:
             known = self._apart or self.offers("singly")
             asked = min(len(told) + 1, len(view)) if known else len(view)
-            fault = LostError.at(self.name, str(error), view, asked - 1 if known else None)
+            fault = error.at(self.name, str(error), view, asked - 1 if known else None)
             del told[asked - 1 :]
         actions = np.array(told + [-1] * (asked - len(told)), np.int64)
         legal = view.legal[:asked] & (actions[:, None] == range(view.legal.shape[1]))
         return np.where(legal.any(axis=1), actions, -1), fault
 
-    def ask(self, method: str, view: View) -> None:
+    def ask(self, method: str, view: View) -> Array | None:
+        """The figures of `policy` or `values` come in one line, so ask for few entries."""
+        if not self.offers(method):
+            return None
         try:
-            reply = self._work(method, view, [])
+            if method == "observe":
+                reply = self._work(method, view, [])
+            else:
+                reply = self._call(("judge", method, view), self._move, [])
         except LostError as error:
-            raise LostError.at(self.name, f"in {method}(view) {error}", view) from None
+            raise error.at(self.name, f"in {method}(view) {error}", view) from None
         if fault := _error(reply):
             raise fault
+        return np.array(reply["figures"]) if "figures" in reply else None
 
     def close(self) -> None:
         """The agent is closed. Its process can then load another."""

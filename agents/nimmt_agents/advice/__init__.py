@@ -1,0 +1,1 @@
+"""What an agent thinks of a seat's decisions: as a hint, or as the review of a game."""

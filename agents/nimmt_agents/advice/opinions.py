@@ -1,0 +1,68 @@
+"""Asking an agent about the decisions of a seat that it does not play."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nimmt_agents.external.isolated import Isolated
+from nimmt_env import AgentError, Entrant, View
+from nimmt_env.plumbing import Array
+
+Adviser = Entrant | Isolated
+
+
+@dataclass(frozen=True)
+class Opinion:
+    choice: int  # its likeliest move if it has a policy, and otherwise the one that it made
+    chances: Array | None  # by action
+    margins: Array | None  # by action: what it expects from here to the round's end
+
+    def figures(self, action: int) -> tuple[str | None, str | None]:
+        """The chance and the margin of a legal action, as they are shown, if it has them."""
+        chance = None if self.chances is None else f"{self.chances[action]:.0%}"
+        return chance, None if self.margins is None else signed(self.margins[action])
+
+
+def signed(bullheads: float) -> str:
+    return f"{bullheads:+z.1f}"
+
+
+def opinions(adviser: Adviser, views: Iterable[View]) -> Iterator[Opinion]:
+    """On each decision among `views`, which are what a Witness keeps. The adviser must be new."""
+    return (_opinion(adviser, view) for view in _decisions(adviser, views))
+
+
+def advise(adviser: Adviser, views: Sequence[View]) -> Opinion:
+    """On the last of `views`. A new adviser with a memory is first taken through the others."""
+    for view in _decisions(adviser, [] if adviser.stateless else views[:-1]):
+        _act(adviser, view)
+    return _opinion(adviser, views[-1])
+
+
+def _decisions(adviser: Adviser, views: Iterable[View]) -> Iterator[View]:
+    for view in views:
+        if view.deciding[0]:
+            yield view
+        else:
+            adviser.ask("observe", view[:])
+
+
+def _opinion(adviser: Adviser, view: View) -> Opinion:
+    # These come first, since `act` moves a memory on. An agent may write into its view.
+    answers = [adviser.ask(method, view[:]) for method in ("policy", "values")]
+    chances, margins = (None if each is None else each[0].astype(float) for each in answers)
+    if margins is not None and not np.isfinite(margins[view.legal[0]]).all():
+        fault = "must return a finite margin for each legal action from values(view)."
+        raise AgentError.at(adviser.name, fault, view)
+    choice = _act(adviser, view)
+    if chances is not None and chances[choice] < chances.max():
+        choice = int(chances.argmax())
+    return Opinion(choice, chances, margins)
+
+
+def _act(adviser: Adviser, view: View) -> int:
+    actions, fault = adviser.attempt(view[:], np.random.default_rng(0))
+    if fault:
+        raise fault
+    return int(actions[0])

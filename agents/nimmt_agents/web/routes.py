@@ -1,0 +1,137 @@
+"""The page, and the routes that it calls. An error is `{"error": message}`."""
+
+import mimetypes
+from typing import TypeVar
+
+from flask import Flask, Response, request
+from pydantic import BaseModel, ValidationError
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from nimmt_agents.defaults import best_player, full_game
+from nimmt_agents.web import forms, real_table, reviews
+from nimmt_agents.web.advising import advice
+from nimmt_agents.web.frames import Json
+from nimmt_agents.web.games import Games
+from nimmt_agents.web.roster import Roster
+from nimmt_env import Rules, bullheads
+
+F = TypeVar("F", bound=BaseModel)
+_API = "/api/v1"
+_TOO_LARGE = (
+    f"The page takes files of up to {reviews.MAX_UPLOAD:,} bytes. "
+    "Cut out the game that you want, or use nimmt review."
+)
+
+
+def application(roster: Roster, games: Games) -> Flask:
+    mimetypes.add_type("text/javascript", ".js")  # Windows may have it down as plain text
+    app, offer = Flask(__name__), _offer(roster)
+    app.config["MAX_CONTENT_LENGTH"] = reviews.MAX_UPLOAD
+    for kind in (HTTPException, ValueError, TypeError, TimeoutError):
+        app.register_error_handler(kind, _refusal)
+
+    @app.get("/")
+    def page() -> Response:
+        return app.send_static_file("index.html")
+
+    @app.get(f"{_API}/offer")
+    def what_is_offered() -> Json:
+        return offer
+
+    @app.post(f"{_API}/games")
+    def start() -> Json:
+        form = _read(forms.NewGame)
+        rules = Rules(variant=form.variant, players=len(form.opponents) + 1, rounds=form.rounds)
+        key, frames = games.start(rules if form.rounds else full_game(rules), form.opponents)
+        return state(key) | {"frames": frames}
+
+    @app.get(f"{_API}/games/<key>")
+    def state(key: str) -> Json:
+        with games.at(key) as game:
+            return game.state() | {"key": key}
+
+    @app.delete(f"{_API}/games/<key>")
+    def leave(key: str) -> Json:
+        games.end(key)
+        return {}
+
+    @app.post(f"{_API}/games/<key>/moves")
+    def move(key: str) -> Json:
+        form = _read(forms.Action)
+        with games.at(key) as game:
+            frames = game.move(form.step, form.action)
+            return game.state() | {"key": key, "frames": frames}
+
+    @app.post(f"{_API}/games/<key>/wait")
+    def wait(key: str) -> Json:
+        with games.at(key) as game:
+            frames = game.play_on()
+            return game.state() | {"key": key, "frames": frames}
+
+    @app.post(f"{_API}/games/<key>/hint")
+    def hint(key: str) -> Json:
+        form = _read(forms.Hint)
+        with games.at(key) as game:
+            views = game.views(form.step)
+        return advice(roster, form.agent, views, game.names)
+
+    @app.get(f"{_API}/games/<key>/record")
+    def record(key: str) -> Response:
+        saved_as = {"Content-Disposition": 'attachment; filename="nimmt-game.jsonl"'}
+        with games.at(key) as game:
+            return Response(game.record(), headers=saved_as, mimetype="application/jsonl")
+
+    @app.post(f"{_API}/records")
+    def contents() -> Json:
+        return reviews.contents(request.get_data())
+
+    @app.post(f"{_API}/review")
+    def review() -> Json:
+        choice = forms.Choice.model_validate(request.args.to_dict())
+        return reviews.reviewed(roster, request.get_data(), choice.game, choice.seat, choice.agent)
+
+    @app.post(f"{_API}/real-table")
+    def follow() -> Json:
+        return real_table.follow(roster, _read(forms.RealTable))
+
+    return app
+
+
+def _offer(roster: Roster) -> Json:
+    """All that the page needs to fill in its forms and draw a card."""
+    variants = []
+    for name, players in Rules.variants().items():
+        rules = full_game(Rules(variant=name))
+        variants.append(
+            {
+                "name": name,
+                "players": list(players),
+                "target": rules.target,
+                "twist": rules.describe().partition("The fewest bullheads win.")[2].strip(),
+                "refusing": roster.refusing(rules),
+                "opponent": next(iter(roster.own), best_player(rules)),
+            }
+        )
+    return {
+        "variants": variants,
+        "agents": list(roster.names.items()),
+        "bullheads": bullheads(range(Rules.cards + 1)).tolist(),
+        "upload": {"bytes": reviews.MAX_UPLOAD, "refusal": _TOO_LARGE},
+    }
+
+
+def _read(form: type[F]) -> F:
+    return form.model_validate_json(request.get_data())
+
+
+def _refusal(error: Exception) -> tuple[Json, int]:
+    match error:
+        case RequestEntityTooLarge():
+            return {"error": _TOO_LARGE}, 413
+        case HTTPException():
+            return {"error": error.description}, error.code or 500
+        case ValidationError():
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"])) or "The request"
+            return {"error": f"{place}: {first['msg']}."}, 400
+    return {"error": str(error)}, 400

@@ -1,0 +1,30 @@
+"""Putting the routes behind the guard, on a port."""
+
+import gc
+import logging
+import socket
+from collections.abc import Callable
+
+from waitress import create_server
+
+from nimmt_agents.web.games import Games
+from nimmt_agents.web.guard import guard
+from nimmt_agents.web.reviews import MAX_UPLOAD
+from nimmt_agents.web.roster import Roster
+from nimmt_agents.web.routes import application
+
+_THREADS = 8  # requests at a time. Others wait their turn
+
+
+def listen(roster: Roster, games: Games, host: str, port: int) -> tuple[str, Callable[[], None]]:
+    """The page's address, and a function that serves it until it is interrupted."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, port), family=family)
+    guard(app := application(roster, games), host)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    # Up to this size, a body that is too large still gets the routes' own message.
+    limits = {"threads": _THREADS, "max_request_body_size": 16 * MAX_UPLOAD}
+    server = create_server(app, sockets=[listener], **limits)
+    gc.freeze()  # or a collection would now and then search all that was imported, in mid-move
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{name}]' if ':' in name else name}:{server.effective_port}/", server.run

@@ -1,0 +1,99 @@
+// Showing the engine's events one by one, with each card gliding from where it was.
+
+import { h } from "./dom.js";
+
+const BEATS = { slow: 1100, normal: 600, fast: 250, instant: 0 }; // milliseconds
+const calm = matchMedia("(prefers-reduced-motion: reduce)");
+
+export const pace = {
+  get: () => (localStorage.getItem("nimmt-pace") in BEATS ? localStorage["nimmt-pace"] : "normal"),
+  set: (name) => localStorage.setItem("nimmt-pace", name),
+};
+
+/** `tell` hears each frame's line, even if the person skips. The caller then draws the table. */
+export async function show(table, frames, tell) {
+  const skip = table.part("skip");
+  const stop = new AbortController();
+  const beat = () => (stop.signal.aborted ? 0 : BEATS[pace.get()]);
+  const wait = (beats) => new Promise((resolve) => {
+    setTimeout(resolve, beat() * beats);
+    stop.signal.addEventListener("abort", resolve);
+  });
+  const until = { signal: stop.signal };
+  skip.addEventListener("click", () => stop.abort(), until);
+  addEventListener("keydown", (event) => event.key === "Escape" && stop.abort(), until);
+  skip.hidden = false;
+  try {
+    for await (const frame of frames) {
+      if (beat() && frame.reason) {
+        glide(table, beat(), () => overflow(table, frame));
+        await wait(2.5);
+      }
+      tell(frame.text);
+      glide(table, beat(), () => table.draw(frame.scene, { caption: frame.text }), frame.taker);
+      table.part("rows").children[frame.row]?.classList.add("lit");
+      if (beat()) await wait(lengthOf(frame));
+    }
+  } finally {
+    stop.abort();
+    if (document.activeElement === skip) table.holdFocus();
+    skip.hidden = true;
+  }
+}
+
+function lengthOf({ kind, took, scene }) {
+  if (scene.pool.length) return 0.6;
+  return { reveal: 1.8, round_over: 4, game_over: 0 }[kind] ?? (took.length ? 2 : 1);
+}
+
+/** Before a take, the card lies for a moment beside the row, so that the reason can be seen. */
+function overflow(table, { card, row, reason }) {
+  const doomed = table.part("rows").children[row];
+  doomed.classList.add("doomed");
+  const face = table.root.querySelector(`[data-card="${card}"]`);
+  face.replaceWith(h("span", { class: "slot" }));
+  doomed.querySelector(".last").replaceChildren(face);
+  for (const name of ["question", "tray", "opinion"]) table.part(name).replaceChildren();
+  table.part("caption").textContent = reason;
+}
+
+/** Make a `change`, and animate it. Cards that leave the table fly to the seat of `taker`. */
+function glide(table, beat, change, taker) {
+  if (!beat || calm.matches) return change();
+  const before = places(table);
+  change();
+  const after = places(table);
+  const timing = { duration: beat * 0.75, easing: "cubic-bezier(.3, .7, .3, 1)" };
+  for (const [key, { element, box }] of after) {
+    const from = before.get(key)?.box;
+    const start = from ? shift(box, from) : "rotateY(90deg)";
+    const zIndex = from && Math.abs(from.top - box.top) > 2 ? 3 : 2;
+    element.animate([{ transform: start, zIndex }, { transform: "none", zIndex }], timing);
+  }
+  const pile = table.part("seats").children[taker]?.querySelector(".score");
+  for (const [key, { element, box }] of before) {
+    if (pile && !after.has(key)) fly(table, element, box, pile, { ...timing, duration: beat * 1.5 });
+  }
+}
+
+function fly(table, element, box, pile, timing) {
+  element.removeAttribute("data-card");
+  element.setAttribute("aria-hidden", "true");
+  element.classList.add("flying");
+  Object.assign(element.style, { left: `${box.left}px`, top: `${box.top}px` });
+  table.root.append(element);
+  const end = { transform: shift(box, pile.getBoundingClientRect()), opacity: 0.2 };
+  element.animate([{}, end], timing).finished.then(() => element.remove());
+}
+
+function places(table) {
+  const cards = [...table.root.querySelectorAll("[data-card]")];
+  return new Map(cards.map((element) =>
+    [element.dataset.card, { element, box: element.getBoundingClientRect() }]));
+}
+
+function shift(from, to) {
+  const across = to.left + to.width / 2 - from.left - from.width / 2;
+  const down = to.top + to.height / 2 - from.top - from.height / 2;
+  return `translate(${across}px, ${down}px) scale(${to.width / from.width})`;
+}

@@ -1,0 +1,112 @@
+// Drawing a scene, with the moves that the server offers as buttons.
+
+import { bull, card, letter, marks, opinion, spoken } from "./cards.js";
+import { fill, h, plural, times } from "./dom.js";
+
+const VERBS = { card: "Play", draft: "Pick" };
+const ON_CARDS = ["card", "flip", "draft"];
+
+export class Table {
+  /** With `onMove`, moves are buttons, and the arrow keys go from one to the next. */
+  constructor(root, onMove) {
+    Object.assign(this, { root, onMove });
+    root.append(document.getElementById("table").content.cloneNode(true));
+    if (onMove) root.addEventListener("keydown", (event) => this.#arrow(event));
+  }
+
+  part(name) {
+    return this.root.querySelector(`.${name}`);
+  }
+
+  draw(scene, { seat = 0, moves = [], question = "", caption = "", adviser } = {}) {
+    const { rows, players, pool } = scene;
+    const find = (kind, value) => moves.find((move) => move.kind === kind && move.value === value);
+    const width = Math.max(...rows.map((row) => row.cards.length + row.cow + row.free));
+    this.root.style.setProperty("--slots", width + 1);
+    const crowded = players.length > 5;
+    this.root.style.setProperty("--across", Math.ceil(players.length / (crowded ? 2 : 1)));
+    this.root.classList.toggle("crowded", crowded);
+    this.root.classList.toggle("drafting", pool.length > 0);
+    fill(this.part("moment"), h("b", {}, scene.moment), h("span", {}, scene.game));
+    fill(this.part("seats"), players.map((player, index) => seatOf(player, index === seat)));
+    fill(this.part("rows"), pool.length ? [] : rows.map((row, index) =>
+      this.#row(row, index, find("row", index))));
+    fill(this.part("specials"), scene.specials.map((name) => h("b", {}, name)), scene.footnote);
+    fill(this.part("pool"), pool.map((number) => this.#held(number, find("draft", number))));
+    fill(this.part("hand"), players[seat].hand.map((number) =>
+      this.#held(number, find("card", number), find("flip", number))));
+    fill(this.part("known"), players.map((player, index) => index !== seat && knownOf(player)));
+    fill(this.part("tray"), moves.filter((move) => !ON_CARDS.includes(move.kind)).map((move) => {
+      const about = move.kind === "row" ? plural(rows[move.value].bullheads, "bullhead") : move.about;
+      return this.#move(move, null, h("b", {}, move.label), about && h("small", {}, ` ${about}`));
+    }));
+    fill(this.part("opinion"), adviser ? opinion(adviser, moves) : []);
+    this.part("caption").textContent = caption;
+    if (this.part("question").textContent !== question) fill(this.part("question"), question);
+  }
+
+  /** Redrawing removes the button that was pressed, so the focus waits at the prompt. */
+  holdFocus() {
+    this.part("prompt").focus({ preventScroll: true });
+  }
+
+  #move(move, label, ...face) {
+    const kind = `move ${move.kind}-move${move.chosen ? " best" : ""}`;
+    if (!this.onMove) return h("span", { class: kind }, ...face, marks(move));
+    const shown = label ? [h("span", { class: "unseen" }, label), hidden(face)] : face;
+    return h("button", { class: kind, click: () => this.onMove(move) }, ...shown, marks(move));
+  }
+
+  #held(number, move, flip) {
+    const face = card(number);
+    return h("li", {},
+      move ? this.#move(move, `${VERBS[move.kind]} ${spoken(number)}`, face) : face,
+      flip && this.#move(flip, `Flip ${flip.label}`, flip.label.replace(number, "⇄")));
+  }
+
+  #row(row, index, move) {
+    const click = move && this.onMove && (() => this.onMove(move)); // the tray has its button
+    return h("li", { class: click ? "row open" : "row", click },
+      h("span", { class: "label" },
+        h("b", {}, h("span", { class: "unseen" }, "Row "), letter(index)),
+        score(row.bullheads)),
+      h("span", { class: "slots" },
+        row.cards.map((number) => card(number)),
+        row.cow && h("span", { class: "card cow", role: "img", "aria-label": "The cow", "data-card": "cow" }),
+        times(row.free, () => h("span", { class: "slot" })),
+        h("span", { class: "slot last", title: "The card that comes here takes the row" }, bull()),
+        h("span", { class: "unseen" }, `Room for ${row.free} more.`)),
+      row.marks.length > 0 && h("span", { class: "tags" }, row.marks.map((mark) => h("b", {}, mark))));
+  }
+
+  #arrow(event) {
+    const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+    const buttons = [...this.root.querySelectorAll("button.move")];
+    if (!step || !buttons.length || event.altKey || event.metaKey) return;
+    const from = buttons.indexOf(document.activeElement);
+    buttons.at((from < 0 ? Math.min(step, 0) : from + step) % buttons.length).focus();
+    event.preventDefault();
+  }
+}
+
+const hidden = (face) => h("span", { "aria-hidden": "true" }, face);
+
+function score(bullheads) {
+  return h("span", { class: "score", role: "img", "aria-label": plural(bullheads, "bullhead") },
+    bull(), bullheads);
+}
+
+function seatOf(player, own) {
+  const kinds = ["seat", own && "own", player.active && "active"].filter(Boolean);
+  return h("li", { class: kinds.join(" ") },
+    h("span", { class: "name", title: player.name }, h("bdi", {}, player.name)),
+    score(player.score),
+    player.card ? card(player.card, !player.waiting) : h("span", { class: "slot" }),
+    h("small", { class: "notes" }, player.notes.join("; ")));
+}
+
+function knownOf({ name, hand }) {
+  const known = hand.filter(Boolean);
+  return known.length > 0 &&
+    h("li", {}, h("bdi", {}, name), h("span", {}, known.map((number) => card(number))));
+}

@@ -1,0 +1,153 @@
+"""The Play view, in Chromium."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from nimmt_env import Rules, Seat
+from support.browsing import choose, downloaded, press, rows, scores, settle, view
+from support.commands import bot
+
+
+def moves(page):
+    return view(page).locator("button.move")
+
+
+def play_out(page, rng, before_each=lambda: None):
+    while count := moves(page).count():
+        before_each()
+        moves(page).nth(int(rng.integers(count))).click()
+        settle(page)
+    expect(view(page).locator(".question")).to_contain_text("Game over")
+
+
+def test_a_game_to_66_with_row_choices_a_reload_and_its_review(page, rng):
+    shown = []
+
+    def look():
+        question = view(page).locator(".question").inner_text()
+        if "fits no row" in question and not any("fits no row" in each for each, _ in shown):
+            table, log = (view(page).locator(name) for name in (".table", ".log"))
+            before = table.aria_snapshot(), log.inner_text()
+            page.reload()
+            expect(page.get_by_role("button", name=re.compile("^Row A"))).to_be_visible()
+            assert (table.aria_snapshot(), log.inner_text()) == before
+        shown.append((question, rows(page)))
+
+    press(page, "Deal")
+    play_out(page, rng, look)
+    record = downloaded(page)
+    assert record.rules == Rules(target=66) and record.names == ["you", *["master"] * 3]
+    assert scores(page) == record.scores and max(record.scores) >= 66
+    tables, real = record.start(), []
+    for actions in record.actions:
+        if (seat := Seat(tables.view(0))).deciding:
+            real.append((seat.question, seat.rows))
+        tables.step(actions[None])
+    assert shown == real and any("fits no row" in question for question, _ in shown)
+
+    press(page, "Review")
+    expect(view(page).locator(".totals")).to_contain_text(f"{tables.margins[0, 0]:+.1f}")
+    expect(page.get_by_role("slider")).to_have_attribute("max", str(len(real) - 1))
+
+
+def test_a_round_of_every_variant(page, rng):
+    for variant, players in Rules.variants().items():
+        choose(page, variant=variant, players=players[-1], rounds=1)
+        press(page, "Deal")
+        press(page, "Hint")
+        expect(view(page).locator(".move.best")).to_have_count(1)
+        play_out(page, rng)
+        record = downloaded(page)
+        assert (record.rules.variant, record.rules.players) == (variant, players[-1])
+        assert scores(page) == record.scores
+        press(page, "New game")
+
+
+def test_a_round_by_keyboard_alone(page):
+    def tab_to(name):
+        for _ in range(20):
+            page.keyboard.press("Tab")
+            if (
+                page.evaluate("document.activeElement.name || document.activeElement.innerText")
+                == name
+            ):
+                return
+        raise AssertionError(f"The Tab key does not reach {name}.")
+
+    expect(page.get_by_role("button", name="Deal")).to_be_visible()
+    tab_to("rounds")
+    page.keyboard.type("1")
+    tab_to("Deal")
+    page.keyboard.press("Enter")
+    settle(page)
+    page.keyboard.press("h")
+    expect(view(page).locator(".opinion")).to_contain_text("master's choice")
+    name = re.compile(r"^Play \d+, \d bullheads? ★ choice chance \d+% margin [-+]\d")
+    expect(page.get_by_role("button", name=name)).to_have_count(1)
+    while moves(page).count():
+        settle(page)
+        page.keyboard.press("ArrowRight")
+        page.keyboard.press("Enter")
+        settle(page)
+    tab_to("Review")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("slider")).to_be_focused()
+    page.keyboard.press("ArrowRight")
+    expect(page.get_by_role("slider")).to_have_value("1")
+
+
+def test_cards_are_revealed_together_and_placed_in_order_with_each_takes_reason(page):
+    choose(page, players=10)
+    press(page, "Deal")
+    choose(page, pace="fast")
+    page.evaluate("""() => {
+        const table = document.querySelector(".table"), caption = table.querySelector(".caption");
+        const waiting = () => table.querySelectorAll(".seat [data-card]").length;
+        window.seen = [];
+        new MutationObserver(() => seen.push([caption.textContent, waiting()]))
+            .observe(caption, { childList: true });
+    }""")
+    moves(page).last.click()
+    settle(page)
+    (reveal, waiting), *later, _ = page.evaluate("seen")
+    assert reveal.startswith("Revealed") and waiting == 10
+    placed = [
+        (int(re.search(r"placed (\d+)", line)[1]), n) for line, n in later if "placed" in line
+    ]
+    assert placed == [*zip(sorted(card for card, _ in placed), range(9, -1, -1), strict=True)]
+    takes = [index for index, (line, _) in enumerate(later) if "took" in line]
+    assert takes and all(re.search("fits no row|is full", later[i - 1][0]) for i in takes)
+
+    choose(page, pace="slow")
+    moves(page).last.click()
+    page.get_by_role("button", name="Skip").click()
+    expect(moves(page).first).to_be_visible(timeout=3000)
+
+
+class TestAFailingBot:
+    @pytest.fixture
+    def agents(self, tmp_path):
+        return [bot(tmp_path / "<b>bot.py", "def play(seat):\n    raise SystemExit")]
+
+    def test_it_gives_a_message_and_the_game_goes_on(self, page, rng):
+        choose(page, rounds=1)
+        press(page, "Deal")
+        play_out(page, rng)
+        expect(view(page).locator(".notices")).to_contain_text("<b>bot.py:play failed, so greedy")
+
+
+def test_a_game_that_moved_on_or_was_closed_elsewhere(page, url):
+    press(page, "Deal")
+    (other := page.context.new_page()).goto(url)
+    moves(other).last.click()
+    settle(other)
+    moves(page).last.click()
+    expect(page.get_by_role("alert")).to_contain_text("moved on")
+    assert rows(page) == rows(other)
+    press(other, "New game")
+    press(other, "Deal")
+    moves(page).last.click()
+    expect(page.get_by_role("alert")).to_contain_text("no longer open")
+    expect(page.get_by_role("button", name="Deal")).to_be_visible()

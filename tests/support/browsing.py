@@ -1,0 +1,48 @@
+"""Using the page as a person does."""
+
+from playwright.sync_api import expect
+
+from nimmt_env import read_records
+
+
+def view(page):
+    return page.locator("[data-view]:visible")
+
+
+def settle(page):
+    """Wait for the server and the cards. The page must then fit the screen's width."""
+    page.wait_for_selector("section.busy", state="detached")
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+    settle(page)
+
+
+def choose(page, **selects):
+    for name, value in selects.items():
+        view(page).locator(f"select[name={name}]").select_option(str(value))
+        settle(page)
+
+
+def go_to(page, name):
+    page.get_by_role("link", name=name).click()
+    expect(page.get_by_role("link", name=name)).to_have_attribute("aria-current", "page")
+    settle(page)
+
+
+def scores(page):
+    return [int(text) for text in view(page).locator(".seat .score").all_inner_texts()]
+
+
+def rows(page):
+    found = view(page).locator(".row").all()
+    return [[int(text) for text in row.locator(".card b").all_inner_texts()] for row in found]
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the record").click()
+    (record,) = read_records(download.value.path())
+    return record
