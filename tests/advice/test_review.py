@@ -130,8 +130,8 @@ def test_an_infinite_margin_and_a_slow_review_are_refused():
 
     with pytest.raises(AgentError, match="a finite margin for each legal action"):
         review(RECORDS[0], 0, Entrant("hopeless", Hopeless()))
-    with pytest.raises(TimeoutError, match="spy judged only 0 of 4 decisions"):
-        review(RECORDS[0], 0, Entrant("spy", Spy()), seconds=0)
+    with pytest.raises(AgentError, match="only 0 of 5 positions"):
+        review(RECORDS[0], 0, Entrant("spy", Spy()), seconds=-1)
 
 
 @pytest.mark.parametrize(

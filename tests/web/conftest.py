@@ -1,11 +1,8 @@
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 
-from nimmt_agents.web.games import Games
-from nimmt_agents.web.guard import guard
-from nimmt_agents.web.roster import Roster
-from nimmt_agents.web.routes import application
+from nimmt_agents.web.server import opened
 
 
 class Page:
@@ -54,9 +51,7 @@ class Page:
 @pytest.fixture
 def serve():
     def page(*own, seed=0, move_seconds=30, host="127.0.0.1"):
-        roster = stack.enter_context(closing(Roster(own, move_seconds)))
-        guard(app := application(roster, stack.enter_context(closing(Games(roster, seed)))), host)
-        return Page(app.test_client())
+        return Page(stack.enter_context(opened(own, move_seconds, seed, host)).test_client())
 
     with ExitStack() as stack:
         yield page

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -109,3 +110,21 @@ def test_an_entry_stands_when_the_adviser_fails(serve, tmp_path):
     page = serve(bot(tmp_path / "bot.py", "def play(seat):\n    return 1 / 0"))
     answer = page.call("POST", "real-table", json=STORED | {"agent": "own-1"})
     assert "ZeroDivisionError" in answer["fault"] and answer["next"] == "turn"
+
+
+def test_an_adviser_is_asked_once_for_each_decision_until_an_undo(serve, tmp_path, monkeypatch):
+    """It also changes the working folder as it is imported, as many bots do."""
+    monkeypatch.chdir(tmp_path)
+    source = """
+        import os
+        os.chdir(os.path.dirname(__file__))
+        def play(seat):
+            with open("asked", "a") as file:
+                file.write(str(seat.turn))
+            return seat.hand[0]
+    """
+    page = serve(bot(Path("bots/bot.py"), source))
+    for count in (1, 2, 2, 3, 2):
+        sent = STORED | {"agent": "own-1", "entries": STORED["entries"][:count]}
+        assert page.call("POST", "real-table", json=sent)["advice"]["moves"][0]["chosen"]
+    assert (tmp_path / "bots" / "asked").read_text() == "012" + "01"

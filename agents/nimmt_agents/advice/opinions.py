@@ -1,11 +1,13 @@
 """Asking an agent about the decisions of a seat that it does not play."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from nimmt_agents.external.isolated import Isolated
+from nimmt_agents.external.process import SilentError
 from nimmt_env import AgentError, Entrant, View
 from nimmt_env.plumbing import Array
 
@@ -28,20 +30,26 @@ def signed(bullheads: float) -> str:
     return f"{bullheads:+z.1f}"
 
 
-def opinions(adviser: Adviser, views: Iterable[View]) -> Iterator[Opinion]:
-    """On each decision among `views`, which are what a Witness keeps. The adviser must be new."""
-    return (_opinion(adviser, view) for view in _decisions(adviser, views))
+def opinions(adviser: Adviser, views: Sequence[View], seconds: float) -> list[Opinion]:
+    """On each decision among `views`, which are what a Witness keeps."""
+    return [_opinion(adviser, view) for view in _decisions(adviser, views, seconds)]
 
 
-def advise(adviser: Adviser, views: Sequence[View]) -> Opinion:
-    """On the last of `views`. A new adviser with a memory is first taken through the others."""
-    for view in _decisions(adviser, [] if adviser.stateless else views[:-1]):
+def advise(adviser: Adviser, views: Sequence[View], seconds: float) -> Opinion:
+    """On the last of `views`. An adviser with a memory is first taken through the others."""
+    for view in _decisions(adviser, [] if adviser.stateless else views[:-1], seconds):
         _act(adviser, view)
     return _opinion(adviser, views[-1])
 
 
-def _decisions(adviser: Adviser, views: Iterable[View]) -> Iterator[View]:
-    for view in views:
+def _decisions(adviser: Adviser, views: Sequence[View], seconds: float) -> Iterator[View]:
+    deadline = time.monotonic() + seconds
+    for done, view in enumerate(views):
+        if time.monotonic() > deadline:
+            raise SilentError(
+                f"Agent {adviser.name!r} got through only {done} of {len(views)} positions in "
+                f"{seconds:g} s. Choose a quicker one."
+            )
         if view.deciding[0]:
             yield view
         else:

@@ -1,6 +1,5 @@
 """A recorded game from one seat, with an agent's opinion of each decision."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -98,20 +97,15 @@ def review(record: Record, seat: int, adviser: Adviser, seconds: float = np.inf)
     rules, tables, witness = record.rules, record.start(), Witness()
     seat, start = whole("The seat", seat, 0, rules.players - 1), tables.margins
     seats = [witness if each == seat else None for each in range(rules.players)]
-    driver, deadline = Driver(tables, seats, np.random.default_rng(0)), time.monotonic() + seconds
+    driver = Driver(tables, seats, np.random.default_rng(0))
     made: list[tuple[View, int, list[Event]]] = []
     for actions in record.actions:
         witness.action = int(actions[seat])
         if tables.deciding[0, seat]:
             made.append((tables.view(seat), witness.action, []))
         driver.step(actions[None], watch=made[-1][2].append if made else None)
-    decisions: list[Decision] = []
-    for (view, action, sequel), opinion in zip(made, opinions(adviser, witness.views), strict=True):
-        if time.monotonic() > deadline:
-            raise TimeoutError(
-                f"{adviser.name} judged only {len(decisions)} of {len(made)} decisions in "
-                f"{seconds:g} s. Choose a quicker agent, or use nimmt review, which has no limit."
-            )
+    decisions, judged = [], opinions(adviser, witness.views, seconds)
+    for (view, action, sequel), opinion in zip(made, judged, strict=True):
         by_action = {option.action: option for option in options(view, record.names)}
         decisions.append(Decision(view, by_action, action, opinion, sequel))
     margin = float((tables.margins - start)[0, seat])

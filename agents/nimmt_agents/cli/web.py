@@ -1,11 +1,9 @@
 """`nimmt web`: the table in a browser."""
 
-import errno
 import signal
 import sys
 import threading
 import webbrowser
-from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -32,19 +30,12 @@ def web(
     """Play, review games and get advice at a real table, in a browser."""
     extras.require("web", "flask", "waitress")
     from nimmt_agents.web import server
-    from nimmt_agents.web.games import Games
-    from nimmt_agents.web.roster import Roster
 
+    if not host.strip():  # which to a socket means every address
+        raise ValueError("--host is empty. Give an address, or leave it out.")
     signal.signal(signal.SIGTERM, terminate)
-    limit = seconds("--move-seconds", move_seconds)
-    with closing(Roster(agents or [], limit)) as roster, closing(Games(roster, seed)) as games:
-        try:
-            url, serve = server.listen(roster, games, host, port)
-        except OSError as error:
-            remedy = "--port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "--host"
-            raise OSError(
-                f"Cannot listen on {host}, port {port}: {error.strerror}. Give another {remedy}."
-            ) from error
+    with server.opened(agents or [], seconds("--move-seconds", move_seconds), seed, host) as app:
+        url, serve = server.listen(app, host, port)
         console().print(f"The table is at {url} - press Ctrl-C to close it.", soft_wrap=True)
         if browser and sys.stdout.isatty():  # a browser of the terminal's kind would not return
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()

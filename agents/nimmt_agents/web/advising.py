@@ -1,18 +1,70 @@
 """Advice on the decision that a seat has now: the hint in a game, and at a real table."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
 
-from nimmt_agents.advice.opinions import advise
+from nimmt_agents.advice.opinions import Adviser, Opinion, advise
 from nimmt_agents.advice.options import options
 from nimmt_agents.defaults import best_player
 from nimmt_agents.web.frames import Json, Names, moves
-from nimmt_agents.web.roster import Roster
+from nimmt_agents.web.roster import THINKING_SECONDS, Roster
 from nimmt_env import View
 
+_KEPT = 4
 
-def advice(roster: Roster, key: str, views: Sequence[View], names: Names) -> Json:
-    """`views` are what a Witness keeps. Without a key, the best agent at hand advises."""
-    rules = views[-1].rules
-    with roster.hired(key or best_player(rules), rules) as adviser:
-        opinion = advise(adviser, views)
-    return {"adviser": adviser.name, "moves": moves(options(views[-1], names), opinion)}
+
+class _Follower(NamedTuple):
+    adviser: Adviser
+    stack: ExitStack  # closes it
+    shown: list[object]  # a mark of each View so far
+    opinion: Opinion  # on the last
+
+
+class Advisers:
+    """The latest few are kept, so that one who has followed a game so far need not begin again."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster, self._lock = roster, threading.Lock()
+        self._idle: list[_Follower] = []
+
+    def advice(self, key: str, views: Sequence[View], names: Names) -> Json:
+        """`views` are what a Witness keeps. Without a key, the best agent at hand advises."""
+        rules = views[-1].rules
+        key = key or best_player(rules)
+        marks = [_mark(key, view) for view in views]
+        with ExitStack() as stack:
+            if follower := self._take(marks):
+                adviser, closing, shown, opinion = follower
+                stack.enter_context(closing)
+            else:
+                adviser, shown = stack.enter_context(self._roster.hired(key, rules)), []
+            if news := views[len(shown) :]:
+                opinion = advise(adviser, news, THINKING_SECONDS)
+            self._keep(_Follower(adviser, stack.pop_all(), marks, opinion))
+        return {"adviser": adviser.name, "moves": moves(options(views[-1], names), opinion)}
+
+    def _take(self, marks: list[object]) -> _Follower | None:
+        with self._lock:
+            for index, follower in enumerate(self._idle):
+                if follower.shown == marks[: len(follower.shown)]:
+                    return self._idle.pop(index)
+        return None
+
+    def _keep(self, follower: _Follower) -> None:
+        with self._lock:
+            idle = [follower, *self._idle]
+            self._idle = idle[:_KEPT]
+        for surplus in idle[_KEPT:]:
+            surplus.stack.close()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().stack.close()
+
+
+def _mark(key: str, view: View) -> object:
+    """Equal for the same agent at the same moment of the same game."""
+    facts = view.table, view.round, view.scores, view.hand, view.rows, view.history.played
+    return key, view.rules, [fact.tobytes() for fact in facts]

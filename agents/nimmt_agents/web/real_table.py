@@ -5,10 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nimmt_agents.defaults import TARGET
-from nimmt_agents.web.advising import advice
+from nimmt_agents.web.advising import Advisers
 from nimmt_agents.web.forms import Deal, RealTable, Turn
 from nimmt_agents.web.frames import Json, frames
-from nimmt_agents.web.roster import Roster
 from nimmt_env import Event, Phase, Rules, Seat, View, rebuild_view, seat_names
 from nimmt_env.plumbing import whole
 
@@ -33,7 +32,7 @@ def _rebuilt(so_far: _Round) -> tuple[View, list[Event]]:
     return rebuild_view(**so_far._asdict(), watch=events.append), events
 
 
-def follow(roster: Roster, table: RealTable) -> Json:
+def follow(advisers: Advisers, table: RealTable) -> Json:
     """The table after the entries, the frames of the last one, what to enter next, and advice."""
     rules = Rules(players=len(table.names), target=TARGET)
     names, scores = seat_names(rules, table.names), _numbers(table.scores, "score")
@@ -57,7 +56,7 @@ def follow(roster: Roster, table: RealTable) -> Json:
         chooser = seat.queue.index(1)
         answer["chooser"] = {"seat": chooser, "card": seat.revealed[chooser]}
     try:
-        answer["advice"] = advice(roster, table.agent, views, names) if seat.deciding else None
+        answer["advice"] = advisers.advice(table.agent, views, names) if seat.deciding else None
     except ValueError as fault:  # the entry stands, whatever becomes of the adviser
         answer["fault"] = str(fault)
     return answer

@@ -9,12 +9,11 @@ from nimmt_agents.defaults import best_reviewer
 from nimmt_agents.evaluation.wording import describe
 from nimmt_agents.web.forms import MAX_ROUNDS
 from nimmt_agents.web.frames import Json, Names, moves
-from nimmt_agents.web.roster import Roster
+from nimmt_agents.web.roster import THINKING_SECONDS, Roster
 from nimmt_env import Record, RecordError, Seat, read_records, seat_names
 from nimmt_env.plumbing import plural, whole
 
 MAX_UPLOAD = 2**20  # bytes
-REVIEW_SECONDS = 180
 
 
 def contents(upload: bytes) -> Json:
@@ -41,7 +40,7 @@ def reviewed(roster: Roster, upload: bytes, game: int, seat: int, key: str) -> J
             "most. Use nimmt review, which has no limit."
         )
     with roster.hired(key or best_reviewer(record.rules), record.rules) as adviser:
-        found = review(record, seat, adviser, REVIEW_SECONDS)
+        found = review(record, seat, adviser, THINKING_SECONDS)
     return {
         "adviser": found.adviser,
         "seat": seat,

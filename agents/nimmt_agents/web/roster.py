@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 
 from nimmt_agents.evaluation.entries import shipped
 from nimmt_agents.external.isolated import Hosts, Isolated
@@ -10,6 +10,7 @@ from nimmt_agents.external.program import START_SECONDS
 from nimmt_env import Entrant, Lineup, Rules, load_agent
 from nimmt_env.plumbing import one_of
 
+THINKING_SECONDS = 180  # for all the answers that one review, hint or advice takes
 _STRONGEST = ("master", "champion", "selfplay", "search", "heuristic", "greedy", "random")
 _SLOW = "search"  # the other shipped agents answer in milliseconds, so they need no clock
 
@@ -20,7 +21,8 @@ class Roster:
     def __init__(self, own: Sequence[str], move_seconds: float) -> None:
         own = [spec for spec in dict.fromkeys(own) if spec not in shipped()]
         for spec in own:  # a bad one is refused now, and not when it is first picked
-            getattr(load_agent(spec), "close", lambda: None)()
+            with chdir("."):  # undoes a bot's change of folder
+                getattr(load_agent(spec), "close", lambda: None)()
         self.own = {f"own-{number}": spec for number, spec in enumerate(own, 1)}
         self.names = self.own | {name: name for name in (*_STRONGEST, *sorted(shipped()))}
         self.move_seconds = move_seconds

@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from nimmt_agents.defaults import best_player, full_game
 from nimmt_agents.web import forms, real_table, reviews
-from nimmt_agents.web.advising import advice
+from nimmt_agents.web.advising import Advisers
 from nimmt_agents.web.frames import Json
 from nimmt_agents.web.games import Games
 from nimmt_agents.web.roster import Roster
@@ -23,11 +23,11 @@ _TOO_LARGE = (
 )
 
 
-def application(roster: Roster, games: Games) -> Flask:
+def application(roster: Roster, games: Games, advisers: Advisers) -> Flask:
     mimetypes.add_type("text/javascript", ".js")  # Windows may have it down as plain text
     app, offer = Flask(__name__), _offer(roster)
     app.config["MAX_CONTENT_LENGTH"] = reviews.MAX_UPLOAD
-    for kind in (HTTPException, ValueError, TypeError, TimeoutError):
+    for kind in (HTTPException, ValueError, TypeError):
         app.register_error_handler(kind, _refusal)
 
     @app.get("/")
@@ -73,7 +73,7 @@ def application(roster: Roster, games: Games) -> Flask:
         form = _read(forms.Hint)
         with games.at(key) as game:
             views = game.views(form.step)
-        return advice(roster, form.agent, views, game.names)
+        return advisers.advice(form.agent, views, game.names)
 
     @app.get(f"{_API}/games/<key>/record")
     def record(key: str) -> Response:
@@ -92,7 +92,7 @@ def application(roster: Roster, games: Games) -> Flask:
 
     @app.post(f"{_API}/real-table")
     def follow() -> Json:
-        return real_table.follow(roster, _read(forms.RealTable))
+        return real_table.follow(advisers, _read(forms.RealTable))
 
     return app
 

@@ -1,12 +1,16 @@
-"""Putting the routes behind the guard, on a port."""
+"""Putting the parts together, behind the guard and on a port."""
 
+import errno
 import gc
 import logging
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 
+from flask import Flask
 from waitress import create_server
 
+from nimmt_agents.web.advising import Advisers
 from nimmt_agents.web.games import Games
 from nimmt_agents.web.guard import guard
 from nimmt_agents.web.reviews import MAX_UPLOAD
@@ -16,11 +20,29 @@ from nimmt_agents.web.routes import application
 _THREADS = 8  # requests at a time. Others wait their turn
 
 
-def listen(roster: Roster, games: Games, host: str, port: int) -> tuple[str, Callable[[], None]]:
+@contextmanager
+def opened(own: Sequence[str], move_seconds: float, seed: int | None, host: str) -> Iterator[Flask]:
+    """The application. Its agents are closed at the end."""
+    with (
+        closing(Roster(own, move_seconds)) as roster,
+        closing(Games(roster, seed)) as games,
+        closing(Advisers(roster)) as advisers,
+    ):
+        guard(app := application(roster, games, advisers), host)
+        yield app
+
+
+def listen(app: Flask, host: str, port: int) -> tuple[str, Callable[[], None]]:
     """The page's address, and a function that serves it until it is interrupted."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listener = socket.create_server((host, port), family=family)
-    guard(app := application(roster, games), host)
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        remedy = "--port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "--host"
+        cause = str(error.strerror).partition(" (")[0]
+        raise OSError(
+            f"Cannot listen on {host}, port {port}: {cause}. Give another {remedy}."
+        ) from error
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     # Up to this size, a body that is too large still gets the routes' own message.
     limits = {"threads": _THREADS, "max_request_body_size": 16 * MAX_UPLOAD}
