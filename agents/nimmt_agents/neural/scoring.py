@@ -60,9 +60,9 @@ class Network:
         return logits
 
 
-def parts(view: View, entries: Array) -> Iterator[tuple[Array, View]]:
-    for start in range(0, len(entries), _AT_ONCE):
-        some = entries[start : start + _AT_ONCE]
+def parts(view: View, entries: Array, size: int = _AT_ONCE) -> Iterator[tuple[Array, View]]:
+    for start in range(0, len(entries), size):
+        some = entries[start : start + size]
         yield some, view if len(some) == len(view) else view[some]
 
 

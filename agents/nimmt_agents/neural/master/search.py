@@ -7,6 +7,7 @@ import numpy as np
 from nimmt_agents.neural.entity.network import BULLHEADS
 from nimmt_agents.neural.master.agent import Master
 from nimmt_agents.neural.master.lookahead import worth
+from nimmt_agents.neural.scoring import parts
 from nimmt_env import Entrant, Phase, View
 from nimmt_env.plumbing import Array
 
@@ -53,9 +54,7 @@ class Searcher:
         return np.where(view.legal, margins, np.inf)
 
     def _parts(self, view: View, wanted: Array) -> Iterator[tuple[Array, View]]:
-        entries, size = np.flatnonzero(wanted), MAX_SAMPLES // self.samples
-        for start in range(0, len(entries), size):
-            yield (some := entries[start : start + size]), view[some]
+        return parts(view, np.flatnonzero(wanted), MAX_SAMPLES // self.samples)
 
     def _worths(self, view: View, tried: Array, rng: np.random.Generator) -> Array:
         """(N, actions, 2): the mean change in `standing`. All moves meet the same cards."""
