@@ -1,6 +1,7 @@
 """The Review view and the real table, in Chromium."""
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from nimmt_env import Driver, Seat, Tables, load_agent, rebuild_view, record_games
@@ -72,6 +73,7 @@ def test_a_round_of_advice_with_a_mistake_an_undo_and_a_reload(page):
     enter(page, *hand, *opening[:3], hand[0])
     expect(page.get_by_role("alert")).to_contain_text(f"Card {hand[0]} is in your hand, and also")
     assert typed(page) == [*map(str, [*hand, *opening[:3], hand[0]])]
+    expect(view(page).get_by_label("Row D")).to_be_focused()
     view(page).get_by_label("Row D").fill(str(opening[3]))
     press(page, "Enter")
 
@@ -101,19 +103,57 @@ def test_a_round_of_advice_with_a_mistake_an_undo_and_a_reload(page):
     assert rows(page) == [[card] for card in second[1]]
 
 
-def test_a_stored_table_opens_and_a_slip_in_the_hand_costs_no_later_entry(page):
-    stored = (SAMPLES / "real-table-v1.json").read_text()
-    page.evaluate("(text) => localStorage.setItem('nimmt-real-table', text)", stored)
+@pytest.fixture
+def stored(page):
+    text = (SAMPLES / "real-table-v1.json").read_text()
+    page.evaluate("(text) => localStorage.setItem('nimmt-real-table', text)", text)
     page.reload()
     go_to(page, "Real table")
     assert typed(page) == ["99", "7", "", ""] and scores(page) == [1, 0, 6, 0]
+    return page
+
+
+def test_a_slip_in_the_hand_is_mended_without_waiting_or_losing_a_later_entry(stored):
+    choose(page := stored, pace="slow")
     for _ in range(5):
         press(page, "Undo")
     view(page).get_by_label("Card 10").fill("103")
-    for _ in range(4):
-        press(page, "Enter")
-    view(page).locator(".row").nth(1).click()
+    for _ in range(5):
+        page.get_by_role("button", name="Enter").click()
+    page.keyboard.press("Escape")
     settle(page)
     assert typed(page) == ["99", "7", "", ""] and scores(page) == [1, 0, 6, 0]
     page.get_by_role("button", name="Play 103").click()
     assert typed(page) == ["103", "7", "", ""]
+
+
+def test_new_names_another_tab_and_a_declined_new_game_lose_no_entry(stored, url):
+    (other := (page := stored).context.new_page()).goto(f"{url}#advice")
+    expect(view(other).locator(".entry input")).to_have_count(4)
+    page.bring_to_front()
+    enter(page, 99, 7, 1, 2)
+    choose(other, adviser="greedy")
+    press(page, "Players, or a new game")
+    press(page, "Begin a new game")  # Playwright declines the question
+    page.get_by_label("Name of player 2").fill("Bob")
+    page.keyboard.press("Enter")
+    settle(page)
+    page.reload()
+    expect(view(page).locator(".question")).to_have_text("The 1 fits no row. Which did Cy take?")
+    expect(view(page).locator(".seats")).to_contain_text("Bob")
+
+
+def test_a_pasted_deal_and_keys_typed_while_an_entry_is_on_its_way(page):
+    go_to(page, "Real table")
+    press(page, "Begin")
+    view(page).get_by_label("Card 1", exact=True).fill(str([*range(10, 24)]))
+    assert [*map(int, typed(page))] == [*range(10, 24)]
+    held = []
+    page.route("**/real-table", lambda route: held.append(route), times=1)
+    view(page).get_by_label("Row D").press("Enter")
+    page.keyboard.type("19 30 4")
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+    settle(page)
+    assert typed(page) == ["19", "30", "4", ""]

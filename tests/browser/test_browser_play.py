@@ -111,7 +111,7 @@ def test_cards_are_revealed_together_and_placed_in_order_with_each_takes_reason(
     }""")
     moves(page).last.click()
     settle(page)
-    (reveal, waiting), *later, _ = page.evaluate("seen")
+    _, (reveal, waiting), *later, _ = page.evaluate("seen")
     assert reveal.startswith("Revealed") and waiting == 10
     placed = [
         (int(re.search(r"placed (\d+)", line)[1]), n) for line, n in later if "placed" in line
@@ -151,3 +151,15 @@ def test_a_game_that_moved_on_or_was_closed_elsewhere(page, url):
     moves(page).last.click()
     expect(page.get_by_role("alert")).to_contain_text("no longer open")
     expect(page.get_by_role("button", name="Deal")).to_be_visible()
+
+
+def test_a_double_click_is_one_move_and_a_new_deal_does_not_wait_for_the_placing(page):
+    press(page, "Deal")
+    moves(page).nth(7).dblclick(delay=100)
+    settle(page)
+    expect(view(page).locator(".hand .card")).to_have_count(9)
+    choose(page, pace="slow")
+    moves(page).last.click()
+    page.get_by_role("button", name="New game").click()
+    press(page, "Deal")
+    expect(view(page).locator(".hand .card")).to_have_count(10)

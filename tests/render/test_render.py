@@ -171,3 +171,30 @@ def test_importing_loads_neither_pillow_nor_rich_and_a_picture_no_matplotlib():
         "print('matplotlib' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\nFalse\n"
+
+
+def test_a_drawing_as_data_hides_the_other_hands():
+    position = {"rows": [[12, 15], [37], [43], [58]], "hands": [[3, 44], [16, 61]]}
+    tables = nimmt_env.Tables.from_position(position, players=2)
+    tables.step([[0, 1]])
+    data = tables.draw(seat=0, names=["Ann", "Bo"]).to_dict()
+    assert list(data) == [
+        "rules",
+        "game",
+        "moment",
+        "rows",
+        "players",
+        "pool",
+        "specials",
+        "footnote",
+    ]
+    assert data["rows"][0] == {
+        "cards": [12, 15],
+        "cow": False,
+        "free": 3,
+        "bullheads": 3,
+        "marks": [],
+    }
+    waiting = {"name": "Bo", "score": 0, "card": 61, "waiting": True, "notes": [], "active": False}
+    assert data["players"][1] == waiting | {"hand": [0]}
+    assert (data["players"][0]["hand"], data["players"][0]["active"]) == ([44], True)

@@ -11,7 +11,7 @@ def view(page):
 
 def settle(page):
     """Wait for the server and the cards. The page must then fit the screen's width."""
-    page.wait_for_selector("section.busy", state="detached")
+    expect(page.locator(".busy, .thinking")).to_have_count(0, timeout=60_000)
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 

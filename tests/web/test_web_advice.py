@@ -63,17 +63,17 @@ def test_the_limits_of_an_upload(page, rng):
 def test_a_real_table_gets_the_scores_and_the_advice_of_the_real_game(page, rng):
     game, hints = page.start("highest", "greedy", "random"), []
     while not game["over"]:
-        hints.append(page.hint(game) if game["step"] % 7 == 0 else None)
+        hints.append(page.hint(game))
         game = page.move(game, rng)
     entries, asked = entries_of(page.record(game)), set()
     form = STORED | {"names": ["you", "highest", "greedy", "random"]}
     for count in range(1, len(entries) + 1):
-        sent = form | {"entries": entries[:count], "agent": "" if hints and hints[0] else "lowest"}
+        sent = form | {"entries": entries[:count]}
         answer = page.call("POST", "real-table", json=sent)
         assert answer["next"] == (entries[count]["kind"] if count < len(entries) else None)
-        if answer["advice"]:
-            assert hints.pop(0) in (None, answer["advice"])
-        asked.add((answer["next"], bool(answer["advice"])))
+        if answer["moves"]:
+            assert page.call("POST", "real-table/advice", json=sent) == hints.pop(0)
+        asked.add((answer["next"], bool(answer["moves"])))
     assert not hints and {("row", True), ("row", False), ("deal", False)} < asked
     assert (answer["scene"], answer["log"][-50:]) == (game["scene"], game["log"][-50:])
     assert "The game is over" in page.refusal(
@@ -108,8 +108,9 @@ def test_a_bad_entry_is_named(page, changes, message):
 
 def test_an_entry_stands_when_the_adviser_fails(serve, tmp_path):
     page = serve(bot(tmp_path / "bot.py", "def play(seat):\n    return 1 / 0"))
-    answer = page.call("POST", "real-table", json=STORED | {"agent": "own-1"})
-    assert "ZeroDivisionError" in answer["fault"] and answer["next"] == "turn"
+    assert page.call("POST", "real-table", json=(sent := STORED | {"agent": "own-1"}))["moves"]
+    assert "ZeroDivisionError" in page.refusal("real-table/advice", json=sent)
+    assert "no decision" in page.refusal("real-table/advice", json=STORED | {"entries": []})
 
 
 def test_an_adviser_is_asked_once_for_each_decision_until_an_undo(serve, tmp_path, monkeypatch):
@@ -126,5 +127,5 @@ def test_an_adviser_is_asked_once_for_each_decision_until_an_undo(serve, tmp_pat
     page = serve(bot(Path("bots/bot.py"), source))
     for count in (1, 2, 2, 3, 2):
         sent = STORED | {"agent": "own-1", "entries": STORED["entries"][:count]}
-        assert page.call("POST", "real-table", json=sent)["advice"]["moves"][0]["chosen"]
+        assert page.call("POST", "real-table/advice", json=sent)["moves"][0]["chosen"]
     assert (tmp_path / "bots" / "asked").read_text() == "012" + "01"

@@ -39,9 +39,13 @@ class Game:
             self.close = stack.pop_all().close
         self._tables, self._person, self._others = tables, Witness(), [hired[key] for key in keys]
         self._driver = Driver(tables, [self._person, *self._others], rng)
-        self.names, self.lock = ["you", *(each.name for each in self._others)], threading.Lock()
+        self.lock = threading.Lock()
         self._step, self._log, self._record = 0, list[str](), list[str]()
         record_games(tables, lambda _, text: self._record.extend(text.splitlines()))
+
+    @property
+    def names(self) -> list[str]:
+        return ["you", *(each.credit for each in self._others)]
 
     @property
     def over(self) -> bool:
@@ -100,9 +104,8 @@ class Game:
         """The names are put in last, when it is known who played to the end."""
         if not self.over:
             raise Conflict("A record shows every hand, so there is none until the game is over.")
-        names = {"names": [self.names[0], *(each.credit for each in self._others)]}
         header, *lines = self._record
-        return "\n".join([json.dumps(json.loads(header) | names), *lines, ""])
+        return "\n".join([json.dumps(json.loads(header) | {"names": self.names}), *lines, ""])
 
 
 class Games:
@@ -152,5 +155,7 @@ class Games:
                 game.close()
 
     def close(self) -> None:
-        for key in list(self._open):
-            self.end(key)
+        """An agent that is still thinking is not waited for: its process ends with this one."""
+        for key, game in list(self._open.items()):
+            if not game.lock.locked():
+                self.end(key)

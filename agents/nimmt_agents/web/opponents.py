@@ -22,7 +22,7 @@ class Opponent:
 
     @property
     def credit(self) -> str:
-        """Who played its seats, for the record."""
+        """Who has played its seats."""
         return f"{self.name}, then {_STAND_IN}" if self.notice else self.name
 
     def act(self, view: View, rng: np.random.Generator) -> Array:

@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from nimmt_agents.advice.options import options
 from nimmt_agents.defaults import TARGET
 from nimmt_agents.web.advising import Advisers
-from nimmt_agents.web.forms import Deal, RealTable, Turn
-from nimmt_agents.web.frames import Json, frames
+from nimmt_agents.web.forms import Deal, Entry, RealTable, Turn
+from nimmt_agents.web.frames import Json, frames, moves
 from nimmt_env import Event, Phase, Rules, Seat, View, rebuild_view, seat_names
 from nimmt_env.plumbing import whole
 
 Numbers = tuple[int, ...]
+Moment = tuple[View, list[Event]]  # after an entry, and what that led to
 _NEXT = {Phase.ROUND_OVER: "deal", Phase.PLAY: "turn", Phase.ROW: "row", Phase.OVER: None}
 
 
@@ -27,45 +29,52 @@ class _Round(NamedTuple):
 
 
 @lru_cache(1024)  # each request repeats the last, but for one entry
-def _rebuilt(so_far: _Round) -> tuple[View, list[Event]]:
+def _rebuilt(so_far: _Round) -> Moment:
     events: list[Event] = []
     return rebuild_view(**so_far._asdict(), watch=events.append), events
 
 
-def follow(advisers: Advisers, table: RealTable) -> Json:
-    """The table after the entries, the frames of the last one, what to enter next, and advice."""
+def follow(table: RealTable) -> Json:
+    """The table after the entries, the frames of the last one, and what to enter next."""
+    rules, names, moments = _moments(table)
+    lines = (event.text(names).plain for _, events in moments for event in events)
+    answer: Json = {"names": names, "hand_size": rules.hand_size, "rows": rules.rows}
+    answer |= {"log": [*filter(None, lines)], "next": "deal", "frames": [], "moves": []}
+    if not moments:
+        return answer
+    view, events = moments[-1]
+    seat = Seat(view)
+    answer |= {"scene": seat.draw(names).to_dict(), "frames": frames(events, 0, names)}
+    answer["next"] = _NEXT[seat.phase]
+    if seat.deciding:
+        answer["moves"] = moves(options(view, names))
+    if seat.phase == Phase.ROW:
+        chooser = seat.queue.index(1)
+        answer["chooser"] = {"seat": chooser, "card": seat.revealed[chooser]}
+    return answer
+
+
+def advice(advisers: Advisers, table: RealTable) -> Json:
+    _, names, moments = _moments(table)
+    if not (moments and moments[-1][0].deciding[0]):
+        raise ValueError("You have no decision to make. Make the next entry first.")
+    shown = [view for view, _ in moments if view.deciding[0] or view.phase[0] != Phase.ROW]
+    return advisers.advice(table.agent, shown, names)
+
+
+def _moments(table: RealTable) -> tuple[Rules, list[str], list[Moment]]:
     rules = Rules(players=len(table.names), target=TARGET)
     names, scores = seat_names(rules, table.names), _numbers(table.scores, "score")
     if len(scores) != rules.players:
         raise ValueError(f"Give a score for each of the {rules.players} players.")
     for name, score in zip(names, scores, strict=True):
         whole(f"The score of {name}", score, 0, TARGET - 1)
-    answer: Json = {"names": names, "next": "deal", "log": []}
-    answer |= {"hand_size": rules.hand_size, "rows": rules.rows, "frames": []}
-    views: list[View] = []
-    for view, events in _moments(table, rules, scores):
-        if view.deciding[0] or view.phase[0] != Phase.ROW:  # an agent is not shown a wait
-            views.append(view)
-        answer["log"] += filter(None, (event.text(names).plain for event in events))
-    if not table.entries:
-        return answer
-    seat = Seat(view)
-    answer |= {"scene": seat.draw(names).to_dict(), "frames": frames(events, 0, names)}
-    answer["next"] = _NEXT[seat.phase]
-    if seat.phase == Phase.ROW:
-        chooser = seat.queue.index(1)
-        answer["chooser"] = {"seat": chooser, "card": seat.revealed[chooser]}
-    try:
-        answer["advice"] = advisers.advice(table.agent, views, names) if seat.deciding else None
-    except ValueError as fault:  # the entry stands, whatever becomes of the adviser
-        answer["fault"] = str(fault)
-    return answer
+    return rules, names, list(_entered(table.entries, rules, scores))
 
 
-def _moments(table: RealTable, rules: Rules, scores: Numbers) -> Iterator[tuple[View, list[Event]]]:
-    """After each entry: the View, and the events that the entry led to."""
+def _entered(entries: Sequence[Entry], rules: Rules, scores: Numbers) -> Iterator[Moment]:
     so_far, phase, told = _Round(rules, -1, scores, (), ()), int(Phase.ROUND_OVER), 0
-    for entry in table.entries:
+    for entry in entries:
         if phase == Phase.OVER:
             raise ValueError("The game is over. Undo the last entry, or set up a new table.")
         if isinstance(entry, Deal) != (phase == Phase.ROUND_OVER):

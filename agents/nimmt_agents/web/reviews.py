@@ -23,6 +23,7 @@ def contents(upload: bytes) -> Json:
             "title": describe(record.rules),
             "names": seat_names(record.rules, record.names)[: record.rules.players],
             "variant": record.rules.variant,
+            "reviewer": best_reviewer(record.rules),
         }
         for record in _records(upload)
     ]

@@ -92,7 +92,11 @@ def application(roster: Roster, games: Games, advisers: Advisers) -> Flask:
 
     @app.post(f"{_API}/real-table")
     def follow() -> Json:
-        return real_table.follow(advisers, _read(forms.RealTable))
+        return real_table.follow(_read(forms.RealTable))
+
+    @app.post(f"{_API}/real-table/advice")
+    def advise() -> Json:
+        return real_table.advice(advisers, _read(forms.RealTable))
 
     return app
 
@@ -109,6 +113,7 @@ def _offer(roster: Roster) -> Json:
                 "target": rules.target,
                 "twist": rules.describe().partition("The fewest bullheads win.")[2].strip(),
                 "refusing": roster.refusing(rules),
+                "adviser": best_player(rules),
                 "opponent": next(iter(roster.own), best_player(rules)),
             }
         )

@@ -10,12 +10,17 @@ export const spoken = (number) => `${number}, ${plural(offer.bullheads[number], 
 /** `data-card` marks where the card is now. A `spent` one is only a reminder of it. */
 export function card(number, spent = false) {
   const heads = offer.bullheads[number];
-  return h("span", {
-    class: `card heads-${heads}${number > 99 ? " wide" : ""}${spent ? " spent" : ""}`,
-    role: "img",
-    "aria-label": spoken(number),
-    "data-card": spent ? null : number,
-  }, h("b", {}, number), h("span", { class: "heads" }, times(heads, bull)));
+  return h(
+    "span",
+    {
+      class: `card heads-${heads}${number > 99 ? " wide" : ""}${spent ? " spent" : ""}`,
+      role: "img",
+      "aria-label": spoken(number),
+      "data-card": spent ? null : number,
+    },
+    h("b", {}, number),
+    h("span", { class: "heads" }, times(heads, bull)),
+  );
 }
 
 export function marks({ chance, margin, chosen, made }) {

@@ -14,10 +14,12 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** Fill a select from [value, text, disabled] choices, and pick the first `wanted` that is there. */
+/** Fill a select from [value, text, disabled] choices, and pick the first of `wanted` there. */
 export function offerIn(select, choices, ...wanted) {
-  fill(select, choices.map(([value, text, off]) =>
-    h("option", { value, disabled: off ? "" : null }, text)));
+  fill(
+    select,
+    choices.map(([value, text, off]) => h("option", { value, disabled: off ? "" : null }, text)),
+  );
   const open = choices.filter((choice) => !choice[2]).map(([value]) => String(value));
   select.value = wanted.map(String).find((value) => open.includes(value)) ?? open[0];
   return select;

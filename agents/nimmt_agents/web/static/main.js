@@ -9,7 +9,8 @@ const ENTER = { play: () => {}, review: review.enter, advice: advice.enter };
 function route() {
   const wanted = location.hash.slice(1);
   const name = Object.hasOwn(ENTER, wanted) ? wanted : "play";
-  for (const view of document.querySelectorAll("[data-view]")) view.hidden = view.dataset.view !== name;
+  for (const view of document.querySelectorAll("[data-view]"))
+    view.hidden = view.dataset.view !== name;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   }
@@ -22,4 +23,4 @@ document.querySelector(".look-back").addEventListener("click", () => {
 });
 addEventListener("hashchange", route);
 route();
-play.ready.then(review.enter);
+play.ready.then(review.enter); // a game that was finished before a reload

@@ -1,24 +1,36 @@
 // Showing the engine's events one by one, with each card gliding from where it was.
 
-import { h } from "./dom.js";
+import { h, offerIn } from "./dom.js";
 
 const BEATS = { slow: 1100, normal: 600, fast: 250, instant: 0 }; // milliseconds
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
+const paces = document.querySelectorAll("[name=pace]");
 
-export const pace = {
-  get: () => (localStorage.getItem("nimmt-pace") in BEATS ? localStorage["nimmt-pace"] : "normal"),
-  set: (name) => localStorage.setItem("nimmt-pace", name),
-};
+function offerPaces() {
+  const choices = Object.keys(BEATS).map((name) => [name, name]);
+  for (const select of paces)
+    offerIn(select, choices, localStorage.getItem("nimmt-pace"), "normal");
+}
+
+for (const select of paces) {
+  select.addEventListener("change", () => {
+    localStorage.setItem("nimmt-pace", select.value);
+    offerPaces();
+  });
+}
+offerPaces();
 
 /** `tell` hears each frame's line, even if the person skips. The caller then draws the table. */
 export async function show(table, frames, tell) {
   const skip = table.part("skip");
   const stop = new AbortController();
-  const beat = () => (stop.signal.aborted ? 0 : BEATS[pace.get()]);
-  const wait = (beats) => new Promise((resolve) => {
-    setTimeout(resolve, beat() * beats);
-    stop.signal.addEventListener("abort", resolve);
-  });
+  const hurried = () => stop.signal.aborted || table.root.closest(".busy-behind");
+  const beat = () => (hurried() ? 0 : BEATS[paces[0].value]);
+  const wait = (beats) =>
+    new Promise((resolve) => {
+      setTimeout(resolve, beat() * beats);
+      stop.signal.addEventListener("abort", resolve);
+    });
   const until = { signal: stop.signal };
   skip.addEventListener("click", () => stop.abort(), until);
   addEventListener("keydown", (event) => event.key === "Escape" && stop.abort(), until);
@@ -68,11 +80,18 @@ function glide(table, beat, change, taker) {
     const from = before.get(key)?.box;
     const start = from ? shift(box, from) : "rotateY(90deg)";
     const zIndex = from && Math.abs(from.top - box.top) > 2 ? 3 : 2;
-    element.animate([{ transform: start, zIndex }, { transform: "none", zIndex }], timing);
+    element.animate(
+      [
+        { transform: start, zIndex },
+        { transform: "none", zIndex },
+      ],
+      timing,
+    );
   }
   const pile = table.part("seats").children[taker]?.querySelector(".score");
   for (const [key, { element, box }] of before) {
-    if (pile && !after.has(key)) fly(table, element, box, pile, { ...timing, duration: beat * 1.5 });
+    if (pile && !after.has(key))
+      fly(table, element, box, pile, { ...timing, duration: beat * 1.5 });
   }
 }
 
@@ -88,8 +107,12 @@ function fly(table, element, box, pile, timing) {
 
 function places(table) {
   const cards = [...table.root.querySelectorAll("[data-card]")];
-  return new Map(cards.map((element) =>
-    [element.dataset.card, { element, box: element.getBoundingClientRect() }]));
+  return new Map(
+    cards.map((element) => [
+      element.dataset.card,
+      { element, box: element.getBoundingClientRect() },
+    ]),
+  );
 }
 
 function shift(from, to) {

@@ -2,7 +2,8 @@
 
 import { fill, h, offerIn } from "./dom.js";
 import { justPlayed } from "./play.js";
-import { agents, ask, guarding, offer } from "./server.js";
+import { guarding } from "./queue.js";
+import { agents, ask, offer } from "./server.js";
 import { Table } from "./table.js";
 
 const view = document.querySelector("[data-view=review]");
@@ -21,29 +22,28 @@ async function open(file, name) {
   part(".file-name").textContent = name;
   part(".intro").hidden = true;
   part(".fields").hidden = false;
-  offerIn(form.game, games.map(({ title }, index) => [index + 1, `${index + 1}: ${title}`]));
+  offerIn(
+    form.game,
+    games.map(({ title }, index) => [index + 1, `${index + 1}: ${title}`]),
+  );
   fill(form.seat);
   await judge();
 }
 
-const chosen = () => new URLSearchParams(["game", "seat", "agent"].map((name) =>
-  [name, form[name].value])).toString();
-
-/** The selects stay usable meanwhile, so it goes on until the review is of what they show. */
 async function judge() {
-  let asked;
+  const { names, variant, reviewer } = games[form.game.value - 1];
+  offerIn(
+    form.seat,
+    names.map((name, seat) => [seat, name]),
+    form.seat.value,
+  );
+  offerIn(form.agent, agents(variant, reviewer), form.agent.value);
+  const chosen = new URLSearchParams(
+    ["game", "seat", "agent"].map((name) => [name, form[name].value]),
+  );
   part(".game").hidden = true;
-  part(".working").textContent = "Reviewing…";
-  try {
-    do {
-      const { names, variant } = games[form.game.value - 1];
-      offerIn(form.seat, names.map((name, seat) => [seat, name]), form.seat.value);
-      offerIn(form.agent, agents(variant, "the best"), form.agent.value);
-      review = await ask("POST", `review?${(asked = chosen())}`, record);
-    } while (asked !== chosen());
-  } finally {
-    part(".working").textContent = "";
-  }
+  fill(part(".working"), "Reviewing…");
+  review = await ask("POST", `review?${chosen}`, record).finally(() => fill(part(".working")));
   part(".game").hidden = false;
   slider.max = review.decisions.length - 1;
   drawTotals();
@@ -53,22 +53,35 @@ async function judge() {
 
 function drawTotals() {
   const { adviser, totals, costliest, decisions } = review;
-  fill(part(".totals"), totals.map(([title, figure, meaning]) =>
-    h("div", {}, h("dt", {}, title), h("dd", {}, h("b", {}, figure), h("small", {}, meaning)))));
+  fill(
+    part(".totals"),
+    totals.map(([title, figure, meaning]) =>
+      h("div", {}, h("dt", {}, title), h("dd", {}, h("b", {}, figure), h("small", {}, meaning))),
+    ),
+  );
   const jump = (index) => {
     goTo(index);
     part(".stepper").scrollIntoView({ block: "nearest" });
   };
-  fill(part(".costliest"), costliest.map(([index, words]) =>
-    h("li", {}, h("button", { click: () => jump(index) }, words))));
-  fill(part(".no-costs"), !costliest.length && (decisions[0].loss === null
-    ? `${adviser} does not say what a move costs. master and search do.`
-    : `${adviser} sees no loss.`));
+  fill(
+    part(".costliest"),
+    costliest.map(([index, words]) =>
+      h("li", {}, h("button", { click: () => jump(index) }, words)),
+    ),
+  );
+  fill(
+    part(".no-costs"),
+    !costliest.length &&
+      (decisions[0].loss === null
+        ? `${adviser} does not say what a move costs. master and search do.`
+        : `${adviser} sees no loss.`),
+  );
 }
 
 function goTo(index) {
   slider.value = index; // which keeps it in range
-  const { moment, question, scene, made, loss, sequel, ...decision } = review.decisions[slider.value];
+  const { moment, question, scene, made, loss, sequel, ...decision } =
+    review.decisions[slider.value];
   const moves = decision.moves.map((move) => ({ ...move, made: move.action === made }));
   const played = moves.find((move) => move.made).label;
   const verdict = `Played: ${played}${loss === null ? "" : `, for a loss of ${loss}`}`;
@@ -76,19 +89,31 @@ function goTo(index) {
   part(".asked").textContent = question;
   slider.setAttribute("aria-valuetext", moment);
   drawMoves(moves);
-  fill(part(".log"), sequel.map((line) => h("li", {}, line)));
+  fill(
+    part(".log"),
+    sequel.map((line) => h("li", {}, line)),
+  );
 }
 
 function drawMoves(moves) {
-  const columns = [["Chance", "chance"], ["Margin", "margin"]].filter(([, key]) => moves[0][key]);
+  const columns = [
+    ["Chance", "chance"],
+    ["Margin", "margin"],
+  ].filter(([, key]) => moves[0][key]);
   const heading = (title) => h("th", { scope: "col" }, title);
-  const line = (move) => h("tr", { class: move.made ? "made" : null },
-    h("th", { scope: "row" }, move.label),
-    columns.map(([, key]) => h("td", { class: "figure" }, move[key])),
-    h("td", {}, [move.made && "played", move.chosen && "★ choice"].filter(Boolean).join(", ")));
-  fill(part(".moves"),
+  const line = (move) =>
+    h(
+      "tr",
+      { class: move.made ? "made" : null },
+      h("th", { scope: "row" }, move.label),
+      columns.map(([, key]) => h("td", { class: "figure" }, move[key])),
+      h("td", {}, [move.made && "played", move.chosen && "★ choice"].filter(Boolean).join(", ")),
+    );
+  fill(
+    part(".moves"),
     h("thead", {}, h("tr", {}, ["Move", ...columns.map(([title]) => title), "Note"].map(heading))),
-    h("tbody", {}, moves.map(line)));
+    h("tbody", {}, moves.map(line)),
+  );
 }
 
 export const reviewJustPlayed = guarded(async () => open(await justPlayed()(), "Your game"));
@@ -98,11 +123,14 @@ export function enter() {
 }
 
 part(".just-played").addEventListener("click", reviewJustPlayed);
-form.file.addEventListener("change", guarded(async () => {
-  const [file] = form.file.files;
-  form.file.value = ""; // so that a mended file can be chosen again
-  if (file) await open(file, file.name);
-}));
+form.file.addEventListener(
+  "change",
+  guarded(async () => {
+    const [file] = form.file.files;
+    form.file.value = ""; // so that a mended file can be chosen again
+    if (file) await open(file, file.name);
+  }),
+);
 part(".fields").addEventListener("change", guarded(judge));
 slider.addEventListener("input", () => goTo(slider.valueAsNumber));
 part(".previous").addEventListener("click", () => goTo(slider.valueAsNumber - 1));

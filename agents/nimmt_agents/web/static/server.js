@@ -15,27 +15,9 @@ export const ask = async (...given) => (await request(...given)).json();
 /** Variants, agents, bullheads and limits. */
 export const offer = await ask("GET", "offer");
 
-/** The choices for a select of agents. `first` names the one that leaves it to the server. */
-export function agents(variant, first) {
+/** The choices for a select of agents. With `usual`, the first leaves it to the server. */
+export function agents(variant, usual) {
   const { refusing } = offer.variants.find(({ name }) => name === variant);
   const listed = offer.agents.map(([key, name]) => [key, name, refusing.includes(key)]);
-  return first ? [["", first], ...listed] : listed;
-}
-
-/** Makes handlers that run one at a time in `view`, and show what goes wrong in `place()`. */
-export function guarding(view, place) {
-  return (work) => async (event) => {
-    event?.preventDefault?.();
-    if (view.classList.contains("busy")) return;
-    view.classList.add("busy");
-    place().textContent = "";
-    try {
-      await work(event);
-    } catch (error) {
-      place().textContent = error.message;
-      place().scrollIntoView({ block: "nearest" });
-    } finally {
-      view.classList.remove("busy");
-    }
-  };
+  return usual ? [["", `default: ${usual}`], ...listed] : listed;
 }

@@ -12,6 +12,7 @@ export class Table {
     Object.assign(this, { root, onMove });
     root.append(document.getElementById("table").content.cloneNode(true));
     if (onMove) root.addEventListener("keydown", (event) => this.#arrow(event));
+    root.addEventListener("mousedown", (event) => event.detail === 2 && event.preventDefault());
   }
 
   part(name) {
@@ -28,18 +29,48 @@ export class Table {
     this.root.classList.toggle("crowded", crowded);
     this.root.classList.toggle("drafting", pool.length > 0);
     fill(this.part("moment"), h("b", {}, scene.moment), h("span", {}, scene.game));
-    fill(this.part("seats"), players.map((player, index) => seatOf(player, index === seat)));
-    fill(this.part("rows"), pool.length ? [] : rows.map((row, index) =>
-      this.#row(row, index, find("row", index))));
-    fill(this.part("specials"), scene.specials.map((name) => h("b", {}, name)), scene.footnote);
-    fill(this.part("pool"), pool.map((number) => this.#held(number, find("draft", number))));
-    fill(this.part("hand"), players[seat].hand.map((number) =>
-      this.#held(number, find("card", number), find("flip", number))));
-    fill(this.part("known"), players.map((player, index) => index !== seat && knownOf(player)));
-    fill(this.part("tray"), moves.filter((move) => !ON_CARDS.includes(move.kind)).map((move) => {
-      const about = move.kind === "row" ? plural(rows[move.value].bullheads, "bullhead") : move.about;
-      return this.#move(move, null, h("b", {}, move.label), about && h("small", {}, ` ${about}`));
-    }));
+    fill(
+      this.part("seats"),
+      players.map((player, index) => seatOf(player, index === seat)),
+    );
+    fill(
+      this.part("rows"),
+      pool.length ? [] : rows.map((row, index) => this.#row(row, index, find("row", index))),
+    );
+    fill(
+      this.part("specials"),
+      scene.specials.map((name) => h("b", {}, name)),
+      scene.footnote,
+    );
+    fill(
+      this.part("pool"),
+      pool.map((number) => this.#held(number, find("draft", number))),
+    );
+    fill(
+      this.part("hand"),
+      players[seat].hand.map((number) =>
+        this.#held(number, find("card", number), find("flip", number)),
+      ),
+    );
+    fill(
+      this.part("known"),
+      players.map((player, index) => index !== seat && knownOf(player)),
+    );
+    fill(
+      this.part("tray"),
+      moves
+        .filter((move) => !ON_CARDS.includes(move.kind))
+        .map((move) => {
+          const about =
+            move.kind === "row" ? plural(rows[move.value].bullheads, "bullhead") : move.about;
+          return this.#move(
+            move,
+            null,
+            h("b", {}, move.label),
+            about && h("small", {}, ` ${about}`),
+          );
+        }),
+    );
     fill(this.part("opinion"), adviser ? opinion(adviser, moves) : []);
     this.part("caption").textContent = caption;
     if (this.part("question").textContent !== question) fill(this.part("question"), question);
@@ -50,33 +81,61 @@ export class Table {
     this.part("prompt").focus({ preventScroll: true });
   }
 
+  /** The second half of a double click would land on the next decision. */
+  #click(move) {
+    return (event) => event.detail !== 2 && this.onMove(move);
+  }
+
   #move(move, label, ...face) {
     const kind = `move ${move.kind}-move${move.chosen ? " best" : ""}`;
     if (!this.onMove) return h("span", { class: kind }, ...face, marks(move));
     const shown = label ? [h("span", { class: "unseen" }, label), hidden(face)] : face;
-    return h("button", { class: kind, click: () => this.onMove(move) }, ...shown, marks(move));
+    return h("button", { class: kind, click: this.#click(move) }, ...shown, marks(move));
   }
 
   #held(number, move, flip) {
     const face = card(number);
-    return h("li", {},
+    return h(
+      "li",
+      {},
       move ? this.#move(move, `${VERBS[move.kind]} ${spoken(number)}`, face) : face,
-      flip && this.#move(flip, `Flip ${flip.label}`, flip.label.replace(number, "⇄")));
+      flip && this.#move(flip, `Flip ${flip.label}`, flip.label.replace(number, "⇄")),
+    );
   }
 
   #row(row, index, move) {
-    const click = move && this.onMove && (() => this.onMove(move)); // the tray has its button
-    return h("li", { class: click ? "row open" : "row", click },
-      h("span", { class: "label" },
+    const click = move && this.onMove && this.#click(move); // the tray has its button
+    return h(
+      "li",
+      { class: click ? "row open" : "row", click },
+      h(
+        "span",
+        { class: "label" },
         h("b", {}, h("span", { class: "unseen" }, "Row "), letter(index)),
-        score(row.bullheads)),
-      h("span", { class: "slots" },
+        score(row.bullheads),
+      ),
+      h(
+        "span",
+        { class: "slots" },
         row.cards.map((number) => card(number)),
-        row.cow && h("span", { class: "card cow", role: "img", "aria-label": "The cow", "data-card": "cow" }),
+        row.cow &&
+          h("span", {
+            class: "card cow",
+            role: "img",
+            "aria-label": "The cow",
+            "data-card": "cow",
+          }),
         times(row.free, () => h("span", { class: "slot" })),
         h("span", { class: "slot last", title: "The card that comes here takes the row" }, bull()),
-        h("span", { class: "unseen" }, `Room for ${row.free} more.`)),
-      row.marks.length > 0 && h("span", { class: "tags" }, row.marks.map((mark) => h("b", {}, mark))));
+        h("span", { class: "unseen" }, `Room for ${row.free} more.`),
+      ),
+      row.marks.length > 0 &&
+        h(
+          "span",
+          { class: "tags" },
+          row.marks.map((mark) => h("b", {}, mark)),
+        ),
+    );
   }
 
   #arrow(event) {
@@ -92,21 +151,39 @@ export class Table {
 const hidden = (face) => h("span", { "aria-hidden": "true" }, face);
 
 function score(bullheads) {
-  return h("span", { class: "score", role: "img", "aria-label": plural(bullheads, "bullhead") },
-    bull(), bullheads);
+  return h(
+    "span",
+    { class: "score", role: "img", "aria-label": plural(bullheads, "bullhead") },
+    bull(),
+    bullheads,
+  );
 }
 
 function seatOf(player, own) {
   const kinds = ["seat", own && "own", player.active && "active"].filter(Boolean);
-  return h("li", { class: kinds.join(" ") },
+  return h(
+    "li",
+    { class: kinds.join(" ") },
     h("span", { class: "name", title: player.name }, h("bdi", {}, player.name)),
     score(player.score),
     player.card ? card(player.card, !player.waiting) : h("span", { class: "slot" }),
-    h("small", { class: "notes" }, player.notes.join("; ")));
+    h("small", { class: "notes" }, player.notes.join("; ")),
+  );
 }
 
 function knownOf({ name, hand }) {
   const known = hand.filter(Boolean);
-  return known.length > 0 &&
-    h("li", {}, h("bdi", {}, name), h("span", {}, known.map((number) => card(number))));
+  return (
+    known.length > 0 &&
+    h(
+      "li",
+      {},
+      h("bdi", {}, name),
+      h(
+        "span",
+        {},
+        known.map((number) => card(number)),
+      ),
+    )
+  );
 }
