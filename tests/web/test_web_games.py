@@ -144,6 +144,7 @@ def test_the_page_picks_own_agents_by_key_and_never_by_spec(serve, tmp_path):
         page.refusal("games", json={"variant": "classic", "opponents": [spec]})
         page.hint(game, spec, 400)
     assert not (tmp_path / "ran").exists()
+    assert serve("lowest").call("GET", "offer")["variants"][0]["opponent"] == "lowest"
     with pytest.raises(ValueError, match=r"There is no model file missing\.npz"):
         serve("missing.npz")
 

@@ -12,6 +12,7 @@ from nimmt_env import AgentError, Entrant, View
 from nimmt_env.plumbing import Array
 
 Adviser = Entrant | Isolated
+SEED = 0  # of an adviser's generator, here or in its own process, so that a review repeats
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,16 @@ def signed(bullheads: float) -> str:
 
 def opinions(adviser: Adviser, views: Sequence[View], seconds: float) -> list[Opinion]:
     """On each decision among `views`, which are what a Witness keeps."""
-    return [_opinion(adviser, view) for view in _decisions(adviser, views, seconds)]
+    rng = np.random.default_rng(SEED)
+    return [_opinion(adviser, view, rng) for view in _decisions(adviser, views, seconds)]
 
 
 def advise(adviser: Adviser, views: Sequence[View], seconds: float) -> Opinion:
     """On the last of `views`. An adviser with a memory is first taken through the others."""
+    rng = np.random.default_rng(SEED)
     for view in _decisions(adviser, [] if adviser.stateless else views[:-1], seconds):
-        _act(adviser, view)
-    return _opinion(adviser, views[-1])
+        _act(adviser, view, rng)
+    return _opinion(adviser, views[-1], rng)
 
 
 def _decisions(adviser: Adviser, views: Sequence[View], seconds: float) -> Iterator[View]:
@@ -56,21 +59,21 @@ def _decisions(adviser: Adviser, views: Sequence[View], seconds: float) -> Itera
             adviser.ask("observe", view[:])
 
 
-def _opinion(adviser: Adviser, view: View) -> Opinion:
+def _opinion(adviser: Adviser, view: View, rng: np.random.Generator) -> Opinion:
     # These come first, since `act` moves a memory on. An agent may write into its view.
     answers = [adviser.ask(method, view[:]) for method in ("policy", "values")]
     chances, margins = (None if each is None else each[0].astype(float) for each in answers)
     if margins is not None and not np.isfinite(margins[view.legal[0]]).all():
         fault = "must return a finite margin for each legal action from values(view)."
         raise AgentError.at(adviser.name, fault, view)
-    choice = _act(adviser, view)
+    choice = _act(adviser, view, rng)
     if chances is not None and chances[choice] < chances.max():
         choice = int(chances.argmax())
     return Opinion(choice, chances, margins)
 
 
-def _act(adviser: Adviser, view: View) -> int:
-    actions, fault = adviser.attempt(view[:], np.random.default_rng(0))
+def _act(adviser: Adviser, view: View, rng: np.random.Generator) -> int:
+    actions, fault = adviser.attempt(view[:], rng)
     if fault:
         raise fault
     return int(actions[0])

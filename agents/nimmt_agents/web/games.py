@@ -118,8 +118,6 @@ class Games:
 
     def start(self, rules: Rules, opponents: Sequence[str]) -> tuple[str, list[Json]]:
         """The game's key, and frames of what the agents do before the person's first move."""
-        if len(opponents) != rules.players - 1:
-            raise ValueError(f"Give an agent for each of the {rules.players - 1} other seats.")
         number = next(self._numbers)
         tables = Tables.deal(1, self._seed, first=number, rules=rules, backend="numpy")
         game = Game(tables, self._roster, opponents, seed_key(self._seed, f"opponents {number}"))

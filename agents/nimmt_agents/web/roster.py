@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager, suppress
 
+from nimmt_agents.advice.opinions import SEED
 from nimmt_agents.evaluation.entries import shipped
 from nimmt_agents.external.isolated import Hosts, Isolated
 from nimmt_agents.external.program import START_SECONDS
@@ -19,11 +20,12 @@ class Roster:
     """The user's own agents run in processes of their own, so that none can stop the server."""
 
     def __init__(self, own: Sequence[str], move_seconds: float) -> None:
-        own = [spec for spec in dict.fromkeys(own) if spec not in shipped()]
         for spec in own:  # a bad one is refused now, and not when it is first picked
             with chdir("."):  # undoes a bot's change of folder
                 getattr(load_agent(spec), "close", lambda: None)()
-        self.own = {f"own-{number}": spec for number, spec in enumerate(own, 1)}
+        self.own = {
+            spec if spec in shipped() else f"own-{n}": spec for n, spec in enumerate(own, 1)
+        }
         self.names = self.own | {name: name for name in (*_STRONGEST, *sorted(shipped()))}
         self.move_seconds = move_seconds
         self._hosts, self._lock = Hosts(), threading.Lock()
@@ -40,7 +42,7 @@ class Roster:
         return keys
 
     @contextmanager
-    def hired(self, key: str, rules: Rules, seed: int = 0) -> Iterator[Entrant | Isolated]:
+    def hired(self, key: str, rules: Rules, seed: int = SEED) -> Iterator[Entrant | Isolated]:
         """A new instance, which remembers nothing. `seed` is for the generator in its process."""
         name = self.name(key)
         if not self._isolates(key):
@@ -59,7 +61,7 @@ class Roster:
                 self._hosts.keep(key, process)
 
     def _isolates(self, key: str) -> bool:
-        return key in self.own or key == _SLOW
+        return key not in shipped() or key == _SLOW
 
     def close(self) -> None:
         self._hosts.close()
