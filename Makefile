@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 RESEARCH := tests/openspiel tests/datasets
+WEB := tests/web tests/browser
 
 # An existing .venv would silently stand in for the Python that was asked for.
 ifeq ($(origin PYTHON) $(wildcard $(BIN)/pip),command line $(BIN)/pip)
@@ -24,15 +25,15 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2 --dist worksteal $(addprefix --ignore ,tests/accelerator tests/browser $(RESEARCH))
+	$(BIN)/pytest -q -n 2 --dist worksteal $(addprefix --ignore ,tests/accelerator $(WEB) $(RESEARCH))
 
 # These spend most of their time compiling.
 test-jax: $(READY)
 	$(BIN)/pytest -q -n 2 --dist worksteal tests/accelerator
 
-# These need Chromium: on PATH, or named in CHROMIUM.
+# The page's tests need Chromium: on PATH, or named in CHROMIUM.
 test-browser: $(READY)
-	$(BIN)/pytest -q -n 2 --dist worksteal tests/browser
+	$(BIN)/pytest -q -n 2 --dist worksteal $(WEB)
 
 setup: $(READY)
 
