@@ -163,3 +163,21 @@ def test_a_double_click_is_one_move_and_a_new_deal_does_not_wait_for_the_placing
     page.get_by_role("button", name="New game").click()
     press(page, "Deal")
     expect(view(page).locator(".hand .card")).to_have_count(10)
+
+
+class TestASlowBot:
+    @pytest.fixture
+    def agents(self, tmp_path):
+        source = "import time\ndef play(seat):\n    time.sleep(0.01)\n    return seat.hand[0]"
+        return [bot(tmp_path / "slow.py", source)]
+
+    def test_a_reload_before_its_row_choice_goes_on_with_the_placing(self, page):
+        choose(page, players=10)
+        press(page, "Deal")
+        choose(page, pace="fast")
+        page.route("**/wait", lambda route: route.fulfill(status=408), times=1)
+        moves(page).last.click()
+        expect(page.get_by_role("alert")).to_contain_text("Reload this page")
+        page.reload()
+        expect(moves(page)).to_have_count(9, timeout=20_000)
+        expect(page.get_by_role("alert")).to_have_count(0)

@@ -21,7 +21,7 @@ def review(
     file: common.Records,
     game: Annotated[int, typer.Option(min=1, help="Which game of the file, from 1.")] = 1,
     seat: Annotated[int, typer.Option(help="Whose decisions, from 0.")] = 0,
-    agent: Annotated[str | None, typer.Option("--agent", "--adviser", help=_AGENT)] = None,
+    agent: Annotated[str | None, typer.Option(help=_AGENT)] = None,
     brief: Annotated[
         bool, typer.Option("--brief", help="Only the costliest decisions and the totals.")
     ] = False,

@@ -70,7 +70,10 @@ async function join(next) {
   const variant = offer.variants.find(({ name }) => name === next.scene.rules.variant);
   offerIn(adviser, agents(variant.name, variant.adviser), adviser.value);
   fill(part(".log"));
-  if (!next.frames) next.log.forEach((line) => addToLog(part(".log"), line));
+  if (!next.frames) {
+    next.log.forEach((line) => addToLog(part(".log"), line));
+    table.draw(next.scene); // the agents may be in mid-turn, and their cards move on from here
+  }
   await advance(next);
 }
 

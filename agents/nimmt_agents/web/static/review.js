@@ -106,7 +106,7 @@ function drawMoves(moves) {
       "tr",
       { class: move.made ? "made" : null },
       h("th", { scope: "row" }, move.label),
-      columns.map(([, key]) => h("td", { class: "figure" }, move[key])),
+      columns.map(([, key]) => h("td", {}, move[key])),
       h("td", {}, [move.made && "played", move.chosen && "★ choice"].filter(Boolean).join(", ")),
     );
   fill(
