@@ -4,6 +4,8 @@ import ctypes
 import platform
 import shlex
 import signal
+import subprocess
+import sys
 import tomllib
 from dataclasses import replace
 from itertools import count
@@ -89,7 +91,7 @@ def nimmt_train(
     if opponents and chosen.league:
         out.print(
             f"It trains against its league ({', '.join(chosen.league)}), and is only evaluated "
-            "against --opponents. To train against those alone, add --set 'league={}'.",
+            'against --opponents. To train against those alone, add --set "league={}".',
             soft_wrap=True,
         )
     try:
@@ -118,7 +120,7 @@ def _ended(run: Path, agents: list[Path], rules: Rules) -> str:
         return f"The bot is {agents[0]}, and its learning curve {curve}."
     own = {key: value for key, value in vars(rules).items() if value != getattr(Rules(), key)}
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in own.items()]
-    command = shlex.join(["nimmt", "compare", *map(str, agents), "vs", "heuristic", *flags])
+    command = _as_typed(["nimmt", "compare", *map(str, agents), "vs", "heuristic", *flags])
     return f"The learning curve across the seeds is {curve}. To compare the bots: {command}"
 
 
@@ -142,7 +144,12 @@ def _stopped(run: Path, exploit: str | None, seeds: int | None = None) -> str:
         return "Stopped before training began."
     words = ["nimmt-train", "--run", str(run), "--resume"]
     words += [*["--exploit", str(exploit)] * bool(exploit), *["--seeds", str(seeds)] * bool(seeds)]
-    return f"Stopped. To go on: {shlex.join(words)}"
+    return f"Stopped. To go on: {_as_typed(words)}"
+
+
+def _as_typed(words: list[str]) -> str:
+    """The Command Prompt of Windows knows no single quotes."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def _terminate(number: int, _: Any) -> None:

@@ -36,5 +36,10 @@ def _about() -> None:
     """Measure agents, make data sets, and play, replay and review games of 6 nimmt!"""
 
 
+def _run() -> None:
+    sys.argv[1:] = with_csv_target(sys.argv[1:])
+    app()  # Typer expands wildcards on Windows, but only in words that it reads for itself
+
+
 def main() -> None:
-    common.run(lambda: app(with_csv_target(sys.argv[1:])))
+    common.run(_run)

@@ -1,6 +1,5 @@
 """What the commands share: the options that set the rules, and errors without tracebacks."""
 
-import io
 import os
 import sys
 import warnings
@@ -13,6 +12,7 @@ from typing import Annotated, Any, TextIO, get_args
 import typer
 from rich.console import Console
 
+from nimmt_agents.printing import print_anything
 from nimmt_env import AgentError, Rules
 from nimmt_env.plumbing import plural, printable
 
@@ -112,8 +112,7 @@ def _say(kind: str, message: object) -> None:
 def run(app: Callable[[], object]) -> None:
     """Run a command. Bad input gives one message and status 1; NIMMT_TRACEBACK=1 shows more."""
     sys.path.append(str(Path.cwd()))  # so that module:attribute finds a module in this folder
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow locale must not stop a report
-        sys.stdout.reconfigure(errors="backslashreplace")
+    print_anything()
     warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
     try:
         app()

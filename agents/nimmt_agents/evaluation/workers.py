@@ -10,11 +10,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+from nimmt_agents.external.limits import room_for
 from nimmt_agents.external.process import ONE_THREAD
+from nimmt_agents.printing import print_anything
 from nimmt_env.plumbing import whole
 
 Job = tuple[Any, ...]
@@ -43,15 +45,20 @@ class Workers:
 
 def _settle_in(parent: int, niceness: int) -> None:
     """A local worker prints to standard error, leaves Ctrl-C to its parent, and dies with it."""
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.NoSuchProcess):  # on Windows, os.getppid() outlasts the parent
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     if niceness:
-        os.nice(niceness)
+        own = psutil.Process()
+        own.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", own.nice() + niceness))
     os.dup2(2, 1)
+    print_anything()
     signal.signal(signal.SIGINT, lambda *_: None)  # entrants would inherit SIG_IGN
     threading.Thread(target=watch, daemon=True).start()
 
@@ -60,9 +67,10 @@ def local_pool(workers: int, niceness: int = 0, **env: str) -> Any:
     """An executor of processes that each use one core."""
     from loky import ProcessPoolExecutor
 
-    return ProcessPoolExecutor(
-        workers, initializer=_settle_in, initargs=(os.getpid(), niceness), env=ONE_THREAD | env
-    )
+    with room_for(workers):
+        return ProcessPoolExecutor(
+            workers, initializer=_settle_in, initargs=(os.getpid(), niceness), env=ONE_THREAD | env
+        )
 
 
 def _in_processes(function: Callable[..., Any], jobs: Sequence[Job], workers: int) -> Outcomes:

@@ -15,6 +15,7 @@ import numpy as np
 
 from nimmt_agents.external import host
 from nimmt_agents.external.host import ERRORS, Reply
+from nimmt_agents.external.limits import LimitError
 from nimmt_agents.external.process import ONE_THREAD, LostError, Process
 from nimmt_env import AgentError, Rules, View
 from nimmt_env.plumbing import Array
@@ -28,6 +29,7 @@ os.dup2(os.open(os.devnull, os.O_RDONLY), 0), os.dup2(2, 1)
 (host, *sys.path), sys.argv[1:] = sys.argv[1:], []
 runpy.run_path(host)["serve"](*pipes)
 """
+_ENV = ONE_THREAD | {"PYTHONIOENCODING": "utf-8:backslashreplace"}  # so that no print can fail
 _CLOSE_SECONDS = 10.0
 _SPARE = 16  # idle processes that are kept beyond those in use
 
@@ -44,7 +46,13 @@ class Hosts:
             if key in self._idle:
                 return self._idle.pop(key)
         path = [str(Path(root).absolute()) for root in sys.path]
-        return Process([sys.executable, "-u", "-c", _BOOT, host.__file__, *path], env=ONE_THREAD)
+        while True:
+            try:
+                return Process([sys.executable, "-u", "-c", _BOOT, host.__file__, *path], env=_ENV)
+            except LimitError:
+                if not self._idle:
+                    raise
+                self._idle.pop(next(iter(self._idle))).kill()
 
     def keep(self, key: Hashable, process: Process) -> None:
         if process.kill.alive:

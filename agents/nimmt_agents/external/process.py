@@ -1,24 +1,25 @@
 """A process that answers in lines, can be timed from outside, and never outlives its owner."""
 
 import os
-import select
 import signal
 import sys
 import time
 import weakref
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
-from typing import Any
+from contextlib import ExitStack, suppress
+from subprocess import PIPE, TimeoutExpired
 
+from nimmt_agents.external.groups import Group
+from nimmt_agents.external.limits import room_for
+from nimmt_agents.external.pipes import ERR, OUT, PolledPipes, ThreadedPipes
 from nimmt_env import AgentError
 
 MAX_LINE = 64 * 1024
 MAX_PRINTED, MAX_PRINTED_A_MOVE = 64 * 1024, 8 * 1024  # at first, and then for each move
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _SHOWN = 16 * 1024  # of all that one process prints
-# The warden leads the process group. Its input closes when its owner dies, even of SIGKILL.
-_WARDEN = ("/bin/sh", "-c", "read line; kill -s KILL 0")
+_NT_ERROR = 0xC0000000  # from here on, an exit status on Windows stands for a crash
+Pipes = ThreadedPipes if sys.platform == "win32" else PolledPipes
 
 
 class LostError(AgentError):
@@ -35,24 +36,19 @@ class Process:
     def __init__(
         self, command: Sequence[str], folder: str | None = None, env: Mapping[str, str] = {}
     ) -> None:
-        if os.name != "posix":
-            raise ValueError("Isolation and cmd: need Linux or macOS. On Windows, use WSL.")
-        warden = Popen(_WARDEN, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0)
-        started: list[Popen[bytes]] = [warden]
-        self.kill = weakref.finalize(self, _end, started)
-        pipes: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
-        self._child: Any = Popen(
-            command, 0, cwd=folder, env={**os.environ, **env}, process_group=warden.pid, **pipes
-        )
-        started.append(self._child)
-        self._in, self._out, self._err = (getattr(self._child, pipe).fileno() for pipe in pipes)
-        self._poll = select.poll()
-        for pipe in (self._in, self._out, self._err):
-            os.set_blocking(pipe, False)
-        for pipe in (self._out, self._err):
-            self._poll.register(pipe, select.POLLIN)
+        ending = ExitStack()
+        self.kill = weakref.finalize(self, ending.close)
+        with ExitStack() as stack, room_for(1):
+            stack.callback((group := Group()).kill)
+            pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "bufsize": 0}
+            self._child = group.start(command, cwd=folder, env={**os.environ, **env}, **pipes)
+            self._pipes = Pipes(self._child)
+            ending.callback(self._pipes.close)
+            ending.callback(self._child.wait)
+            ending.callback(self._child.kill)  # it may have left the group
+            ending.push(stack.pop_all())
         self._lines: list[bytes] = []
-        self._unsent, self._unended, self._shown = memoryview(b""), b"", 0
+        self._unended, self._shown, self._printing = b"", 0, True
         self.renew()
 
     def renew(self) -> None:
@@ -60,11 +56,9 @@ class Process:
         self._allowance = MAX_PRINTED
 
     def send(self, data: bytes, moves: int = 1) -> None:
-        """Never blocks: what the pipe cannot take now is sent while `line` waits."""
+        """Never blocks."""
         self._allowance += MAX_PRINTED_A_MOVE * moves
-        self._unsent = memoryview(bytes(self._unsent) + data)
-        self._poll.register(self._in, select.POLLOUT)
-        self._write()
+        self._pipes.send(data)
 
     def line(self, seconds: float | None) -> bytes:
         """Its next line that is not blank."""
@@ -83,15 +77,14 @@ class Process:
         deadline = time.monotonic() + (seconds or float("inf"))
         while not self._lines:
             left, ended = deadline - time.monotonic(), self._child.poll() is not None
-            ready = dict(self._poll.poll(0 if ended else 1000 * min(max(left, 0), 0.5)))
-            if self._in in ready:
-                self._write()
-            if self._err in ready:
-                self._pass_on()
+            output = self._pipes.read(min(max(left, 0), 0.5))
+            if ERR in output:
+                self._pass_on(output[ERR])
             if self._allowance < 0:
                 raise self._lost("flooded its output: see the limits in docs/entrants.md.")
-            if (not self._read()) if self._out in ready else (ended and not ready):
+            if output.get(OUT) == b"" or (ended and not output):
                 raise self._lost(self._fate())
+            self._split(output.get(OUT, b""))
             if left < 0 and not self._lines:
                 self.kill()
                 raise SilentError(f"gave no answer within {seconds:g} s.")
@@ -99,59 +92,44 @@ class Process:
     def finish(self, seconds: float) -> None:
         """Close its input, and give it this long to end by itself."""
         if self.kill.alive:
-            self._child.stdin.close()
+            self._pipes.close_input()
             with suppress(TimeoutExpired):
                 self._child.wait(seconds)
-            self._pass_on()
+            self._pass_on_the_rest()
             self.kill()
 
-    def _write(self) -> None:
-        try:
-            self._unsent = self._unsent[os.write(self._in, self._unsent) :]
-        except BlockingIOError:
-            return
-        except BrokenPipeError:  # reading will tell what became of it
-            self._unsent = memoryview(b"")
-        if not self._unsent:
-            self._poll.unregister(self._in)
-
-    def _read(self) -> bool:
-        data = os.read(self._out, MAX_LINE)
+    def _split(self, data: bytes) -> None:
         *lines, self._unended = (self._unended + data).split(b"\n")
         if max(map(len, (*lines, self._unended))) > MAX_LINE:
             raise self._lost(f"sent a line of over {MAX_LINE:,} bytes.")
         self._lines.extend(filter(bytes.strip, lines))
         self._allowance -= len(lines)  # so that blank lines too can be a flood
-        return bool(data)
 
-    def _pass_on(self) -> None:
-        with suppress(BlockingIOError, KeyError):
-            data = os.read(self._err, MAX_LINE)
-            shown = data[: max(_SHOWN - self._shown, 0)]
-            cut = self._shown <= _SHOWN < self._shown + len(data)
-            self._shown, self._allowance = self._shown + len(data), self._allowance - len(data)
-            sys.stderr.write(shown.decode(errors="replace") + "\n[The rest is not shown.]\n" * cut)
-            if not data:
-                self._poll.unregister(self._err)
+    def _pass_on(self, data: bytes) -> None:
+        shown = data[: max(_SHOWN - self._shown, 0)].replace(b"\r\n", b"\n")
+        cut = self._shown <= _SHOWN < self._shown + len(data)
+        self._shown, self._allowance = self._shown + len(data), self._allowance - len(data)
+        sys.stderr.write(shown.decode(errors="replace") + "\n[The rest is not shown.]\n" * cut)
+        self._printing = bool(data)
+
+    def _pass_on_the_rest(self) -> None:
+        deadline = time.monotonic() + 0.2  # a process that it started may hold the pipe open
+        while self._printing and (left := deadline - time.monotonic()) > 0:
+            if ERR in (output := self._pipes.read(left)):
+                self._pass_on(output[ERR])
 
     def _fate(self) -> str:
         try:
             status = self._child.wait(1)
         except TimeoutExpired:
             return "closed its output."
-        self._pass_on()
+        self._pass_on_the_rest()
         if status < 0:
             return f"crashed: {signal.strsignal(-status)}."
+        if status >= _NT_ERROR:
+            return f"crashed: status {status:#x}."
         return f"exited with status {status}."
 
     def _lost(self, how: str) -> LostError:
         self.kill()
         return LostError(how)
-
-
-def _end(started: list[Popen[bytes]]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(started[0].pid, signal.SIGKILL)
-    for process in started:
-        with process:  # closes its pipes, and waits for it
-            process.kill()

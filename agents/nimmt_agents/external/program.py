@@ -4,6 +4,7 @@ import json
 import reprlib
 import shlex
 import shutil
+import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from nimmt_agents.external.limits import LimitError
 from nimmt_agents.external.process import LostError, Process, SilentError
 from nimmt_env import AgentError, Rules, Seat, View
 from nimmt_env.plumbing import Array, seconds
@@ -28,14 +30,16 @@ class Program:
     ) -> None:
         self.name, self._folder = f"cmd:{command}", str(Path.cwd())
         try:
-            self._words = shlex.split(command) or [""]
+            self._words = _split(command) or [""]
         except ValueError as error:
             raise ValueError(f"Cannot read {self.name!r}: {error}. Check its quotes.") from None
-        if not shutil.which(self._words[0]):
+        if not (found := shutil.which(self._words[0])):
             raise ValueError(
                 f"{self.name!r} names no program that can be run. Give one on PATH or the path of "
                 'an executable file (chmod +x), as in "cmd:node bot.js" or cmd:./bot.'
             )
+        # Windows itself would find no npx.cmd, and would look beside python.exe before PATH.
+        self._program = str(Path(found).absolute()) if sys.platform == "win32" else self._words[0]
         self._move = None if move_seconds is None else seconds("move_seconds", move_seconds)
         self._start = seconds("start_seconds", start_seconds)
         self._process: Process | None = None
@@ -56,9 +60,12 @@ class Program:
             return
         self.close()
         try:
-            self._process, self._rules = Process(self._words, self._folder), rules
+            self._process = Process([self._program, *self._words[1:]], self._folder)
+            self._rules = rules
             hello = {"type": "hello", "protocol": PROTOCOL, "rules": asdict(rules)}
             reply = self._exchange(hello, "protocol", self._start)
+        except LimitError as error:  # from `check`, only a ValueError is not the agent's fault
+            raise ValueError(str(error)) from error
         except (AgentError, OSError) as error:
             raise AgentError(f"Agent {self.name!r} did not start: it {error}") from None
         self._observant = reply.get("observe") is True
@@ -123,6 +130,15 @@ class Program:
         process, self._process = self._process, None
         if process:
             process.finish(_LAST_SECONDS)
+
+
+def _split(command: str) -> list[str]:
+    """As a POSIX shell does, but on Windows a backslash is a part of a path."""
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if sys.platform == "win32":
+        words.escape = ""
+    return list(words)
 
 
 _BRIEF = reprlib.Repr()

@@ -17,6 +17,7 @@ from nimmt_env import Rules, bullheads
 
 F = TypeVar("F", bound=BaseModel)
 _API = "/api/v1"
+_MEDIA = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _TOO_LARGE = (
     f"The page takes files of up to {reviews.MAX_UPLOAD:,} bytes. "
     "Cut out the game that you want, or use nimmt review."
@@ -24,7 +25,8 @@ _TOO_LARGE = (
 
 
 def application(roster: Roster, games: Games, advisers: Advisers) -> Flask:
-    mimetypes.add_type("text/javascript", ".js")  # Windows may have it down as plain text
+    for suffix, media in _MEDIA.items():  # the registry of Windows may have them down otherwise
+        mimetypes.add_type(media, suffix)
     app, offer = Flask(__name__), _offer(roster)
     app.config["MAX_CONTENT_LENGTH"] = reviews.MAX_UPLOAD
     for kind in (HTTPException, ValueError, TypeError):
