@@ -1,11 +1,18 @@
+# The recipes of quickstart and setup need no POSIX shell, which make on Windows may lack.
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
+PIP := $(wildcard $(BIN)/pip $(BIN)/pip.exe)
 READY := .venv/.ready
 RESEARCH := tests/openspiel tests/datasets
 WEB := tests/web tests/browser
 
 # An existing .venv would silently stand in for the Python that was asked for.
-ifeq ($(origin PYTHON) $(wildcard $(BIN)/pip),command line $(BIN)/pip)
+ifeq ($(origin PYTHON) $(if $(PIP),exists),command line exists)
 ifneq ($(shell $(PYTHON) -V),$(shell $(BIN)/python -V))
 $(error .venv has another version than $(PYTHON). Delete .venv, and run this again)
 endif
@@ -14,7 +21,7 @@ endif
 .PHONY: quickstart test test-jax test-browser setup test-arena test-research test-install benchmarks notebooks
 
 # Each quickstart trains in a folder of its own, so no run is ever overwritten.
-quickstart: RUN := runs/$(shell date +%m%d-%H%M%S)
+quickstart: RUN := runs/$(shell $(PYTHON) -c "import time; print('{1:02}{2:02}-{3:02}{4:02}{5:02}'.format(*time.localtime()))")
 quickstart: $(READY)
 	$(BIN)/nimmt-train quickstart --run $(RUN)
 	$(BIN)/nimmt arena $(RUN)/agent.npz heuristic greedy random highest lowest --deals 2000
@@ -38,9 +45,9 @@ test-browser: $(READY)
 setup: $(READY)
 
 $(READY): pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	touch $@
+	$(if $(PIP),,$(PYTHON) -m venv .venv)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -c "import pathlib; pathlib.Path('$@').touch()"
 
 test-arena: $(READY)
 	$(BIN)/pytest -q integration/test_arena.py
