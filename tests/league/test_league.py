@@ -76,6 +76,7 @@ def test_league_tables():
     assert set(mixed.sum(axis=0)) == {1, 2, 3, 4, 5}
     with pytest.raises(ValueError, match="held out"):
         league(0, zigzag=1)
+    assert league(0, greedy=1, random=0, snapshots=0.0, zigzag=0).names == ["greedy"]
 
 
 def test_the_scores_get_weight_only_where_they_matter():

@@ -1,4 +1,4 @@
-"""What the first release stored, other than the formats that have tests of their own."""
+"""What releases stored, other than the formats that have tests of their own."""
 
 import pickle
 import shutil
@@ -10,10 +10,12 @@ import pytest
 from sb3_contrib import MaskablePPO
 
 from nimmt_agents import evaluate
-from nimmt_env import Move, Rules, Tables
+from nimmt_agents.neural.provenance import Training
+from nimmt_env import Move, Rules, Tables, load_agent
 from nimmt_training import Config, Reading, make_vec_env, train
 from nimmt_training.runs import checkpoint
 from support.paths import SAMPLES
+from support.runs import logged
 
 
 @pytest.mark.parametrize(("name", "bullheads"), [("mlp", 19.43625), ("shared", 21.78625)])
@@ -32,6 +34,25 @@ def test_a_run_whose_opponent_has_a_former_module_name_resumes(tmp_path):
     assert run.config.opponents == ("nimmt_agents.baselines:Lowest",)
     train(tmp_path, replace(run.config, steps=run.steps + 1), resume=True)
     assert checkpoint.load(tmp_path)[0].steps == run.steps + 80
+
+
+@pytest.mark.parametrize("name", ["entity-v4.npz", "mlp-model-v2.zip"])
+def test_an_agent_that_records_its_training_plays_as_it_did(name):
+    steps, bullheads = {"entity-v4.npz": (1600, 13.82), "mlp-model-v2.zip": (640, 17.71)}[name]
+    rules = Rules(variant="mountain", players=3)
+    assert load_agent(SAMPLES / name).training == Training(rules, 7, steps)
+    found = evaluate(SAMPLES / name, deals=200, seed=0, rules=rules).bullheads
+    assert found == pytest.approx(bullheads, abs=0.05)
+
+
+def test_a_version_5_run_makes_up_its_evaluation_and_finishes_its_exploiter(tmp_path):
+    shutil.copy(SAMPLES / "run-v5.npz", tmp_path / "checkpoint.npz")
+    run, arrays = checkpoint.load(tmp_path)
+    assert not run.evaluations and "exploiter/0/steps" in arrays
+    train(tmp_path, replace(run.config, steps=run.steps + 1), resume=True)
+    assert logged(tmp_path)[0] == run.steps
+    assert logged(tmp_path, "entropy")[0] == run.statistics["entropy"]
+    assert "exploiters/0/card" in checkpoint.load(tmp_path)[1]
 
 
 def test_pickled_objects_open():

@@ -1,4 +1,4 @@
-"""Signals, full disks, moved folders and wild settings."""
+"""Signals, kills, full disks, locked files, moved folders and wild settings."""
 
 import errno
 import os
@@ -6,15 +6,17 @@ import signal
 import subprocess
 import time
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from nimmt_env import load_agent
-from nimmt_training import cli, train
+from nimmt_training import cli, train, train_seeds
 from nimmt_training.league.learner import LeagueLearner
-from nimmt_training.runs import checkpoint
+from nimmt_training.runs import checkpoint, outputs, progress, trainer
 from nimmt_training.runs.learner import new_learner
 from support.commands import bot
 from support.runs import COMMAND, ENTITY, LEAGUE, TINY, logged
@@ -39,6 +41,95 @@ def test_a_stopped_command_resumes(tmp_path, stop):
     train(run, replace(stopped.config, steps=stopped.steps + 1, minutes=None), resume=True)
     assert logged(run)[-1] == stopped.steps + 320
     assert logged(run) == sorted(set(logged(run)))
+
+
+class Killed(BaseException):
+    """It passes every handler, so nothing is saved on the way out."""
+
+
+def kill(*_):
+    raise Killed
+
+
+def with_slow_updates(patch):
+    """Each look at the clock finds it 20 seconds on."""
+    patch.setattr(trainer, "time", SimpleNamespace(monotonic=count(0, 20).__next__))
+
+
+def test_a_kill_keeps_slow_updates_and_those_of_an_exploiter(tmp_path, monkeypatch):
+    learn, done = LeagueLearner._learn, []
+
+    def learn_three_times(learner, pace):
+        if len(done) == 3:
+            kill()
+        learn(learner, pace)
+        done.append(learner.steps)
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        with_slow_updates(patch)
+        patch.setattr(LeagueLearner, "_learn", learn_three_times)
+        train(tmp_path, replace(ENTITY, exploiter_every=1, exploiter_steps=10**6))
+    run, arrays = checkpoint.load(tmp_path)
+    assert (run.steps, arrays["exploiter/0/steps"]) == (done[0], done[2])
+    learner = new_learner(run.config)
+    learner.restore(arrays)
+    np.testing.assert_equal(learner.state(), arrays)
+
+
+@pytest.mark.parametrize("config", [TINY, ENTITY], ids=lambda config: config.policy)
+def test_saving_by_the_clock_does_not_change_what_is_learnt(tmp_path, monkeypatch, config):
+    monkeypatch.setattr(trainer, "draw_curve", lambda *_: None)
+    train(tmp_path / "quick", config := replace(config, steps=1500))
+    with_slow_updates(monkeypatch)
+    train(tmp_path / "slow", config)
+    np.testing.assert_equal(*(checkpoint.load(tmp_path / name)[1] for name in ("quick", "slow")))
+
+
+def test_a_kill_in_an_evaluation_keeps_the_update_and_the_resume_evaluates(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(progress, "_measure", kill)
+        train(tmp_path, replace(TINY, steps=1))
+    assert load_agent(tmp_path / "agent.npz").training.steps == 320
+    train(tmp_path, resume=True)
+    assert logged(tmp_path) == [320] and logged(tmp_path, "entropy")[0] > 0
+
+
+def hold_open(patch, is_held):
+    """As on Windows, where such a file cannot be replaced."""
+    rename = Path.replace
+
+    def refusing(draft, target):
+        if is_held(target):
+            raise PermissionError(errno.EACCES, "Access is denied", str(target))
+        return rename(draft, target)
+
+    patch.setattr(Path, "replace", refusing)
+    patch.setattr(outputs, "_PAUSE", 0)
+
+
+def test_files_that_are_held_open_for_a_while_end_up_current(tmp_path, monkeypatch):
+    tries = {}
+    trainer.begin(tmp_path, TINY)
+    hold_open(monkeypatch, lambda path: next(tries.setdefault(path, count())) < 8)
+    assert load_agent(train(tmp_path, resume=True)).training.steps == 640
+    assert checkpoint.load(tmp_path)[0].steps == 640 and logged(tmp_path) == [320, 640]
+    assert len(tries) == 6 and all(path.exists() for path in tries)
+
+
+def test_files_that_stay_open_are_named_and_a_resume_writes_them(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.warns(UserWarning) as caught:
+        hold_open(patch, lambda path: path.name == "progress.csv")
+        train_seeds(tmp_path, TINY, 2)
+    assert [": progress.csv. Close" in str(each.message) for each in caught] == [True] * 3
+    train_seeds(tmp_path, resume=True)
+    assert logged(tmp_path) == logged(tmp_path / "seed-0") == [320, 640]
+
+
+def test_an_agent_that_stays_open_is_not_passed_off_as_the_result(tmp_path, monkeypatch):
+    hold_open(monkeypatch, lambda path: path.name == "agent.npz")
+    with pytest.raises(PermissionError, match=r"Out of date .*agent\.npz"):
+        train(tmp_path, TINY)
+    assert checkpoint.load(tmp_path)[0].steps == 640
 
 
 def test_the_advice_after_ctrl_c_can_be_pasted(tmp_path, monkeypatch):

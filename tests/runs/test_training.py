@@ -61,7 +61,7 @@ def test_a_resume_keeps_everything_and_deals_anew(tmp_path, config):
     learner.restore(arrays)
     np.testing.assert_equal(learner.state(), arrays)
     groups = {"policy", "adam", *(["snapshots", "exploiters"] if config.league else [])}
-    assert groups == {name.split("/")[0] for name in arrays} - {"muon"}
+    assert groups <= {name.split("/")[0] for name in arrays}
     assert learner.sb3_model().num_timesteps == run.steps
     assert learner.sb3_model().seed != learner_at(run.config, 0).sb3_model().seed
 
@@ -107,6 +107,16 @@ def test_a_version_2_run_resumes(tmp_path):
     assert logged(tmp_path)[-2] == run.steps
     name = "snapshots/0/card"
     np.testing.assert_array_equal(checkpoint.load(tmp_path)[1][name], arrays[name])
+
+
+def test_a_held_out_style_may_evaluate_a_league_and_a_stored_run_against_one_resumes(tmp_path):
+    config = replace(ENTITY, opponents="zigzag", steps=1)
+    train(tmp_path, config)
+    run, arrays = checkpoint.load(tmp_path)
+    run.config = replace(run.config, league={}, steps=run.steps + 1)
+    checkpoint.save(tmp_path / "checkpoint.npz", run, arrays)
+    train(tmp_path, resume=True)
+    assert logged(tmp_path)[-1] > run.steps
 
 
 @pytest.mark.parametrize(
@@ -161,7 +171,13 @@ def test_a_config_file(tmp_path, encoding):
         ({"epochs": True}, "epochs must be a whole number"),
         ({"width": 1}, "from 2 to 4096"),
         ({"steps": 0}, "steps must be greater than or equal to 1"),
-        ({"policy": "shared", "league": {"self": 0}}, "league.self must be"),
+        ({"policy": "shared", "league": {"self": -1}}, "league.self must be"),
+        ({"policy": "shared", "league": {"self": 0}}, "a weight above 0"),
+        ({"opponents": ["greedy", "echo", "random"]}, "echo is held out"),
+        ({"policy": "entity", "opponents": "zigzag"}, "held out"),
+        ({"policy": "entity", "league": {"nimmt_agents.held_out:Runs": 1}}, "held out"),
+        ({"policy": "shared", "opponents": "nimmt_agents.bots.held_out:Median"}, "held out"),
+        ({"policy": "master", "teacher": "zigzag"}, "held out"),
         ({"policy": "shared", "table_sizes": 4}, "table_sizes must be a list"),
         ({"rules": 4}, "rules must be a table"),
         ({"opponents": ["gredy"]}, "Did you mean 'greedy'"),

@@ -5,7 +5,7 @@ from typing import Any
 
 from nimmt_agents.neural.normalised import Normalised, Statistics
 from nimmt_agents.neural.stored import Stored, relu
-from nimmt_env import Rules, View, encoder
+from nimmt_env import Rules, encoder
 from nimmt_env.plumbing import Array
 
 _ACTIVATIONS: dict[str, Any] = {"tanh": lambda x: x.__array_namespace__().tanh(x), "relu": relu}
@@ -41,10 +41,7 @@ class Mlp(Stored):
                 f"This model was trained with {wanted}, and its observation does not fit these "
                 "rules. Play it under its own rules, or train another."
             )
-
-    def _logits(self, view: View, moving: bool) -> Array:
-        self.check(view.rules)
-        return super()._logits(view, moving)
+        super().check(rules)
 
     def scores(self, observations: Array) -> Array:
         hidden = len(self.weights) // 2 - 1

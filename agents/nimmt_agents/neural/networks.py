@@ -25,10 +25,17 @@ _KINDS: dict[str, type[Stored]] = {
 
 
 def load(
-    path: Path, sample: bool | None = None, temperature: float | None = None, search: int = 0
+    path: Path,
+    sample: bool | None = None,
+    temperature: float | None = None,
+    search: int = 0,
+    any_rules: bool = False,
 ) -> Stored | Searcher:
-    """Unless `sample` says otherwise, only a master's network draws its moves."""
-    return _with_options(_read(path), sample, temperature, search)
+    """Unless `sample` says otherwise, only a master's network draws its moves.
+
+    With `any_rules` it also plays variants and boards that it was not trained in, if they fit it.
+    """
+    return _with_options(_read(path), sample, temperature, search, any_rules)
 
 
 def _read(path: Path) -> Stored:
@@ -38,7 +45,8 @@ def _read(path: Path) -> Stored:
         network = _KINDS[header["kind"]](weights, header)
         if not network.finite:
             raise ValueError("some weights are not finite")
-        network.policy(Tables.deal(1, 0, rules=network.rules, backend="numpy").view(0))
+        rules = (network.training or network).rules
+        network.policy(Tables.deal(1, 0, rules=rules, backend="numpy").view(0))
     except (KeyError, ValueError, TypeError, IndexError) as error:
         raise ValueError(
             f"The model in {path} is damaged ({type(error).__name__}: {error}). Export it again."
@@ -47,7 +55,11 @@ def _read(path: Path) -> Stored:
 
 
 def _with_options(
-    network: Stored, sample: bool | None, temperature: float | None, search: int
+    network: Stored,
+    sample: bool | None,
+    temperature: float | None,
+    search: int,
+    any_rules: bool = False,
 ) -> Stored | Searcher:
     """Either of `sample=False` and `temperature=0` makes it play its top move."""
     samples = whole("search", search, 0, MAX_SAMPLES)
@@ -57,6 +69,7 @@ def _with_options(
         network = Master(network.weights, network.header | {"temperature": temperature})
     if sample is not None:
         network.sample = flag("sample", sample) and temperature != 0
+    network.any_rules = flag("any_rules", any_rules)
     return Searcher(network, samples) if samples and isinstance(network, Master) else network
 
 

@@ -29,8 +29,8 @@ class LeagueLearner(Career):
         self._worker, self._played = ThreadPoolExecutor(1), dict[str, np.ndarray]()
         self._overlaps = config.threads > 1 and self.trainee.frozen_judge() is not None
 
-    def _newcomer(self, config: Config) -> Self:
-        return type(self)(self._kind, config, self.steps)
+    def _newcomer(self, config: Config, steps: int) -> Self:
+        return type(self)(self._kind, config, steps)
 
     def running(self, tell: Callable[[str], None]) -> AbstractContextManager[None]:
         return tensors.threads(self.config.threads - self._overlaps)

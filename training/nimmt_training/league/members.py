@@ -20,6 +20,14 @@ ALIKE = 0.75  # of the tables that styles fill, those at which all share one
 _POOL = 24
 
 
+def refuse_held_out(entrant: Entrant) -> None:
+    if isinstance(entrant.agent, tuple(HELD_OUT.values())):
+        raise ValueError(
+            f"{entrant.name} is held out of training, to measure on. Train with another agent. "
+            "Beside a league, the opponents serve only for evaluation, and may be held out."
+        )
+
+
 class League:
     """Draws tables from weighted members. Frozen networks join its two pools as training goes."""
 
@@ -32,9 +40,9 @@ class League:
             if get_close_matches(name, ROLES, cutoff=0.75):
                 raise ValueError(unknown("league member", name, ROLES) + " Or name an agent.")
         self.agents = {name: lineup.add(name, config.rules) for name in specs}
-        for name, entrant in self.agents.items():
-            if config.league and isinstance(entrant.agent, tuple(HELD_OUT.values())):
-                raise ValueError(f"{name} is held out of training, to measure on. Leave it out.")
+        for entrant in self.agents.values():
+            if config.league:  # opponents are refused as a run begins, so that stored runs resume
+                refuse_held_out(entrant)
             for players in set(config.table_sizes):
                 lineup.add(entrant, replace(config.rules, players=players))
         self.pools: dict[str, list[Stored]] = {"snapshots": [], "exploiters": []}

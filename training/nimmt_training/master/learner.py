@@ -45,8 +45,8 @@ class MasterLearner(Career):
         self._pool = local_pool(config.threads, 5, **_KEEP_MEMORY) if config.threads > 1 else None
         self._booked: list[Callable[[], Arrays]] = []
 
-    def _newcomer(self, config: Config) -> Self:
-        return type(self)(config, self.steps)
+    def _newcomer(self, config: Config, steps: int) -> Self:
+        return type(self)(config, steps)
 
     def running(self, tell: Callable[[str], None]) -> AbstractContextManager[None]:
         return tensors.threads(max(self.config.threads // 2, 1))

@@ -49,6 +49,7 @@ Real = Annotated[float, Field(strict=True)]
 Count = Annotated[Whole, Field(ge=1)]
 Share = Annotated[Real, Field(ge=0, le=1)]
 Scale = Annotated[Real, Field(ge=1e-9, le=1e9)]
+Weight = Annotated[Real, Field(ge=0, le=1e9)]
 Minutes = Annotated[Real, Field(ge=1e-6, le=1e7)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda n: [n] if isinstance(n, str) else n)]
 
@@ -83,7 +84,7 @@ class Config:
     clip_range: Annotated[Real, Field(ge=1e-3, le=1)] = 0.2
 
     # The league only.
-    league: Mapping[str, Scale] = field(default_factory=dict)  # by default, the opponents
+    league: Mapping[str, Weight] = field(default_factory=dict)  # by default, the opponents
     table_sizes: tuple[Annotated[Whole, Field(ge=1, le=10)], ...] = ()  # drawn evenly
     mixed: Share = 0.3  # of the tables, those at which each seat is drawn alone
     read_opponents: StrictBool = True  # shared only
@@ -100,17 +101,20 @@ class Config:
 
     evaluate_every: Count = 1_000_000  # against the opponents
     evaluate_deals: Annotated[Whole, Field(ge=2, le=1_000_000)] = 1000
-    checkpoint_every: Count = 1_000_000
+    checkpoint_every: Count = 1_000_000  # and also by the clock, and at each evaluation
 
     def __post_init__(self) -> None:
         vars(self).update(_validated(vars(self)))
+        if self.league and not any(self.league.values()):
+            raise ValueError("A league needs a member with a weight above 0.")
+        vars(self)["league"] = {name: weight for name, weight in self.league.items() if weight}
         encoder(self.observation)
         action_encoding(self.actions)
         reward_function(self.reward, self.rules)
         if one_of("policy", self.policy, ("mlp", *LEAGUE_POLICIES)) == "shared":
             check_rules(self.rules)
         if self.policy == "master":
-            Master.check(self.rules)
+            Master.check_rules(self.rules)
         if one_of("trainer", self.trainer, ("torch", "jax")) == "jax" and self.policy != "entity":
             raise ValueError(
                 "trainer='jax' trains only policy='entity'. Set that, or use the preset jax."

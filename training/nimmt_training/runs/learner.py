@@ -29,7 +29,9 @@ class Learner(Protocol):
     def running(self, tell: Callable[[str], None]) -> AbstractContextManager[None]:
         """Holds the updates. Entering it does not count as training time."""
 
-    def update(self, pace: float) -> None: ...
+    def update(self, pace: float) -> None:
+        """A run can be saved only between two of these. One may add no steps."""
+
     def agent(self) -> Stored: ...
     def sb3_model(self) -> Any:
         """None, if SB3 has no policy for it, or it was trained without torch."""

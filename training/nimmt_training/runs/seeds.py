@@ -14,7 +14,8 @@ from nimmt_training.runs import checkpoint
 from nimmt_training.runs.checkpoint import Run
 from nimmt_training.runs.config import Config
 from nimmt_training.runs.folder import at_origin, require_unused
-from nimmt_training.runs.progress import draw_curve
+from nimmt_training.runs.outputs import Outputs
+from nimmt_training.runs.progress import draw_curve, write_log
 from nimmt_training.runs.trainer import adjusted, begin, train
 
 MAX_SEEDS = 100
@@ -55,8 +56,9 @@ def train_seeds(
                 console(stderr=True).print(f"Seed {each.seed}")
             train(_place(folder, each.seed), each, resume=True, progress=progress)
         rows = _across([checkpoint.load(_place(folder, each.seed))[0] for each in configs])
-        checkpoint.write_log(folder, rows)
-        draw_curve(folder, config, rows, f"the mean of {count} seeds")
+        with Outputs(folder) as outputs:
+            write_log(outputs, rows)
+            draw_curve(outputs, config, rows, f"the mean of {count} seeds")
     return [_place(given, each.seed) / checkpoint.AGENT for each in configs]
 
 

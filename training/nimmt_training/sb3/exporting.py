@@ -1,7 +1,7 @@
 """From an SB3 policy to plain arrays that play without torch."""
 
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,12 @@ from torch import nn
 
 from nimmt_agents.neural.mlp import Mlp
 from nimmt_agents.neural.normalised import Statistics
+from nimmt_agents.neural.provenance import Training
 from nimmt_agents.neural.stored import Stored
 from nimmt_env import Encoder, Rules, action_encoding, encoder
 from nimmt_env.plumbing import revised
 from nimmt_training.entity.policy import EntityPolicy, freeze_entity
+from nimmt_training.sb3.provenance import training_of
 from nimmt_training.sb3.statistics import Source, statistics_of
 from nimmt_training.shared.policy import SharedPolicy, freeze_shared
 from nimmt_training.tensors import arrays_of
@@ -38,18 +40,22 @@ def export(
 ) -> None:
     """Save a model with MlpPolicy, EntityPolicy or SharedPolicy as an `.npz` agent.
 
-    For MlpPolicy, give the rules and encodings of its env if they are not the defaults.
+    The file records the model's seed and steps, and the rules: give those if the model has no
+    env. For MlpPolicy, give the encodings of its env if they are not the defaults.
     `statistics` is its VecNormalize or that one's file, if the model is not attached to it.
     """
     if not os.fspath(path).endswith(".npz"):
         raise ValueError(f"An exported agent's file name must end in .npz, but got {path}.")
-    rules = revised(Rules, rules, fields, ("observation", "actions", "rules", "statistics"))
+    training = training_of(vars(model), model.policy)
+    training = training or Training(Rules(), model.seed, model.num_timesteps)
+    keywords = "observation", "actions", "rules", "statistics"
+    rules = revised(Rules, rules or training.rules, fields, keywords)
     source = model.get_vec_normalize_env() if statistics is None else statistics
     found = statistics_of(vars(model), source, "export(..., statistics='vecnormalize.pkl')")
     agent = freeze(model.policy, rules, observation, actions, found)
     if not agent.finite:
         raise ValueError("Some of this model's weights are NaN or infinite. Export an earlier one.")
-    agent.save(Path(path).expanduser())
+    agent.save(Path(path).expanduser(), replace(training, rules=rules))
 
 
 def freeze(

@@ -6,10 +6,11 @@ from typing import Any
 
 from nimmt_agents.neural.memory import Memory
 from nimmt_agents.neural.normalised import Normalised
+from nimmt_agents.neural.provenance import Training
 from nimmt_agents.neural.scoring import Model, Recurrent
 from nimmt_agents.neural.shared.reading import Reading
 from nimmt_env import Encoder, Rules, action_encoding, encoder
-from nimmt_env.plumbing import Array
+from nimmt_env.plumbing import Array, flag
 
 try:
     import torch
@@ -17,6 +18,7 @@ try:
 
     from nimmt_training.entity.policy import EntityPolicy
     from nimmt_training.sb3.exporting import check_fit
+    from nimmt_training.sb3.provenance import training_of
     from nimmt_training.sb3.self_play import SHOWED_WAITS
     from nimmt_training.sb3.statistics import statistics_of
     from nimmt_training.shared.policy import SharedPolicy
@@ -26,15 +28,23 @@ except ImportError as error:
     ) from error
 
 
-class Zipped(Model):
+class _Checked(Model):
+    network: Any
+    training: Training | None = None
+    any_rules = False
+
+    def check(self, rules: Rules) -> None:
+        check_fit(self.network, self.encoder, self.actions, rules)
+        if self.training and not self.any_rules:
+            self.training.check(rules)
+
+
+class Zipped(_Checked):
     stateless = True
 
     def __init__(self, network: Any, *how: Any) -> None:
         super().__init__(self._logits_of, *how)
         self.network, self.name = network, ""
-
-    def check(self, rules: Rules) -> None:
-        check_fit(self.network, self.encoder, self.actions, rules)
 
     @torch.no_grad()
     def _logits_of(self, observations: Array, _: Array) -> Array:
@@ -46,14 +56,11 @@ class Zipped(Model):
         return self.network.get_distribution(batch).distribution.logits.numpy()
 
 
-class ZippedLstm(Recurrent):
+class ZippedLstm(Recurrent, _Checked):
     def __init__(self, network: Any, *how: Any) -> None:
         lstm = network.lstm_actor
         super().__init__(Memory((2, lstm.num_layers, lstm.hidden_size)), self._logits_of, *how)
         self.network, self.name = network, ""
-
-    def check(self, rules: Rules) -> None:
-        check_fit(self.network, self.encoder, self.actions, rules)
 
     @torch.no_grad()
     def _logits_of(self, observations: Array, _: Array, memory: Array) -> tuple[Array, Array]:
@@ -69,6 +76,7 @@ def load(
     actions: str = "slot",
     sample: bool = False,
     statistics: str | os.PathLike[str] | None = None,
+    any_rules: bool = False,
 ) -> Zipped | ZippedLstm:
     action_encoding(actions)
     model, policy = _read(path)
@@ -87,7 +95,9 @@ def load(
     observing = encoder(_usual_observation(policy) if observation is None else observation)
     if found := statistics_of(model, statistics, f"{path},statistics=vecnormalize.pkl"):
         observing = Normalised(observing, found)
-    return (ZippedLstm if recurrent else Zipped)(policy, observing, actions, sample)
+    agent = (ZippedLstm if recurrent else Zipped)(policy, observing, actions, sample)
+    agent.training, agent.any_rules = training_of(model, policy), flag("any_rules", any_rules)
+    return agent
 
 
 def _usual_observation(policy: Any) -> str | Encoder:

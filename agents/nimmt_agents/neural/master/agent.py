@@ -40,12 +40,16 @@ class Master(Stored):
         return (self._temperature or 1) if self.sample else 0
 
     @staticmethod
-    def check(rules: Rules) -> None:
+    def check_rules(rules: Rules) -> None:
         if not fits(rules):
             raise ValueError(
                 "The master's network plays only the classic game on the standard board. For "
                 "these rules use heuristic, search, or train policy='entity'."
             )
+
+    def check(self, rules: Rules) -> None:
+        self.check_rules(rules)
+        super().check(rules)
 
     def observe(self, view: View) -> None:
         self._dossiers.note(view)

@@ -30,7 +30,7 @@ class Searcher:
     def __init__(self, master: Master, samples: int) -> None:
         self._master, self.samples = master, samples
         self.check, self.observe, self.belief = master.check, master.observe, master.belief
-        rival = Entrant("rival", Master(master.weights, master.header | {"temperature": 1.0}))
+        rival = Entrant("rival", Master(master.weights, {"temperature": 1.0}))
         self._rival = Entrant(rival.name, rival)  # which hides `observe` from imagined rounds
 
     def act(self, view: View, rng: np.random.Generator) -> Array:

@@ -12,6 +12,7 @@ from nimmt_agents.neural.shared.reading import (
     group_sizes,
 )
 from nimmt_agents.neural.stored import Stored, relu
+from nimmt_env import Rules
 from nimmt_env.plumbing import Array
 
 
@@ -25,7 +26,9 @@ class Shared(Stored):
         self.encoder = Reading(header["read_opponents"])
         self.width = len(weights["card.bias"])
 
-    check = staticmethod(check_rules)
+    def check(self, rules: Rules) -> None:
+        check_rules(rules)
+        super().check(rules)
 
     def scores(self, observations: Array) -> Array:
         blocks = np.array_split(observations, -(-len(observations) // 256))  # to stay in the cache

@@ -1,0 +1,39 @@
+"""What a network was trained with, and so which games it may play."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from nimmt_env import Rules
+
+# Players, rounds and target are left free: one network is meant to be measured across them.
+_GAME = "variant", "cards", "rows", "row_size", "hand_size"
+
+
+@dataclass(frozen=True)
+class Training:
+    """The seed is None for a model that was given none."""
+
+    rules: Rules
+    seed: int | None
+    steps: int
+
+    def __post_init__(self) -> None:
+        if self.seed is not None:  # JSON cannot hold numpy's integers
+            object.__setattr__(self, "seed", int(self.seed))
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        return cls(Rules(**stored["rules"]), stored["seed"], stored["steps"])
+
+    def check(self, rules: Rules) -> None:
+        """Refuse another variant or board, and row choices that it has never made."""
+        names = [*_GAME, "row_choice"] if self.rules.row_choice == "cheapest" else _GAME
+        if differing := [n for n in names if getattr(rules, n) != getattr(self.rules, n)]:
+            own, asked = (
+                ", ".join(f"{name}={getattr(each, name)!r}" for name in differing)
+                for each in (self.rules, rules)
+            )
+            raise ValueError(
+                f"This model was trained with {own}, but this game has {asked}. Play it under its "
+                "own rules. To see how it does under these, add ,any_rules=true to its file's name."
+            )
