@@ -29,7 +29,7 @@ class State(pyspiel.State):
     def is_terminal(self) -> bool:
         return self.node.player == TERMINAL
 
-    # OpenSpiel would answer these three itself, by several calls from C++ back into Python.
+    # OpenSpiel would answer these two itself, by several calls from C++ back into Python.
 
     def is_chance_node(self) -> bool:
         return self.node.player == CHANCE
@@ -37,11 +37,31 @@ class State(pyspiel.State):
     def is_simultaneous_node(self) -> bool:
         return self.current_player() == _SIMULTANEOUS
 
+    # In these three it would give a seat the actions of whoever is to move, chance included, and
+    # write a deal's cards past the end of the seat's mask.
+
     def legal_actions(self, player: int | None = None) -> list[int]:
         mover = self.current_player()
-        if mover == _SIMULTANEOUS or player in (None, mover):
-            return list(self._legal_actions(mover if player is None else player))
-        return super().legal_actions(player)
+        if player is None or player == mover:
+            return list(self._legal_actions(mover))
+        seat = whole("player", player, 0, self.node.rules.players - 1)
+        return list(self._legal_actions(seat)) if mover == _SIMULTANEOUS else []
+
+    def legal_actions_mask(self, player: int | None = None) -> list[int]:
+        player, rules = self.current_player() if player is None else player, self.node.rules
+        mask = [0] * (rules.deck if player == CHANCE else game_of(rules).actions)
+        for action in self.legal_actions(player):
+            mask[action] = 1
+        return mask
+
+    def string_to_action(self, player: Any = None, string: str | None = None) -> int:
+        if string is None:
+            player, string = None, player
+        player = self.current_player() if player is None else player
+        moves = {self._action_to_string(player, each): each for each in self.legal_actions(player)}
+        if string not in moves:
+            raise ValueError(f"{string!r} is not legal here. Player {player} has {[*moves]}.")
+        return moves[string]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if self.node.player != CHANCE:

@@ -149,6 +149,40 @@ def test_an_illegal_action_changes_nothing(simultaneous, rng):
 
 
 @FORMS
+def test_a_seat_has_only_its_own_actions_at_any_node(simultaneous, rng):
+    game = load_game(simultaneous=simultaneous, players=3, hand_size=3, rounds=2)
+    assert game.max_chance_outcomes() > game.num_distinct_actions()
+    for state in random_game(game, rng):
+        for seat in range(3):
+            legal, mask = state.legal_actions(seat), state.legal_actions_mask(seat)
+            assert bool(legal) == (state.is_simultaneous_node() or state.current_player() == seat)
+            assert mask == [action in legal for action in range(game.num_distinct_actions())]
+            spelt = [state.action_to_string(seat, action) for action in legal]
+            assert [state.string_to_action(seat, move) for move in spelt] == legal
+            if not legal:
+                with pytest.raises(ValueError, match="not legal"):
+                    state.string_to_action(seat, state.action_to_string(seat, 0))
+            assert len(state.observation_tensor(seat)) == game.observation_tensor_size()
+            assert state.information_state_string(seat).startswith(f"seat {seat}")
+        for ask in (state.legal_actions, state.legal_actions_mask):
+            for nobody in (3, -3):
+                with pytest.raises(ValueError, match="from 0 to 2"):
+                    ask(nobody)
+
+
+@FORMS
+def test_whoever_is_to_move_is_answered_as_openspiel_would(simultaneous, rng):
+    for state in random_game(load_game(simultaneous=simultaneous, players=2, hand_size=2), rng):
+        if not state.is_simultaneous_node():
+            legal, mask = state.legal_actions(), state.legal_actions_mask()
+            assert legal == pyspiel.State.legal_actions(state)
+            assert mask == pyspiel.State.legal_actions_mask(state)
+            assert [state.string_to_action(state.action_to_string(a)) for a in legal] == legal
+        if state.is_chance_node():
+            assert state.legal_actions_mask(pyspiel.PlayerId.CHANCE) == mask
+
+
+@FORMS
 def test_a_state_and_its_game_can_be_copied_and_stored_at_any_node(simultaneous, rng):
     game = load_game(simultaneous=simultaneous, rounds=2, **ROWS)
     assert str(pickle.loads(pickle.dumps(game)).new_initial_state().get_game()) == str(game)
