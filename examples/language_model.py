@@ -17,14 +17,16 @@ def completer(model: str) -> Callable[[str], str]:
     chat = pipeline("text-generation", model, dtype="float32")
 
     def complete(prompt: str) -> str:
-        said = chat([{"role": "user", "content": prompt}], max_new_tokens=16, do_sample=False)
+        # The reply is begun for the model, so that it states its move within a few tokens.
+        turns = [{"role": "user", "content": prompt}, {"role": "assistant", "content": "I choose"}]
+        said = chat(turns, max_new_tokens=16, do_sample=False)
         return said[0]["generated_text"][-1]["content"]
 
     return complete
 
 
 def main(complete: Callable[[str], str], deals: int = 10) -> Result:
-    """A small model often names no legal move, so its faults are forfeited and counted."""
+    """A small model often states no legal move, so its faults are forfeited and counted."""
     agent = TextAgent(complete, "model")
     result = evaluate(agent, "greedy", deals, rotate=False, on_fault="forfeit", progress=True)
     print(

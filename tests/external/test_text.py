@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -20,69 +21,156 @@ def first_move(prompt):
     return "I choose " + re.search(r"Moves: ([^,\n]+)", prompt)[1]
 
 
+# X is a legal move, and Y another.
+STATED = [
+    "I choose X",
+    "Final answer: X",
+    '{"move": "X"}',
+    "X",
+    " X.\n",
+    "**X**",
+    "'X'",
+    "I choose __X__.",
+    "I choose <b>X</b>!",
+    "i choose: `X`",
+    "I choose X because it is a safe move, and I'd like that.",
+    "I choose X.\nIt is safe.",
+    "Y is risky, so I choose X.",
+    "If I choose Y, I lose. Therefore, I choose X.",
+    "I choose X. Y is risky.\n\n**Final answer:** X",
+    "Y is risky.\n### Final Answer\nX",
+    r"The final answer is $\boxed{\text{X}}$.",
+    "Final answer: I choose X",
+    "<answer>X</answer>",
+    'Y is risky.\n```json\n{\n  "why": "Hm. I choose Y. {No}.",\n  "move": "X"\n}\n```',
+    "I choose Y.</think>\nX",
+    "X<|im_end|>",
+]
+NOT_STATED = [
+    "",
+    "Y is risky.\nX",
+    "X fits best.",
+    "I play X.",
+    "Do not play X",
+    "Anything but X",
+    "If I choose X, I lose.",
+    "If it is full, I choose X.",
+    "Should I choose X?",
+    "I choose X?",
+    "I choose not X",
+    "I choose X or Y",
+    "I choose X, or maybe Y",
+    "I choose X, flipped",
+    "I choose X if it fits.",
+    "I choose X. I choose Y.",
+    "I choose Y. Final answer: X",
+    "I choose X. Wait, no, Y is better.",
+    "I choose X.\nY",
+    "I choose 999. I choose X.",
+    "X is too costly. I choose 999.",
+    "~~I choose X.~~",
+    "<del>I choose X.</del>",
+    'I choose X.\n{"move": "Y"}',
+    '{"move": "X", "move": "Y"}',
+    '{"move": ["X"]}',
+    '{"move": null}',
+    '{"avoid": "X"}',
+    '{"avoid": {"move": "X"}}',
+    '{"move": "X"} would be bad.',
+    '{"why": "Hm. I choose X. But',
+    "X, Y",
+]
+BLOCKS = [
+    *((f"<{tag}>", f"</{tag}>") for tag in ("think", "Thinking", "scratch_pad", "seed:think")),
+    ('<reasoning effort="very high">', "</reasoning>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("```thinking", "```"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+]
+
+
+def filled(reply, move, other):
+    return re.sub(r"(?<![a-z])[XY](?![a-z])", lambda x: move if x[0] == "X" else other, reply)
+
+
+@pytest.mark.parametrize("variant", Rules.variants())
+def test_every_move_is_read_where_it_is_stated_and_nowhere_else(variant, rng):
+    asked = {}
+
+    class Collector:
+        def act(self, view, rng):
+            seats = (Seat(view, entry) for entry in range(len(view)))
+            asked.update({own.question: own for own in seats if len(own.moves) > 1})
+            return view.random_actions(rng)
+
+    Driver(Tables.deal(6, 0, variant=variant, players=3), Collector(), rng).run()
+    assert len(asked) >= 2
+    for own in asked.values():
+        for move, other in pairwise([*own.moves, own.moves[0]]):
+            for reply in STATED:
+                assert read_move(filled(reply, move, other), own) == own.parse(move), reply
+            for reply in NOT_STATED:
+                assert read_move(filled(reply, move, other), own) is None, reply
+
+
+@pytest.mark.parametrize(("opens", "closes"), BLOCKS)
+def test_reasoning_is_not_read(opens, closes):
+    reasoning = f'{opens}\nI choose 5.\n{{"move": 5}}\n'
+    assert read_move(f"{reasoning}{closes}55", seat()) == seat().parse(55)
+    assert read_move(f"{reasoning}{closes}", seat()) is None
+    assert read_move(reasoning, seat()) is None
+
+
 @pytest.mark.parametrize(
     ("reply", "move"),
     [
-        (" 55.\n", "55"),
-        ("**55**", "55"),
         ("55(7)", "55"),
         ('{"move": 55}', "55"),
-        ("<think>2 or 5?</think>55", "55"),
-        ("Card 55 fits after 40, and costs 2 bullheads at worst.", "55"),
-        ("Both 2 and 5 are too low. I choose to play the card 55.", "55"),
-        ("I play 2. No, wait. Final answer: 55", "55"),
-        (r"5 is risky, so \boxed{55}", "55"),
-        ("Row 2 looks safe for 55", "55"),
-        ("I choose 5. If I play 55, I would take row C.", "5"),
-        ("I choose 5, and I'll play 55 later.", "5"),
-        ("I choose 5.\nSecond choice: 55", "5"),
-        ("I play 55, hmm</think>\n5", "5"),
-        ("5. Next turn I will play 55.", None),
-        ("I choose 55. Wait, no, 5 is better.", None),
-        ("I choose 5. I choose 55.", None),
-        ("I choose 5, or maybe 55", None),
-        ("Anything but 55", None),
-        ("Too many requests: retry in 5 seconds", None),
-        ("The highest, as it is turn 2", None),
-        ("I choose 5 or 55", None),
-        ("2, 5, 55", None),
-        ("Do not play 55", None),
+        ("I choose to play the card 55.", "55"),
+        ("I choose flip 5.", "f5"),
+        ("I choose 5 flipped.", None),
         ("I choose 54, just under 55", None),
         ("555", None),
         ("5.5", None),
-        ("<think>perhaps 55", None),
-        ("", None),
+        ("I choose 5.5", None),
+        ("5*5", None),
+        ("-5", None),
+        ("5 (55)", None),
     ],
 )
-def test_a_card_is_read_but_never_guessed(reply, move):
-    assert read_move(reply, seat()) == (move and seat().parse(move))
+def test_the_spellings_of_a_card(reply, move):
+    own = Seat(Tables.from_position(POSITION, players=2, variant="flip").view(0))
+    assert read_move(reply, own) == (move and own.parse(move))
 
 
 @pytest.mark.parametrize(
     ("reply", "move"),
     [
         ("b", "B"),
-        ("I take a row: C", "C"),
         ("I choose row a", "A"),
-        ("I choose A because it is cheap", "A"),
-        ("A good choice would be row D.", "D"),
         ("I choose a cheap row", None),
-        ("Row B has only 1 bullhead, for my 2.", "B"),
-        ("Take a cheap one", None),
-        ("A or B", None),
-        ("B or A is fine", None),
+        ("I choose a 1-bullhead row: C.", None),
+        ("I'll take a 1-point hit from row C.", None),
+        ("I\u2019d go for the cheapest.", None),
+        ("I choose 2", None),  # its card, the second row, or the third
+        ("I choose row 2", None),
+        ('{"move": 2}', None),
     ],
 )
-def test_so_is_a_row(reply, move):
+def test_the_spellings_of_a_row(reply, move):
     assert read_move(reply, seat(True)) == (move and seat(True).parse(move))
 
 
 def test_one_retry_and_then_a_fault(rng):
-    prompts, replies, own = [], iter(["pass", "55", "no", "never"]), seat()
+    prompts, replies, own = [], iter(["5 is bad. I choose 54", "55", "no", "never"]), seat()
     agent = TextAgent(lambda prompt: prompts.append(prompt) or next(replies), "model")
     assert agent.act(own._view, rng).tolist() == [2]
     assert own.rules.describe() in prompts[0] and own.describe() in prompts[0]
-    assert prompts[1].startswith(prompts[0]) and "'pass'" in prompts[1]
+    assert all(form in prompts[0] for form in ("alone", "I choose", "Final answer:", "JSON"))
+    assert read_move(prompts[0], own) is None
+    assert prompts[1].startswith(prompts[0]) and "I choose 54'" in prompts[1]
     with pytest.raises(AgentError, match=r"'model' twice named no one legal move.*'never'"):
         agent.act(own._view, rng)
 
@@ -93,14 +181,3 @@ def test_a_forced_move_is_not_asked():
     options = {"deals": 2, "players": 2, "row_choice": "cheapest"}
     assert evaluate(agent, **options).margin == evaluate("lowest", **options).margin
     assert len(prompts) == 4 * 9
-
-
-@pytest.mark.parametrize("variant", Rules.variants())
-def test_every_move_of_every_variant_can_be_said(variant, rng):
-    class Checker:
-        def act(self, view, rng):
-            for own in (Seat(view, entry) for entry in range(len(view))):
-                assert all(read_move(f"I choose {m}.", own) == own.parse(m) for m in own.moves)
-            return view.random_actions(rng)
-
-    assert Driver(Tables.deal(1, 0, variant=variant, players=2), Checker(), rng).run().done.all()

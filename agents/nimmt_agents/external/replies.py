@@ -1,65 +1,96 @@
-"""Reading the move out of a reply in plain English."""
+"""Reading the move that a reply states, in one of the forms that the prompt asks for."""
 
+import json
 import re
-from contextlib import suppress
 
-from nimmt_env import Seat
+from nimmt_env import Phase, Seat
 
-_NOISE = re.compile(
-    r"^.*</think>|<think>.*|(?<=\d) ?\(\d\)|[*`]"
-    r"|\d+ (bullhead|point|cards|second)|\b(turn|round|seat) \d+",
-    re.S | re.I,
+# It shows no placeholder for the move, which a small model would copy.
+FORMS = (
+    'State one of the listed moves: alone, or after "Final answer:", or as "move" in a JSON '
+    'object, or after "I choose". Any reasoning must come before that.'
 )
-_MARKERS = [  # the surest first
-    re.compile(rf"(?:{words})(?: to (?:play|take))?\W*(?:the )?(?:card )?(?:number )?", re.I | re.M)
-    for words in (
-        r"final answer(?: is)?|boxed",
-        r"\bI(?:'ll| will)? choose|(?:^|[.!?] |\")(?:my )?(?:answer|move|choice)\W*:",
-        r"\bI(?:'ll| will)? (?:play|pick|take|go with)|\b(?:best|my|the) (?:answer|move|choice) is",
-    )
-]
-_WORD = re.compile(r"(?:(?:row|flip) )?\w[\w']*(?:\.\d+)?", re.I)
-_ARTICLE = re.compile(r"(?:a|(?:^|(?<=[.!?] ))A) (?!(?:or|and|is|has|because)\b)[a-z]", re.M)
-_LISTED = re.compile(r" *(?:,? *(?:or|and)|[,/]) *(?:maybe |perhaps )?(?:card )?", re.I)
-_SUPPOSED = re.compile(r"\b(if|unless|should|otherwise|next|later)\b[^.,!?\n]*$", re.I)
-_RETRACTED = re.compile(r"\b(wait|actually|second thought)", re.I)
-_DOUBT = re.compile(
-    r"\b(not|never|avoid|except|instead|rather|anything but|bad|the worst|error)\b|n['\u2019]t\b",
+
+# Other ways to write <think> and </think>.
+_OPENS = re.compile(
+    r"[\[◁](?:think|thinking|thought|reasoning)[\]▷]"
+    r"|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|?>(?:analysis|thought)",
     re.I,
 )
+_CLOSES = re.compile(
+    r"[\[◁]/(?:think|thinking|thought|reasoning)[\]▷]"
+    r"|<\|(?:end_of_thought|end_thinking)\|>|<\|channel\|>final|<channel\|>",
+    re.I,
+)
+_ATTRIBUTES = r"(?: [\w-]+=[^<>\n]*)? ?"
+_MARKUP = re.compile(
+    r"</?(?:b|i|u|em|strong|mark|code|pre|span|p|div|br|h\d|(?:final_)?answer|move|output|response)"
+    rf"{_ATTRIBUTES}/?>|<\|\w+\|>|\\(?:boxed|text\w*|math\w*)\{{|\\[][()]|^ *[#>-]+ |[*$]",
+    re.I | re.M,
+)
+# Any tag that is not markup holds reasoning. A chat template may have opened it in the prompt.
+_BLOCK = re.compile(
+    rf"<([a-z][\w:-]*){_ATTRIBUTES}>.*?(?:</\1>|\Z)|```(?:think|thought|reason).*?(?:```|\Z)",
+    re.I | re.S,
+)
+_BLOCK_END = re.compile(r"</[a-z][\w:-]*>", re.I)
+_FENCE = re.compile(r"```(?:[a-z]+\n)?")
+_OBJECT = re.compile(r"^[ `]*(?=\{)", re.M)
+_WRAPPING = re.compile(r"[_`\"\u201c\u201d}]|\B['\u2018\u2019]|['\u2019]\B")
+_STATEMENT = re.compile(
+    r"(?:^|(?<=[.!?] )|(?<=, )(?=so ))(?:(?:so|therefore|thus),? )?"
+    r"(?:(?:my |the )?final answer(?: is)? ?:?\s*(?:I choose )?|I choose ?:?\s*)"
+    r"(?P<move>.*?)(?=,? (?:because|since) | ?[.!](?!\S)|$)",
+    re.I | re.M,
+)
+_CARD = re.compile(r"(?:to play )?(?:the )?(?:card )?(.+?)(?: ?\(\d\))?", re.I)  # as in "55(7)"
 
 
 def read_move(reply: str, seat: Seat) -> int | None:
-    """The move that a reply is, or announces, or alone mentions. None where that is in doubt."""
-    text = _NOISE.sub("", reply).strip()
-    if (action := _parsed(text.strip(" .!\"'[]()"), seat)) is not None:
-        return action
-    named = {
-        word.start(): (action, word.end())
-        for word in _WORD.finditer(text)
-        if not _ARTICLE.match(text, word.start())
-        and not (word[0].isdigit() and word[0] not in seat.moves)  # a count, and not a row
-        and (action := _parsed(word[0], seat)) is not None
-    }
-    mentioned = {action for action, _ in named.values()}
-    for marker in _MARKERS:
-        said: set[int | None] = set()
-        for found in marker.finditer(text):
-            if _SUPPOSED.search(text, max(found.start() - 80, 0), found.start() + 1):
-                continue
-            if found.end() in named:
-                action, end = named[found.end()]
-                listed = (more := _LISTED.match(text, end)) and more.end() in named
-                retracted = len(mentioned) > 1 and _RETRACTED.search(text, end)
-                said.add(None if listed or retracted else action)
-            elif text[found.end() : found.end() + 1].isdigit():
-                said.add(None)  # it chose a card that it does not hold
-        if said:
-            return said.pop() if len(said) == 1 else None
-    return mentioned.pop() if len(mentioned) == 1 and not _DOUBT.search(text) else None
+    """The one legal move that a reply states, or None."""
+    text = _plain(_json_as_statements(_without_reasoning(reply)))
+    statements = list(_STATEMENT.finditer(text))
+    if not statements:
+        return _action(text.rstrip(" .!"), seat)
+    stated = {_action(statement["move"], seat) for statement in statements}
+    # Another move after the last statement may be a change of mind.
+    later = set(re.findall(r"\w[\w'\u2019]*", text[statements[-1].end() :])) - {"a"}
+    stated |= {_action(word, seat) for word in later} - {None}
+    return stated.pop() if len(stated) == 1 else None
 
 
-def _parsed(words: str, seat: Seat) -> int | None:
-    with suppress(ValueError):
-        return seat.parse(words) if words else None
-    return None
+def _without_reasoning(reply: str) -> str:
+    text = _CLOSES.sub("</think>", _OPENS.sub("<think>", reply))
+    text = _BLOCK.sub("\n", _MARKUP.sub(" ", text))
+    return _BLOCK_END.split(text)[-1]
+
+
+def _json_as_statements(text: str) -> str:
+    """Each object that begins a line becomes a final answer, of "?" if it has no move."""
+    done, rest = "", _FENCE.sub("\n", text)
+    while found := _OBJECT.search(rest):
+        try:
+            pairs, end = json.JSONDecoder(object_pairs_hook=list).raw_decode(rest, found.end())
+        except (ValueError, RecursionError):
+            return ""
+        moves = [json.dumps(value) for key, value in pairs if key.lower() == "move"]
+        done += f"{rest[: found.start()]}Final answer: {' or '.join(moves) or '?'}"
+        rest = rest[end:]
+    return done + rest
+
+
+def _plain(text: str) -> str:
+    lines = (" ".join(line.split()) for line in _WRAPPING.sub(" ", text).splitlines())
+    return "\n".join(filter(None, lines))
+
+
+def _action(words: str, seat: Seat) -> int | None:
+    if seat.phase in (Phase.PLAY, Phase.DRAFT) and (card := _CARD.fullmatch(words)):
+        words = card[1]
+    # People may type a row's number, or nothing for "none". A model may mean something else.
+    if not words or (words.isdigit() and words not in seat.moves):
+        return None
+    try:
+        return seat.parse(words)
+    except ValueError:
+        return None

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from nimmt_agents.external.replies import read_move
+from nimmt_agents.external.replies import FORMS, read_move
 from nimmt_env import AgentError, Seat, View
 from nimmt_env.plumbing import Array
 
-_ASK = 'Which one move do you make? Begin your reply with "I choose", and name that move.'
+_ASK = "Which one move do you make?"
 
 
 class TextAgent:
-    """`complete(prompt)` returns text. A reply that names no legal move gets one more try."""
+    """`complete(prompt)` returns text. A reply that states no legal move gets one more try."""
 
     def __init__(self, complete: Callable[[str], str], name: str | None = None) -> None:
         if not callable(complete):
@@ -29,7 +29,7 @@ class TextAgent:
 
     def _choose(self, view: View, entry: int) -> int:
         seat = Seat(view, entry)
-        prompt = f"{view.rules.describe()}\n\n{seat.describe()}\n\n{_ASK}"
+        prompt = f"{view.rules.describe()}\n\n{FORMS}\n\n{seat.describe()}\n\n{_ASK}"
         for _ in range(2):
             reply = self.complete(prompt)
             if not isinstance(reply, str):
@@ -37,8 +37,8 @@ class TextAgent:
             if (action := read_move(reply, seat)) is not None:
                 return action
             prompt += (
-                f"\n\nYou replied {reply[-200:]!r}, which does not name exactly one legal move. "
-                f"The legal moves are: {', '.join(seat.moves)}.\n\n{_ASK}"
+                f"\n\nYou replied {reply[-200:]!r}, which does not state exactly one legal move. "
+                f"The legal moves are: {', '.join(seat.moves)}.\n\n{_ASK} Name it alone."
             )
         fault = f"twice named no one legal move. Its last reply ended {reply[-200:]!r}."
         raise AgentError.at(self.name, fault, view, entry)
