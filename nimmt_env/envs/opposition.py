@@ -4,9 +4,8 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from copy import deepcopy
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -96,7 +95,8 @@ class Opposition:
         The rest is left to the caller's pickle, so that it stays shared with whatever else has it.
         """
         wanted = (each for choice in self._choices for each in choice.entrants)
-        entrants = {id(each): each for each in (*wanted, *self._entrants, *self._lineup._open)}
+        held = *wanted, *self._entrants, *self._lineup._open, *self._lineup._from_files
+        entrants = {id(each): each for each in held}
         if carried := {id(each) for each in self._loaded if ":" in each.name}:
             others = [each for key, each in entrants.items() if key not in carried]
             parts = [self, self.driver.tables, self.given, *others]
@@ -109,12 +109,6 @@ class Opposition:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         _, packed, rest = state
         vars(self).update(unpack(packed, rest) if packed else rest)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Within one process, no code need travel."""
-        twin = memo[id(self)] = object.__new__(type(self))
-        vars(twin).update(deepcopy(vars(self), memo))
-        return twin
 
 
 def _weights(given: AgentSpec | Pool) -> list[tuple[AgentSpec, float]]:

@@ -27,6 +27,7 @@ class Lineup:
 
     def __init__(self) -> None:
         self._open: list[Entrant] = []
+        self._from_files: list[Entrant] = []
 
     def add(self, spec: AgentSpec, rules: Rules, *, fresh: bool = False) -> Entrant:
         """Load an agent. One that cannot play every game may say so now, in `check(rules)`.
@@ -35,6 +36,8 @@ class Lineup:
         """
         entrant = spec if isinstance(spec, Entrant) else Entrant(name_of(spec), *load(spec, fresh))
         agent: Any = entrant.agent
+        if entrant.files and entrant is not spec:
+            self._from_files.append(entrant)
         if entrant.offers("close") and all(agent.close != _closer(each) for each in self._open):
             self._open.append(entrant)
         try:
@@ -62,8 +65,8 @@ class Lineup:
 
     def close(self) -> None:
         """A fault here is only a warning, so that it costs no result and spares no agent."""
-        while self._open:
-            self._dismiss(self._open[0])
+        while left := self._open or self._from_files:
+            self._dismiss(left[0])
 
     def _dismiss(self, entrant: Entrant) -> None:
         closes = [_closer(each) for each in self._open if each.agent is entrant.agent]
@@ -74,6 +77,10 @@ class Lineup:
                     close()
             except FAULTS as error:
                 warnings.warn(f"Agent {entrant.name!r} raised {error!r} in close().", stacklevel=3)
+        kept = [each for each in self._from_files if each.agent is not entrant.agent]
+        if len(kept) < len(self._from_files) and isinstance(home := Home.of(entrant.agent), Home):
+            home.withdraw()
+        self._from_files = kept
 
     def __enter__(self) -> Self:
         return self

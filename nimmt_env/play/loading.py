@@ -10,6 +10,7 @@ import importlib
 import inspect
 import os
 import re
+import secrets
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
@@ -26,8 +27,7 @@ from nimmt_env.play.seat import Seat
 from nimmt_env.plumbing import Home, unknown
 
 AgentSpec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
-_SPENT = "__nimmt_spent__"
-_used: dict[str, tuple[ModuleType, Home]] = {}  # bot files, by a digest of path and text
+_BOT = "nimmt_bot_"  # begins the name of a bot file's module
 Loaded = tuple[Agent, tuple[str, ...]]  # an agent, and the user's files that it came from
 
 
@@ -67,12 +67,8 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
     if not hasattr(module, attribute):
         public = [key for key in vars(module) if not key.startswith("_")]
         raise ValueError(unknown(f"attribute of {source}", attribute, public))
-    found = getattr(module, attribute)
-    remembers = hasattr(found, "observe") or hasattr(found, "close")
-    if remembers and is_file and not isinstance(found, type):
-        vars(module)[_SPENT] = True  # one object cannot serve a run and its evaluations
     with home or nullcontext():
-        agent = _adapt(found, name, options)
+        agent = _adapt(getattr(module, attribute), name, options)
     if home and not fresh:
         home.publish()
     return _housed(agent, home)
@@ -81,7 +77,7 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
 def _without_options(spec: str) -> tuple[str, dict[str, Any]]:
     """A value may be a path only after a file, since a folder can have a name like `a,lr=1`."""
     options: dict[str, Any] = {}
-    while (setting := re.search(r",(\w+)=([^,]*)$", spec)) and not Path(spec).is_file():
+    while (setting := re.search(r",(\w+)=([^,]*)$", spec)) and not _names_a_file(spec):
         if re.search(r"[/\\]", setting[2]):
             stems = (spec[: each.start()] for each in re.finditer(r",\w+=", spec))
             if not any(Path(stem).expanduser().is_file() for stem in stems):
@@ -89,6 +85,10 @@ def _without_options(spec: str) -> tuple[str, dict[str, Any]]:
         options.setdefault(setting[1], _literal(setting[2]))
         spec = spec[: setting.start()]
     return spec, options
+
+
+def _names_a_file(spec: str) -> bool:
+    return os.path.isfile(Path(re.sub(r":\w+$", "", spec)).expanduser())  # noqa: PTH113  # any length
 
 
 def _housed(agent: Agent, home: Home | None) -> Loaded:
@@ -196,17 +196,15 @@ class _Uncached(SourceFileLoader):
 
 
 def _module_name(path: Path) -> str:
-    return "nimmt_bot_" + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
+    return _BOT + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
 
 
-def _run_file(path: Path, fresh: bool) -> tuple[ModuleType, Home]:
-    """Run the file, unless it has been run as it is now and a used copy will do."""
+def _run_file(path: Path, fresh: bool, name: str = "") -> tuple[ModuleType, Home]:
+    """Each run is a module of its own. Its name tells the file's path and text, and the run."""
     path = path.expanduser().resolve()
     if not path.is_file():
         raise ValueError(f"There is no file {path}. Check the path.")
-    name = _module_name(path)
-    if not fresh and name in _used and _SPENT not in vars(_used[name][0]):
-        return _used[name]
+    name = name or f"{_module_name(path)}_{secrets.token_hex(6)}"
     loader, home = _Uncached(name, str(path)), Home(path.parent, fresh, [name])
     module = module_from_spec(spec_from_loader(name, loader))  # type: ignore[arg-type]
     try:
@@ -215,9 +213,6 @@ def _run_file(path: Path, fresh: bool) -> tuple[ModuleType, Home]:
             loader.exec_module(module)
     except FAULTS as error:
         raise AgentError(f"Cannot run {path}: it {raised(error)}") from error
-    if not fresh:
-        sys.modules.pop(name, None)  # a spent copy gives way
-        _used[name] = module, home
     return module, home
 
 
@@ -226,8 +221,8 @@ class BotFiles:
 
     def __init__(self, agents: Iterable[Agent]) -> None:
         code = (each.play if isinstance(each, FunctionAgent) else each for each in agents)
-        names = {getattr(each, "__module__", "") for each in code} & _used.keys()
-        self._files = {name: _used[name][0].__file__ for name in sorted(names)}
+        names = {str(getattr(each, "__module__", "")) for each in code} & sys.modules.keys()
+        self._files = {name: sys.modules[name].__file__ for name in names if name.startswith(_BOT)}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _run_again, (self._files,)
@@ -237,9 +232,9 @@ def _run_again(files: dict[str, str]) -> None:
     for name, file in files.items():
         if name in sys.modules:
             continue
-        if not Path(file).is_file() or _module_name(Path(file)) != name:
+        if not Path(file).is_file() or not name.startswith(_module_name(Path(file))):
             raise ValueError(
                 f"This pickle needs {file} as it was when the pickle was made, but it has changed "
                 "or gone. Put it back."
             )
-        _run_file(Path(file), False)[1].publish()
+        _run_file(Path(file), False, name)[1].publish()

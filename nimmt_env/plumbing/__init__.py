@@ -15,10 +15,12 @@ from nimmt_env.plumbing.files import (
     remove_drafts,
     writing,
 )
-from nimmt_env.plumbing.folders import contents, locked
+from nimmt_env.plumbing.folders import claimed, contents, locked
 from nimmt_env.plumbing.homes import Home
 from nimmt_env.plumbing.lists import listed, once_each
 from nimmt_env.plumbing.moved import keep_importable
+from nimmt_env.plumbing.opened import OpenedFiles, digests, watch_files
+from nimmt_env.plumbing.snapshots import Snapshot
 from nimmt_env.plumbing.sums import float_sum
 from nimmt_env.plumbing.words import plural, printable
 
@@ -27,10 +29,14 @@ Array = NDArray[Any]
 __all__ = [
     "Array",
     "Home",
+    "OpenedFiles",
+    "Snapshot",
     "append_lines",
     "atomic",
     "check_writable",
+    "claimed",
     "contents",
+    "digests",
     "exclusive",
     "flag",
     "float_sum",
@@ -49,6 +55,7 @@ __all__ = [
     "seed_key",
     "unknown",
     "unpack",
+    "watch_files",
     "whole",
     "writing",
 ]

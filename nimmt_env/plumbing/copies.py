@@ -3,22 +3,37 @@
 import io
 import pickle
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 from nimmt_env.plumbing.homes import own_modules
 
 
-def pack(thing: object, place: Callable[[object], int | None] | None = None) -> bytes:
-    """A part that is given a `place` is left out, to be found there among `unpack`'s `parts`."""
+def pack(
+    thing: object,
+    place: Callable[[object], int | None] | None = None,
+    also: Sequence[ModuleType] = (),
+    limit: int | None = None,
+) -> bytes:
+    """A part that is given a `place` is left out, to be found there among `unpack`'s `parts`.
+
+    It carries the code of the modules in `also` too, and gives up past `limit` bytes.
+    """
     import cloudpickle
 
     class Packer(cloudpickle.Pickler):
         def persistent_id(self, part: object) -> int | None:
             return place(part) if place else None
 
-    packed = io.BytesIO()
+    class Buffer(io.BytesIO):
+        def write(self, data: Any) -> int:
+            if limit and self.tell() + memoryview(data).nbytes > limit:
+                raise MemoryError(f"it holds over {limit // 10**6:,} MB")
+            return super().write(data)
+
+    packed = Buffer()
     registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [module for module in own_modules() if module.__name__ not in registered]
+    modules = {each for each in (*own_modules(), *also) if each.__name__ not in registered}
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:

@@ -1,8 +1,11 @@
-"""Taking a folder for one's own output."""
+"""Taking a folder or a file for one's own output."""
 
+import glob
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+
+from nimmt_env.plumbing.files import remove_drafts
 
 _LITTER = "thumbs.db", "desktop.ini"  # what file managers leave, besides hidden files
 
@@ -15,11 +18,27 @@ def contents(folder: Path) -> list[Path]:
 
 @contextmanager
 def locked(folder: Path, work: str) -> Iterator[None]:
+    with _lock(folder / ".lock", f"Another process is {work} in {folder}. Let it end first."):
+        yield
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Be the one process that writes this file. What killed ones have left of it is removed."""
+    lock = (target := path.resolve()).with_name(f".{target.name}.lock")
+    with _lock(lock, f"Another process is writing {path}. Name another file."):
+        try:
+            remove_drafts(target.parent, glob.escape(target.name))
+            yield
+        finally:
+            with suppress(OSError):  # Windows refuses, and there filelock removes it
+                lock.unlink()
+
+
+def _lock(path: Path, refusal: str) -> AbstractContextManager[object]:
     from filelock import FileLock, Timeout
 
     try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
+        return FileLock(path).acquire(timeout=0)
     except Timeout as error:
-        raise ValueError(f"Another process is {work} in {folder}. Let it end first.") from error
-    with lock:
-        yield
+        raise ValueError(refusal) from error

@@ -12,7 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-_SHARED = sys.stdlib_module_names | {"__main__", "nimmt_env", "nimmt_agents", "nimmt_training"}
+_OURS = {"nimmt_env", "nimmt_agents", "nimmt_training"}
+_SHARED = sys.stdlib_module_names | {"__main__", *_OURS}
 _MARK = "__nimmt_home__"
 _published: set[str] = set()
 
@@ -26,19 +27,20 @@ class Home:
     """
 
     def __init__(self, folder: Path | None, fresh: bool = False, claimed: Iterable[str] = ()):
-        self.folder, self._siblings = folder, _own_names([str(folder)] if folder else [])
-        self._names = self._siblings | set(claimed) | (_own_names(sys.path) if fresh else set())
+        self.folder, self._siblings = folder, own_names([str(folder)] if folder else [])
+        self._claimed = set(claimed)
+        self._names = self._siblings | self._claimed | (own_names(sys.path) if fresh else set())
         self._path: list[str] = []
         self._depth, self._fresh = 0, fresh
         self._moved_to: Path | None = None
-        loaded = _loaded(self._siblings)
-        beside = {name for name in self._siblings if _lies_in(loaded.get(name), folder)}
-        for name in _compiled(loaded) - beside:
+        present = loaded(self._siblings)
+        beside = {name for name in self._siblings if _lies_in(present.get(name), folder)}
+        for name in _compiled(present) - beside:
             raise ValueError(
                 f"Another compiled package named {name} is loaded, and one process cannot hold "
                 f"two. Rename the one in {folder}, or isolate the entrants."
             )
-        self.modules = {} if fresh else _loaded(beside)
+        self.modules = {} if fresh else loaded(beside - _published)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Home, (self.folder,)
@@ -56,6 +58,10 @@ class Home:
         """Inside, an object from a file imports the modules beside it, and not another's."""
         home = getattr(thing, _MARK, None)
         return home if isinstance(home, Home) else nullcontext()
+
+    @staticmethod
+    def entered() -> bool:
+        return any(isinstance(finder, Home) for finder in sys.meta_path)
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         """A file beside the program comes before any of the same name on `sys.path`."""
@@ -83,7 +89,7 @@ class Home:
                     self._path.append(root)
                     self._names |= {
                         name
-                        for name in _own_names([root])
+                        for name in own_names([root])
                         if name not in sys.modules or _lies_in(sys.modules[name], Path(root))
                     }
             sys.path[:] = path + [root for root in added if root not in self._path]
@@ -96,7 +102,7 @@ class Home:
 
     def _take(self) -> dict[str, ModuleType]:
         """Remove the modules of our names. A compiled package stays: few can be loaded twice."""
-        modules = _loaded(self._names | _published)
+        modules = loaded(self._names | _published)
         staying = _compiled(modules)
         return {name: sys.modules.pop(name) for name in modules if _top(name) not in staying}
 
@@ -108,6 +114,12 @@ class Home:
         if self.folder and str(self.folder) not in sys.path:
             sys.path.append(str(self.folder))
 
+    def withdraw(self) -> None:
+        """Undo `publish` for the modules that it claimed, so that they can be freed."""
+        for name in self._claimed & _published:
+            _published.remove(name)
+            sys.modules.pop(name, None)
+
     @property
     def files(self) -> list[str]:
         return [file for module in self.modules.values() if (file := _file(module))]
@@ -118,11 +130,28 @@ def own_modules() -> list[ModuleType]:
     names = {name for name in sys.modules if "." not in name} - _libraries()
     return [
         module
-        for name in sorted(names - _compiled(_loaded(names)))
+        for name in sorted(names - _compiled(loaded(names)))
         if (file := _file(module := sys.modules[name]) or _bare_folder(module))
         and module.__name__ == name
         and not _is_library(file)
     ]
+
+
+def is_shared(module: str) -> bool:
+    """Python's own modules, the running script and this project are never loaded twice."""
+    return _top(module) in _SHARED
+
+
+def is_users(file: str) -> bool:
+    """It belongs to no library, nor to this project or the system."""
+    system = file.startswith(("/proc/", "/sys/", "/dev/"))
+    return not (system or _is_library(file)) and not file.startswith(_our_folders())
+
+
+@cache
+def _our_folders() -> tuple[str, ...]:
+    specs = filter(None, map(PathFinder.find_spec, _OURS))
+    return tuple(root + os.sep for spec in specs for root in spec.submodule_search_locations or ())
 
 
 def _top(name: str) -> str:
@@ -146,7 +175,7 @@ def _lies_in(module: object, folder: Path | None) -> bool:
     )
 
 
-def _loaded(names: set[str]) -> dict[str, ModuleType]:
+def loaded(names: set[str]) -> dict[str, ModuleType]:
     """The loaded modules of these top-level names, with their submodules."""
     found = {name: sys.modules[name] for name in names if name in sys.modules}
     if packages := tuple(f"{k}." for k, module in found.items() if hasattr(module, "__path__")):
@@ -194,6 +223,6 @@ def _libraries() -> set[str]:
     return set(_SHARED).union(*map(_installed, sys.path))
 
 
-def _own_names(roots: Iterable[str]) -> set[str]:
+def own_names(roots: Iterable[str]) -> set[str]:
     listed = (_listing(root) for root in roots if not _is_library(root))
     return set().union(*listed) - _libraries()

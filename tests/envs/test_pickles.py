@@ -1,5 +1,6 @@
 """Envs whose opponents are the user's own code, opened in another process and folder."""
 
+import importlib
 import os
 import pickle
 import shutil
@@ -32,6 +33,9 @@ FILES = {
     "def play(seat):\n    with LOCK:\n        return seat.hand[-1]\n",
     "globals.py": "asked = 0\ndef play(seat):\n    global asked\n    asked += 1\n"
     "    return seat.hand[asked % len(seat.hand)]\nother = lambda seat: play(seat)\n",
+    "thin.py": "from counting import play",
+    "counting.py": "asked = []\ndef play(seat):\n    asked.append(0)\n"
+    "    return seat.hand[len(asked) % len(seat.hand)]\n",
     "low/bot.py": "import pick\ndef play(seat): return pick.card(seat.hand)\n",
     "low/pick.py": "def card(hand): return min(hand)\n",
     "high/bot.py": "import pick\ndef play(seat): return pick.card(seat.hand)\n",
@@ -55,7 +59,8 @@ def bots(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "bots")
     monkeypatch.syspath_prepend(tmp_path / "bots")
     yield tmp_path / "bots"
-    sys.modules.pop("travelling_module", None)
+    for name in ("travelling_module", "shelf"):
+        sys.modules.pop(name, None)
 
 
 def in_mid_game(opponents, form=Single):
@@ -91,6 +96,23 @@ def test_named_bots_travel_with_their_code_and_memory(bots, monkeypatch):
         assert same(pickle.loads(done.stdout), expected)
 
 
+@pytest.mark.parametrize("spec", ["globals.py:play", "thin.py:play"])
+def test_two_envs_share_none_of_a_files_variables(bots, spec):
+    alone = in_mid_game(spec).run(7)
+    games = [in_mid_game(spec), in_mid_game(spec), in_mid_game(load_agent(spec))]
+    games += [deepcopy(games[0]), pickle.loads(pickle.dumps(games[1]))]
+    assert all(same(game.run(7), alone) for game in games)
+
+
+def test_a_file_that_is_set_again_and_again_does_not_pile_up(bots):
+    solo, before = SoloBatch(2, "globals.py:play"), len(sys.modules)
+    for _ in range(5):
+        solo.opponents = "globals.py:play"
+        solo.reset(seed=0)
+    solo.close()
+    assert not [name for name in [*sys.modules][before - 1 :] if name.startswith("nimmt_bot_")]
+
+
 def test_other_bots_are_found_in_their_files_unless_those_have_changed(bots):
     opponents = "locked.py:play", "late.py:play", load_agent("counter.py:Bot")
     games = [in_mid_game(each) for each in opponents]
@@ -114,9 +136,9 @@ def test_an_object_beside_a_named_bot_is_copied_as_any_other(bots, copy):
 
 
 def test_a_bot_whose_module_holds_its_env_is_pickled_once(bots):
-    (bots / "holder.py").write_text("held = []\ndef play(seat): return held and seat.hand[0]\n")
-    held = load_agent("holder.py:play").play.__globals__["held"]
-    held.append(None)
+    (bots / "holder.py").write_text("from shelf import held\nplay = lambda s: held and s.hand[0]")
+    (bots / "shelf.py").write_text("held = [None]")
+    held = importlib.import_module("shelf").held
     held[0] = game = in_mid_game("holder.py:play")
     assert len(pickled := pickle.dumps(game)) < 3 * len(pickle.dumps(in_mid_game("lowest")))
     assert same(pickle.loads(pickled).run(12), game.run(12))

@@ -1,0 +1,71 @@
+"""Any number of copies of a live object, which share no memory with it or with each other."""
+
+import dis
+import random
+import sys
+from types import CodeType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from nimmt_env.plumbing.copies import pack, unpack
+from nimmt_env.plumbing.homes import Home, is_shared, loaded, own_names
+
+
+class Snapshot:
+    """`thing` as it is now, with the code of `module` and of the user's own modules.
+
+    It raises whatever the pickling of `thing` does, and MemoryError past `limit` bytes.
+    """
+
+    def __init__(self, thing: object, module: str | None = None, limit: int | None = None) -> None:
+        self._imports: set[str] = set()  # the user's modules that its functions import when called
+        generators: dict[int, object] = {}
+
+        def inspect(part: object) -> None:
+            if isinstance(part, CodeType):
+                self._imports |= _imported(part) & own
+            elif isinstance(part, random.Random | np.random.BitGenerator) or _is_torchs(part):
+                generators[id(part)] = part
+
+        with Home.of(thing):
+            own, known = own_names(sys.path), -1
+            more = _python_modules(module) if module and not is_shared(module) else []
+            while known != (known := len(self._imports) + len(generators)):  # each may hold more
+                parts = thing, loaded(self._imports), [*generators.values()]
+                self._packed = pack(parts, inspect, more, limit)
+
+    def restore(self, key: int | None = None) -> Any:
+        """With a `key`, its generators are seeded anew, or all copies would draw alike."""
+        thing, modules, generators = unpack(self._packed)
+        if self._imports:
+            home = Home(getattr(Home.of(thing), "folder", None), fresh=True)
+            home.modules = modules
+            home.house(thing)
+        if key is not None:
+            for generator in generators:
+                _reseed(generator, key)
+        return thing
+
+
+def _imported(code: CodeType) -> set[str]:
+    steps = dis.get_instructions(code)
+    return {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"}
+
+
+def _python_modules(name: str) -> list[ModuleType]:
+    module: Any = sys.modules.get(name)
+    return [module] if str(getattr(module, "__file__", "")).endswith(".py") else []
+
+
+def _is_torchs(part: object) -> bool:
+    return type(part) is getattr(sys.modules.get("torch"), "Generator", None)
+
+
+def _reseed(generator: Any, key: int) -> None:
+    if isinstance(generator, random.Random):
+        generator.seed(generator.getrandbits(64) ^ key)
+    elif isinstance(generator, np.random.BitGenerator):
+        generator.state = type(generator)([int(generator.random_raw()), key]).state
+    else:
+        generator.manual_seed(generator.initial_seed() ^ key)
