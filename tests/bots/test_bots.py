@@ -99,7 +99,7 @@ def test_echo(hand, card):
     [("median", 18.63), ("zigzag", 12.055), ("echo", 15.895), ("runs", 12.315)],
 )
 def test_the_held_out_styles_are_frozen(name, bullheads):
-    assert evaluate(name, "greedy", 50).bullheads == bullheads
+    assert evaluate(name, "greedy", 50, 0).bullheads == bullheads
 
 
 @pytest.mark.parametrize("name", [*BASELINES, *HELD_OUT, "search,samples=4"])

@@ -24,7 +24,7 @@ from support.paths import SAMPLES
 
 
 def metadata(folder):
-    return json.loads(pq.read_schema(min(folder.glob("*.parquet"))).metadata[b"nimmt"])
+    return json.loads(pq.read_schema(min(folder.glob("shard*"))).metadata[b"nimmt"])
 
 
 def record(path, tables, agents):
@@ -134,7 +134,7 @@ def test_numbers_that_cannot_be_right_are_not_written(tmp_path):
         write_dataset(tmp_path, Fibbing(), 2)
     with pytest.raises(ValueError, match="NaN"):
         write_dataset(tmp_path, "greedy", 2, reward=lambda outcome: outcome.bullheads * np.nan)
-    assert not list(tmp_path.glob("*.parquet"))
+    assert not list(tmp_path.glob("shard*"))
 
 
 def test_live_agents_of_one_name_are_told_apart(tmp_path):

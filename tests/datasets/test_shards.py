@@ -80,10 +80,15 @@ def test_another_data_set_is_never_mixed_in(tmp_path, small, change, cause):
 
 
 def test_a_changed_bot_or_a_live_one_does_not_go_on(tmp_path):
-    spec = bot(tmp_path / "bot.py", "def play(seat): return seat.hand[0]")
+    source = "def play(seat): return seat.hand[int(open(__file__ + '.slot').read())]"
+    spec = bot(tmp_path / "bot.py", source)
+    (slot := tmp_path / "bot.py.slot").write_text("0")
     write_dataset(tmp_path / "a", spec, 1)
-    bot(tmp_path / "bot.py", "def play(seat): return seat.hand[-1]")
-    with pytest.raises(ValueError, match=r"its agent_files \(.*bot.py:play"):
+    slot.write_text("-1")
+    with pytest.raises(ValueError, match=r"agent has changed.*bot\.py\.slot differs"):
+        write_dataset(tmp_path / "a", spec, 1)
+    (tmp_path / "a" / ".fingerprints.json").unlink()
+    with pytest.raises(ValueError, match="saved games do not repeat"):
         write_dataset(tmp_path / "a", spec, 1)
     write_dataset(tmp_path / "b", lambda seat: seat.hand[0], 1)
     with pytest.raises(ValueError, match="live object"):
@@ -112,7 +117,10 @@ def test_a_folder_with_anything_else_in_it_is_left_alone(tmp_path, small, monkey
 def test_a_fault_keeps_the_shards_before_it(tmp_path, small):
     with pytest.raises(AgentError, match="table 7"):
         write_dataset(tmp_path, lambda seat: seat.hand[0] * (seat.table != 7), 10)
-    assert list(files(tmp_path)) == ["shard-000000.parquet"]
+    assert [path.name for path in tmp_path.glob("shard*")] == ["shard-000000.parquet"]
+    for read in (pd.read_parquet, pq.read_table, lambda path: pq.read_table([*path.glob("*et")])):
+        with pytest.raises(ValueError, match="UNFINISHED-repeat-the-command"):
+            read(tmp_path)
 
 
 def test_a_game_too_long_to_hold_is_refused(tmp_path):
@@ -136,16 +144,17 @@ def test_memory_does_not_grow_with_the_games(tmp_path, small):
 def test_a_killed_command_leaves_whole_shards_and_goes_on(tmp_path, how, status):
     arguments = "dataset", "random", "--games=1200", "--observation=planes", "--out", tmp_path
     with subprocess.Popen([NIMMT, *arguments]) as process:
-        while not files(tmp_path):
+        while not any(tmp_path.glob("shard*")):
             assert process.poll() is None
             time.sleep(0.01)
         process.send_signal(how)
     assert process.returncode == status
-    games = pq.read_table(tmp_path, columns=["game"])["game"].unique()
+    games = pq.read_table([*tmp_path.glob("shard*")], columns=["game"])["game"].unique()
     assert len(games) in range(200, 1200, 200)
     again = nimmt(*arguments)
     assert f"Found {len(games) // 200} of 6 shards" in again.stderr
     assert "from 1,200 games, in 6 shards" in again.stdout
+    assert pq.read_table(tmp_path, columns=["game"])["game"].unique().to_pylist() == [*range(1200)]
 
 
 def test_the_command_takes_records_and_exports(tmp_path, home):

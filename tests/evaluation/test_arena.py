@@ -6,6 +6,7 @@ import pytest
 import nimmt_env
 from nimmt_agents import benchmark, evaluate, load_results, tournament
 from nimmt_agents.evaluation import suite
+from nimmt_agents.evaluation.runner import SEED
 from support.commands import nimmt
 from support.paths import SAMPLES
 
@@ -93,7 +94,7 @@ def test_the_command_prints_json_a_table_and_a_plot(tmp_path):
     )
     expected = evaluate("lowest", "greedy", 20, players=3).to_dict()
     assert printed == expected | {"agent": bot}
-    assert (printed["version"], printed["seed"], printed["rules"]["players"]) == (1, 0, 3)
+    assert (printed["version"], printed["seed"], printed["rules"]["players"]) == (1, SEED, 3)
     table = nimmt("arena", bot, "greedy", "--deals", 20, "--plot", "t.png", cwd=tmp_path)
     assert bot in table.stdout
     assert (tmp_path / "t.png").read_bytes().startswith(b"\x89PNG")
@@ -150,7 +151,7 @@ def test_version_1_results_open_whole():
         stored = json.loads(path.read_text())
         assert loaded[kind].to_dict() | {"versions": stored["versions"]} == stored
     assert loaded["result"] == evaluate("greedy", ["random", "lowest"], 20, 3, players=3, target=30)
-    assert loaded["tournament"] == tournament(["random", "greedy"], 20)
+    assert loaded["tournament"] == tournament(["random", "greedy"], 20, 0)
     assert loaded["scorecard"].results[3].opponents == ("selfplay",)
 
 
@@ -160,7 +161,7 @@ def test_saved_results_in_other_encodings_and_damaged(tmp_path, encoding):
     path.write_text(json.dumps(result.to_dict()), encoding)
     assert load_results(path) == result
     for change, message in [
-        ({"version": 2}, "Upgrade"),
+        ({"version": 3}, "Upgrade"),
         ({"format": "other"}, "not results"),
         ({"margin": "1,5"}, "margin must be a number"),
         ({"margin": float("nan")}, "margin must be a number"),

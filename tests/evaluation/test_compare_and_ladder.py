@@ -1,13 +1,15 @@
 import csv
 import io
 import json
+import math
+import shutil
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from nimmt_agents import compare, evaluate, ladder, load_results
-from nimmt_agents.evaluation import intervals
+from nimmt_agents.evaluation import intervals, report
 from nimmt_agents.evaluation.folders import bots_in
 from nimmt_agents.evaluation.ratings import rate
 from nimmt_agents.evaluation.schedule import waves
@@ -102,6 +104,96 @@ def test_bots_are_found_in_a_folder_without_running_them(tmp_path):
     assert found == ["a.py:play", "b.py:Mine", "c/bot.py:play", "d.PY:agent", "e.py:play", "f.npz"]
 
 
+def test_a_folder_may_have_ordinary_names_and_data(tmp_path):
+    for name in ("bot,lr=0.1.py", "ann/mybot.py", "bo,lr=3/bot.py"):
+        bot(tmp_path / name, LOW)
+    for name in ("ann/weights.npz", "bo,lr=3/agent.npz", "tables.npz"):
+        np.savez(tmp_path / name, w=[1.0])
+    shutil.copy(SAMPLES / "mlp-v1.npz", tmp_path / "ann" / "network.npz")
+    with pytest.warns(UserWarning, match=r"Not entered .*: tables\.npz\.$"):
+        outcome = ladder(tmp_path, 1, hand_size=2)
+    names = {name.removeprefix(f"{tmp_path}/") for name in outcome.ranking}
+    assert names == {"bot,lr=0.1.py:play", "ann/mybot.py:play", "bo,lr=3/bot.py:play"}
+
+
+def round_trip(outcome, path):
+    path.write_text(json.dumps(outcome.to_dict(), allow_nan=False))
+    return load_results(path)
+
+
+@pytest.mark.filterwarnings("ignore:The first fault")
+@pytest.mark.parametrize("source", ["import not_installed", "play = lambda seat: 0"])
+def test_a_bot_that_never_moved_has_no_rating_and_shifts_none(tmp_path, source):
+    good, broken = ["greedy", "highest", "lowest"], bot(tmp_path / "bot.py", source)
+    options = {"games": 48, "players": 3, "hand_size": 2, "on_fault": "forfeit"}
+    outcome = ladder([broken, *good], out=tmp_path / "run", **options)
+    *rated, last = outcome.standings
+    assert (last.agent, last.rating, last.margin, last.retired) == (broken, None, None, True)
+    assert sorted(outcome.ranking) == sorted(set(outcome.games.agent)) == good
+    assert outcome.deals >= 48 and len(outcome.games) == 3 * outcome.deals
+    if "import" in source:
+        assert tuple(rated) == ladder(good, **options).standings
+    assert ladder([broken, *good], out=tmp_path / "run", **options) == outcome
+    assert round_trip(outcome, tmp_path / "ladder.json") == outcome
+    assert "retired" in outcome.plot().axes[0].get_yticklabels()[3].get_text()
+    alone = ladder([broken, "greedy"], **options)
+    assert (alone.ranking, alone.deals) == ([], 0) and report.sheets(alone)[0].markdown()
+
+
+@pytest.mark.filterwarnings("ignore:The first fault")
+def test_the_games_of_one_that_is_retired_late_are_made_up_for(tmp_path):
+    late = bot(tmp_path / "bot.py", "play = lambda s: s.hand[0] * (s.table < 501)")
+    options = {"players": 2, "hand_size": 3, "on_fault": "forfeit"}
+    outcome = ladder([late, "greedy", "highest"], 1100, **options)
+    assert sorted(outcome.ranking) == ["greedy", "highest"] and 1100 <= outcome.deals < 1140
+    assert len(set(outcome.games.deal)) == outcome.deals
+    assert outcome.standings[0].margin == -outcome.standings[1].margin
+    assert outcome == ladder([late, "greedy", "highest"], 1100, workers=2, **options)
+
+
+def test_a_sweep_has_no_bound_and_a_near_one_a_wide_one(rng):
+    def widths(*orders):
+        seated = np.array([order for order, games in orders for _ in range(games)])
+        return rate(seated, np.indices(seated.shape)[1], seated.max() + 1, rng)[1].tolist()
+
+    assert widths(([0, 1], 32)) == [math.inf] * 2
+    assert widths(([0, 1, 2, 3], 9), ([1, 0, 3, 2], 9)) == [math.inf] * 4
+    best, *others = widths(([0, 1, 2], 30), ([0, 2, 1], 30))
+    assert best == math.inf and max(others) < 1
+    assert min(widths(([0, 1], 3000), ([1, 0], 1))) > 0.9
+
+
+def test_a_sweep_in_a_report(tmp_path):
+    outcome = ladder(["champion", "random"], 32, 0, players=2, target=66)
+    assert outcome.standings[0].win_share == 1 and "± inf" in report.sheets(outcome)[0].markdown()
+    assert round_trip(outcome, tmp_path / "ladder.json") == outcome
+    assert outcome.plot().axes[0].get_xlim()[1] < 10
+
+
+def test_version_2_of_a_ladder_opens_whole():
+    stored = json.loads((path := SAMPLES / "ladder-v2.json").read_text())
+    loaded = load_results(path)
+    assert loaded.to_dict() | {"versions": stored["versions"]} == stored
+    assert [line.rating_ci for line in loaded.standings] == [math.inf, math.inf, None]
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda **rules: evaluate("heuristic", "heuristic", 30, **rules),
+        lambda **rules: compare("heuristic", "heuristic", "heuristic", 30, **rules).a[0],
+        lambda **rules: ladder(["heuristic", "heuristic"], 60, **rules),
+    ],
+)
+def test_games_that_repeat_for_want_of_a_deal_are_counted(tmp_path, job):
+    with pytest.warns(UserWarning, match=r"Only \d of 60 games differ") as said:
+        outcome = job(variant="pro", players=2)
+    assert str(said[0].message) in report.sheets(outcome)[0].notes
+    assert round_trip(outcome, tmp_path / "saved.json").distinct_games == outcome.distinct_games
+    assert len({tuple(game)[-5:] for game in outcome.games}) <= 2 * outcome.distinct_games
+    assert evaluate("heuristic", "random", 30, variant="pro", players=2).distinct_games is None
+
+
 def test_the_ladder_command_keeps_names_as_text(tmp_path):
     bot(tmp_path / "=1+1" / "[red]a|$b_{.py", LOW)
     bot(tmp_path / "=1+1" / "broken.py", "play = 3")
@@ -109,7 +201,7 @@ def test_the_ladder_command_keeps_names_as_text(tmp_path):
     command = "ladder", "=1+1", "greedy", "--games", 20, "--on-fault", "forfeit"
     done = nimmt(*command, "--markdown", "--csv", "t.csv", "--plot", "t.svg", cwd=tmp_path)
     assert r"| =1+1/\[red\]a\|\$b\_{.py\:play |" in done.stdout
-    assert "Retired, and played at random" in done.stdout and "is not an agent" in done.stderr
+    assert r"Retired\: =1+1/broken.py" in done.stdout and "is not an agent" in done.stderr
     rows = list(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))
     assert {row["agent"]: row["faults"] != "0" for row in rows} == {
         "greedy": False,
@@ -132,8 +224,8 @@ def test_the_compare_command_and_its_csv(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "job"),
     [
-        ("comparison", lambda: compare(["greedy", "lowest"], "random", deals=5)),
-        ("ladder", lambda: ladder(["greedy", "lowest", "random"], 48, players=3)),
+        ("comparison", lambda: compare(["greedy", "lowest"], "random", deals=5, seed=0)),
+        ("ladder", lambda: ladder(["greedy", "lowest", "random"], 48, 0, players=3)),
     ],
 )
 def test_version_1_opens_whole(kind, job):

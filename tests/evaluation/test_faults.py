@@ -66,7 +66,7 @@ def test_one_that_keeps_failing_is_retired_whoever_plays_the_blocks(tmp_path):
 
 def test_a_batch_that_fails_is_not_asked_again():
     class Batch:
-        asked = 0
+        asked, stateless = 0, True  # so that it plays itself
 
         def act(self, view, rng):
             self.asked += (view.turn == 2).sum()
@@ -88,6 +88,7 @@ def test_a_bot_that_cannot_start_is_retired_but_a_typo_is_refused(tmp_path):
     broken = bot(tmp_path / "bot.py", "def play(")
     outcome = tournament([broken, "greedy"], 2, on_fault="forfeit")
     assert [(r.agent, r.faults > 0) for r in outcome.ranking] == [("greedy", False), (broken, True)]
+    assert outcome.ranking[0].margin == evaluate("greedy", "greedy", 2).margin
     (tmp_path / "t.json").write_text(json.dumps(outcome.to_dict()))
     assert load_results(tmp_path / "t.json") == outcome
     assert "retired" in outcome.plot().axes[0].get_yticklabels()[1].get_text()

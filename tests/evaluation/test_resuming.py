@@ -1,11 +1,15 @@
 """Ctrl-C, and going on from `out`."""
 
+import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
 import nimmt_env
 from nimmt_agents import compare, evaluate, ladder, tournament
+from nimmt_env.plumbing import claimed, locked
 from support.commands import bot
 from support.paths import SAMPLES
 
@@ -61,7 +65,7 @@ def test_a_folder_serves_only_its_own_run(tmp_path):
     options = {"deals": 2, "out": tmp_path / "run"}
     result = evaluate(spec, **options)
     for change, message in [
-        ({"seed": 1}, r"seed \(0 there, 1 here\)"),
+        ({"seed": 1}, r"seed \(\d+ there, 1 here\)"),
         ({"deals": 3}, "games"),
         ({"rotate": False}, "rotate"),
         ({"opponents": "random"}, "agents"),
@@ -73,7 +77,7 @@ def test_a_folder_serves_only_its_own_run(tmp_path):
     (tmp_path / "run" / "block-000000.npz").write_bytes(b"PK damaged")
     assert evaluate(spec, **options) == result
     bot(tmp_path / "helper.py", "play = lambda seat: seat.hand[-1]")
-    with pytest.raises(ValueError, match=r"agents' files \(.*bot\.py:play\)"):
+    with pytest.raises(ValueError, match=r"agent has changed.*helper\.py differs"):
         evaluate(spec, **options)
 
 
@@ -86,7 +90,7 @@ def test_a_module_that_is_imported_in_play_counts_too(tmp_path, helper, capsys):
     bot(tmp_path / "analysis.py", "import bot")
     assert evaluate(spec, **options) == result and "Read 1 of 1 blocks" in capsys.readouterr().err
     bot(tmp_path / helper, "pick = max")
-    with pytest.raises(ValueError, match="agents' files"):
+    with pytest.raises(ValueError, match=r"late.*\.py differs"):
         evaluate(spec, **options)
 
 
@@ -97,10 +101,137 @@ def test_another_record_is_never_overwritten(tmp_path):
     assert record.read_text() == "mine"
 
 
-def test_a_version_1_folder_goes_on(tmp_path):
-    run = shutil.copytree(SAMPLES / "out-v1", tmp_path / "run")
+def test_a_record_is_written_by_one_run_at_a_time_and_leaves_nothing_beside_it(tmp_path):
+    record = tmp_path / "games[1].jsonl"
+    with claimed(record), pytest.raises(ValueError, match="Another process is writing"):
+        evaluate("greedy", deals=2, record=record)
+    (tmp_path / ".games[1].jsonl.0a0a0a0a.part").touch()  # by a kill
+    evaluate("greedy", deals=2, record=record)
+    assert [*tmp_path.iterdir()] == [record]
+
+
+def test_games_that_an_env_adds_to_the_record_meanwhile_are_kept(tmp_path, rng):
+    def play(seat):
+        if not record.exists():
+            nimmt_env.record_games(tables := nimmt_env.Tables.deal(1, 0), record)
+            nimmt_env.Driver(tables, "lowest", rng).run()
+        return seat.hand[0]
+
+    evaluate(play, "random", 2, record=(record := tmp_path / "games.jsonl"))
+    assert len([*nimmt_env.read_records(record)]) == 8 + 1
+
+
+def test_a_folder_is_locked_and_cleared_of_drafts(tmp_path):
+    (draft := tmp_path / ".block-000000.npz.0a0a0a0a.part").touch()
+    with locked(tmp_path, "waiting"), pytest.raises(ValueError, match="Another process"):
+        evaluate("greedy", deals=2, out=tmp_path)
+    assert draft.exists()
+    evaluate("greedy", deals=2, out=tmp_path)
+    assert not draft.exists()
+
+
+# Each reads the number in weights.txt. Where it is `rare`, no probe would show a change.
+READ = "int(Path(__file__).with_name('weights.txt').read_text())"
+READERS = {
+    "on loading": f"N = {READ}\ndef play(s): return s.hand[N * rare(s)]",
+    "stateless": f"N = {READ}\ndef play(s): return s.hand[N * rare(s)]\nplay.stateless = True",
+    "in one game": f"def play(s): return s.hand[{READ} if rare(s) else 0]",
+    "by the environment": "def play(s): return s.hand[int(os.environ['WEIGHTS'])]",
+    "with its own randomness": "def play(s):\n"
+    "  slot = int(os.environ['WEIGHTS'])\n"
+    "  return random.choice(s.hand) if random.random() < 0.2 else s.hand[slot]",
+}
+HEAD = """
+import os, random
+from pathlib import Path
+rare = lambda seat: seat.table == 99
+with open(Path(__file__).with_name("log.txt"), "a+") as log:
+    print(Path(log.name).read_text().count("x"), "x", file=log)
+"""
+
+
+@pytest.mark.parametrize(
+    ("reader", "where"),
+    [
+        *((reader, {}) for reader in READERS),
+        ("in one game", {"workers": 2}),
+        ("in one game", {"isolate": True}),
+    ],
+)
+def test_a_bot_goes_on_until_anything_that_it_plays_by_changes(
+    tmp_path, monkeypatch, reader, where
+):
+    def run(weights):
+        (tmp_path / "weights.txt").write_text(weights)
+        monkeypatch.setenv("WEIGHTS", weights)
+        return evaluate(spec, deals=50, out=tmp_path / "run", players=2, hand_size=4, **where)
+
+    spec = bot(tmp_path / "bot.py", HEAD + READERS[reader])
+    result = run("0")
+    sign = "makes other moves" if "environ" in READERS[reader] else r"weights\.txt differs"
+    with pytest.raises(ValueError, match=f"agent has changed.*{sign}"):
+        run("-1")
+    assert run("0") == result
+
+
+def test_so_does_a_program(tmp_path):
+    source = """
+        import json, sys
+        slot = int(open(sys.argv[0] + ".weights").read())
+        for message in map(json.loads, sys.stdin):
+            move = {"move": message["seat"]["moves"][slot]} if "seat" in message else {}
+            print(json.dumps({"protocol": 1, "id": message.get("id")} | move), flush=True)
+    """
+    bot(program := tmp_path / "bot.py", source)
+    spec, options = f'cmd:"{sys.executable}" "{program}"', {"out": tmp_path / "run", **SMALL}
+    (weights := tmp_path / "bot.py.weights").write_text("0")
+    assert evaluate(spec, deals=2, **options) == evaluate(spec, deals=2, **options)
+    weights.write_text("-1")
+    with pytest.raises(ValueError, match="makes other moves"):
+        evaluate(spec, deals=2, **options)
+
+
+def test_weights_that_change_during_a_run_end_it(tmp_path):
+    spec = bot(tmp_path / "bot.py", HEAD + READERS["on loading"])
+    (weights := tmp_path / "weights.txt").write_text("0")
+
+    def retrain(seat):
+        if seat.table == 0:
+            subprocess.run([sys.executable, "-c", f"open({str(weights)!r}, 'w').write('-1')"])
+        return seat.hand[0]
+
+    with pytest.raises(OSError, match=r"weights\.txt, which an agent reads, has changed"):
+        evaluate(spec, retrain, 520, **SMALL)
+
+
+def test_a_project_can_move_with_its_folder(tmp_path, monkeypatch):
+    bot(tmp_path / "here" / "bot.py", HEAD + READERS["on loading"])
+    (tmp_path / "here" / "weights.txt").write_text("0")
+    monkeypatch.chdir(tmp_path / "here")
+    result = evaluate("bot.py:play", deals=2, out="run")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.chdir((tmp_path / "here").rename(tmp_path / "there"))
+    assert evaluate("bot.py:play", deals=2, out="run") == result
+
+
+def test_a_folder_without_fingerprints_is_checked_by_its_games(tmp_path, monkeypatch):
+    def run(weights):
+        monkeypatch.setenv("WEIGHTS", weights)
+        return tournament(["random", spec], 20, out=tmp_path / "run", **SMALL)
+
+    spec = bot(tmp_path / "bot.py", HEAD + READERS["by the environment"])
+    result = run("0")
+    (tmp_path / "run" / ".fingerprints.json").unlink()
+    with pytest.raises(ValueError, match="saved games do not repeat"):
+        run("-1")
+    assert run("0") == result
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_folder_goes_on_by_the_command_that_began_it(tmp_path, version):
+    run = shutil.copytree(SAMPLES / f"out-v{version}", tmp_path / "run")
+    seed = json.loads((run / "arena.json").read_text())["seed"]
     stored = (run / "block-000000.npz").stat().st_ino
-    assert JOBS["evaluate"]("greedy", out=run) == JOBS["evaluate"]("greedy")
-    assert (run / "block-000000.npz").stat().st_ino == stored and (
-        run / "block-000001.npz"
-    ).exists()
+    assert JOBS["evaluate"]("greedy", out=run) == JOBS["evaluate"]("greedy", seed=seed)
+    assert (run / "block-000000.npz").stat().st_ino == stored
+    assert (run / "block-000001.npz").exists()

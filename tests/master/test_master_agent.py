@@ -103,7 +103,7 @@ def test_it_opens_a_round_by_what_it_saw_in_the_last():
 
 
 def test_a_version_3_agent_plays_as_it_did():
-    result = evaluate(SAMPLES / "master-v3.npz", deals=50, rounds=2)
+    result = evaluate(SAMPLES / "master-v3.npz", deals=50, seed=0, rounds=2)
     assert result.bullheads == pytest.approx(21.995, abs=0.1)
 
 

@@ -104,7 +104,7 @@ def test_numpy_plays_what_torch_trains(rules):
 
 def test_a_version_2_agent_plays_as_it_did_and_can_sample(rng):
     path, view = SAMPLES / "entity-v2.npz", Tables.deal(1, 0)[[0] * 4000].view(0)
-    assert evaluate(path, deals=200).bullheads == pytest.approx(10.21, abs=0.05)
+    assert evaluate(path, deals=200, seed=0).bullheads == pytest.approx(10.21, abs=0.05)
     greedy, sampling = load_agent(path), load_agent(path, sample=True)
     chances = sampling.policy(view[0])[0]
     assert set(greedy.act(view, rng)) == {chances.argmax()}

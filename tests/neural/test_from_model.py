@@ -1,12 +1,14 @@
 """Any function from observations to logits, as an agent."""
 
+import threading
+
 import gymnasium
 import numpy as np
 import pytest
 import torch
 
 import nimmt_env
-from nimmt_agents import evaluate, from_model, tournament
+from nimmt_agents import evaluate, from_model
 from nimmt_env import Driver, Piece, PieceEncoder, Tables, load_agent
 from support.forms import every_variant
 
@@ -74,8 +76,12 @@ class Counting:
 @every_variant
 def test_a_memory_lasts_one_game_at_one_seat(variant):
     model, rounds = Counting(), None if variant == "buffalo" else 2
-    tournament([model.agent, "random"], 2, variant=variant, players=3, rounds=rounds)
-    assert model.counts.count(0) == model.counts.count(10 * (rounds or 1) - 1) == 6 * (3 + 1 + 2)
+    model.lock = threading.Lock()  # so that it plays itself, and not copies
+    for seed in range(3):
+        evaluate(
+            model.agent, "random", 2, seed, variant=variant, players=3, rounds=rounds, rotate=False
+        )
+    assert model.counts.count(0) == model.counts.count(10 * (rounds or 1) - 1) == 3 * 6
     assert max(model.counts) >= 10 * (rounds or 1) * (2 if variant == "pro" else 1) - 1
 
 

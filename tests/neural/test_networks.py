@@ -101,7 +101,9 @@ def test_a_damaged_model_is_refused(tmp_path, name, damage, message):
 
 @pytest.mark.parametrize(("name", "bullheads"), [("mlp-v1.npz", 13.73), ("shared-v1.npz", 11.65)])
 def test_version_1_agents_still_play_as_they_did(name, bullheads):
-    assert evaluate(SAMPLES / name, deals=200).bullheads == pytest.approx(bullheads, abs=0.05)
+    assert evaluate(SAMPLES / name, deals=200, seed=0).bullheads == pytest.approx(
+        bullheads, abs=0.05
+    )
 
 
 @pytest.mark.parametrize("name", ["README.txt", "__MACOSX/._header.npy", "huge.npy"])

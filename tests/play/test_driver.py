@@ -102,7 +102,7 @@ def test_an_agent_that_fails_is_not_asked_again_but_is_closed(method):
         calls.append(given)
         raise KeyError("boom")
 
-    setattr(agent, method, fail)
+    vars(agent).update({method: fail, "stateless": True})
     with pytest.raises(AgentError, match=r"'Spy' .*raised KeyError"):
         evaluate(agent, "random", 20)
     assert (len(calls), agent.closed) == (1, 1)
@@ -117,13 +117,16 @@ def test_an_agent_that_fails_is_not_asked_again_but_is_closed(method):
     ],
 )
 def test_the_arena_closes_an_agent_once_at_the_end(job):
-    job(agent := Spy())
+    (agent := Spy()).stateless = True
+    job(agent)
     assert agent.rounds and agent.closed == 1
 
 
-def test_workers_close_their_copies(tmp_path):
-    evaluate(Spy(tmp_path / "log"), "random", 600, workers=2, hand_size=2)
-    assert sorted(map(int, (tmp_path / "log").read_text().split())) == [0, 400, 2000]
+@pytest.mark.parametrize("workers", [1, 2])
+def test_it_closes_each_copy_too(tmp_path, workers):
+    evaluate(Spy(tmp_path / "log"), "random", 600, workers=workers, hand_size=2)
+    rounds = sorted(map(int, (tmp_path / "log").read_text().split()))
+    assert rounds == [0, *[100] * 4, *[500] * 4]
 
 
 @pytest.mark.parametrize("form", [Single, Vector, SB3])
@@ -209,7 +212,7 @@ def test_a_driver_does_not_ask_twice_after_a_fault(rng):
     assert len(first.decisions) == 1
 
 
-def test_every_decision_keeps_the_methods_of_an_object():
+def test_every_decision_keeps_the_methods_of_an_object(rng):
     class Player:
         def __init__(self):
             self.calls = []
@@ -223,8 +226,12 @@ def test_every_decision_keeps_the_methods_of_an_object():
         def close(self):
             self.calls.append("close")
 
-    evaluate(every_decision(player := Player()), "random", 2, row_choice="cheapest")
-    assert player.calls == ["observe"] * 4 + ["close"]
+    agents = [every_decision(player := Player()), "random"]
+    with Driver(
+        Tables.deal(2, 0, players=2, rounds=2, row_choice="cheapest"), agents, rng
+    ) as driver:
+        driver.run()
+    assert player.calls == ["observe"] * 2 + ["close"]
 
 
 def test_a_failing_close_spares_no_other_agent_and_costs_no_result():

@@ -62,6 +62,7 @@ def test_a_function_may_make_every_decision_and_repeats_from_its_seed(variant):
     def phases(play):
         asked = set()
         spy = play(lambda seat: (asked.add(seat.phase), any_move(seat))[1])
+        spy.stateless = True
         return asked, evaluate(spy, "random", 3, variant=variant)
 
     asked, result = phases(every_decision)

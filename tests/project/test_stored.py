@@ -21,7 +21,7 @@ from support.runs import logged
 @pytest.mark.parametrize(("name", "bullheads"), [("mlp", 19.43625), ("shared", 21.78625)])
 def test_an_sb3_zip_plays_as_it_did_and_trains_on(name, bullheads):
     path = SAMPLES / f"{name}-model-v1.zip"
-    assert evaluate(path, "greedy", 200).bullheads == pytest.approx(bullheads, abs=0.05)
+    assert evaluate(path, "greedy", 200, 0).bullheads == pytest.approx(bullheads, abs=0.05)
     env = make_vec_env(2, observation=Reading() if name == "shared" else "features")
     model = MaskablePPO.load(path, env, n_steps=16)
     before = model.num_timesteps
@@ -60,7 +60,7 @@ def test_pickled_objects_open():
     assert (stored["rules"], stored["move"]) == (Rules(players=3, target=66), Move("row", 2))
     assert stored["config"] == Config(width=8)
     # That release gave a share of 0 no interval.
-    assert stored["result"] == replace(evaluate("lowest", "highest", 2), win_share_ci=0.0)
+    assert stored["result"] == replace(evaluate("lowest", "highest", 2, 0), win_share_ci=0.0)
     tables = Tables.deal(3, 0, row_choice="cheapest")
     tables.step(np.zeros((3, 4), int))
     for old, new in zip(stored["encoders"], (Reading(), Reading(False)), strict=True):

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -19,6 +20,7 @@ from nimmt_training.league.learner import LeagueLearner
 from nimmt_training.runs import checkpoint, outputs, progress, trainer
 from nimmt_training.runs.learner import new_learner
 from support.commands import bot
+from support.paths import SAMPLES
 from support.runs import COMMAND, ENTITY, LEAGUE, TINY, logged
 
 
@@ -99,7 +101,7 @@ def hold_open(patch, is_held):
     rename = Path.replace
 
     def refusing(draft, target):
-        if is_held(target):
+        if not target.name.startswith(".") and is_held(target):
             raise PermissionError(errno.EACCES, "Access is denied", str(target))
         return rename(draft, target)
 
@@ -201,3 +203,35 @@ def test_weights_that_become_nan_leave_the_last_good_checkpoint(tmp_path, monkey
     assert np.array_equal(
         load_agent(tmp_path / "agent.npz").weights["card"], arrays["policy/0/card"]
     )
+
+
+@pytest.mark.parametrize("role", ["opponents", "league"])
+def test_a_run_goes_on_only_with_the_agents_that_it_began_with(tmp_path, role):
+    source = "N = int(open(__file__ + '.slot').read())\nplay = lambda seat: seat.hand[N]"
+    spec, run = bot(tmp_path / "bot.py", source), tmp_path / "run"
+    (slot := tmp_path / "bot.py.slot").write_text("0")
+    own = {"opponents": spec} if role == "opponents" else {"policy": "entity", "league": {spec: 1}}
+    train(run, config := replace(TINY, steps=1, **own))
+    before, longer = (run / "checkpoint.npz").read_bytes(), replace(config, steps=600)
+    slot.write_text("-1")
+    with pytest.raises(ValueError, match=r"agent has changed.*bot\.py\.slot differs"):
+        train(run, longer, resume=True)
+    assert (run / "checkpoint.npz").read_bytes() == before
+    slot.write_text("0")
+    (draft := run / ".agent.npz.0a0a0a0a.part").touch()  # by a kill
+    train(run, longer, resume=True)
+    assert logged(run)[-1] >= 600 and not draft.exists()
+
+
+def test_a_run_whose_opponent_is_replaced_meanwhile_saves_and_stops(tmp_path, monkeypatch):
+    shutil.copy(SAMPLES / "mlp-v1.npz", opponent := tmp_path / "opponent.npz")
+
+    def update(*given, real=trainer._update):
+        real(*given)
+        shutil.copy(SAMPLES / "shared-v1.npz", opponent)
+
+    monkeypatch.setattr(trainer, "_update", update)
+    with pytest.raises(ValueError, match=r"opponent\.npz differs"):
+        train(tmp_path / "run", replace(TINY, opponents=str(opponent)))
+    run = checkpoint.load(tmp_path / "run")[0]
+    assert run.steps and not run.evaluations

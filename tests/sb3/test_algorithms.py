@@ -136,6 +136,6 @@ def test_what_cannot_be_played_faithfully_is_refused(algorithm, make, message, t
 
 
 def test_a_version_2_agent_with_statistics_plays_as_it_did():
-    assert evaluate(SAMPLES / "normalised-v2.npz", deals=200).bullheads == pytest.approx(
+    assert evaluate(SAMPLES / "normalised-v2.npz", deals=200, seed=0).bullheads == pytest.approx(
         16.32, abs=0.05
     )

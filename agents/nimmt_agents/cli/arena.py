@@ -9,6 +9,7 @@ import typer
 import nimmt_agents
 from nimmt_agents.cli import common
 from nimmt_agents.cli.output import Output
+from nimmt_agents.evaluation.runner import SEED
 from nimmt_agents.external.program import START_SECONDS
 
 _SPECS = "Names, file.py:function, module:attribute, cmd:COMMAND or model files."
@@ -20,7 +21,7 @@ Deals = Annotated[int, typer.Option(help="Games for each seat.")]
 
 
 def _shared(
-    seed: Annotated[int, typer.Option(help="Fixes the deals.")] = 0,
+    seed: Annotated[int | None, typer.Option(help=f"Fixes the deals. Default: {SEED}.")] = None,
     isolate: common.Isolate = False,
     move_seconds: common.MoveSeconds = None,
     start_seconds: common.StartSeconds = START_SECONDS,

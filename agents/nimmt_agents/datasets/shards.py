@@ -1,21 +1,30 @@
 """A data set's folder. Every shard carries the plan of the whole, and is written whole or not."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nimmt_agents.datasets.decisions import decisions
 from nimmt_agents.datasets.encodings import Encodings
-from nimmt_agents.datasets.sources import Games
+from nimmt_agents.datasets.sources import Source
+from nimmt_agents.evaluation.entries import Entry
 from nimmt_agents.evaluation.progress import Meter
-from nimmt_env.plumbing import Array, atomic, contents, locked, remove_drafts
+from nimmt_agents.resuming.folder import ResumableFolder
+from nimmt_env.plumbing import Array, atomic, contents
 
 FORMAT, VERSION = "nimmt-dataset", 1
+# It is no Parquet file, so that a reader of the folder stops at it and shows its name.
+_UNFINISHED = "UNFINISHED-repeat-the-command.parquet"
 Plan = dict[str, Any]
+
+
+def _resumable(path: Path) -> ResumableFolder:
+    return ResumableFolder(path, "data set", "writing a data set")
 
 
 def _planned(folder: Path, plan: Plan) -> dict[Path, range]:
@@ -28,28 +37,42 @@ def _planned(folder: Path, plan: Plan) -> dict[Path, range]:
 
 
 def fill(
-    folder: Path,
+    path: Path,
     source: Plan,
     encodings: Encodings,
-    games: Callable[[range], Games],
-    repeatable: bool,
+    games: Source,
     progress: bool,
+    entries: Sequence[Entry] = (),
 ) -> tuple[int, int]:
     """Write the shards that the folder lacks. Returns the numbers of its shards and decisions."""
     sizes = {"games_per_shard": encodings.games_per_shard()}
     plan = {"format": FORMAT, "version": VERSION, **encodings.describe(), **source, **sizes}
-    shards = _planned(folder, plan)
+    shards, folder = _planned(path, plan), _resumable(path)
+    repeatable = encodings.named and all(entry.reloads for entry in entries)
+
+    def replays() -> bool:
+        with games(shards[first := min(rows)]) as each:
+            again = decisions(each, encodings, Meter(0, shown=False))
+        return np.array_equal(again["action"].to_numpy(), read_columns(first)["action"])
+
     _written(folder, plan, repeatable)  # so that another's folder gets no lock file
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder, "writing a data set"), Meter(plan["games"], progress) as meter:
+    with folder, Meter(plan["games"], progress) as meter:
         if rows := _written(folder, plan, repeatable):
-            meter.say(f"Found {len(rows):,} of {len(shards):,} shards in {folder}.")
-        remove_drafts(folder, "shard-*.parquet")
-        for path, numbers in shards.items():
-            if missing := path not in rows:
-                own = plan | {"first_game": numbers.start}
-                rows[path] = _write(path, decisions(games(numbers), encodings, meter), own)
+            meter.say(f"Found {len(rows):,} of {len(shards):,} shards in {path}.")
+            plan = _read_plan(min(rows))[0]
+        if entries and repeatable:
+            folder.require_agents(entries, encodings.rules, bool(rows), replays)
+        if len(rows) < len(shards):
+            with atomic(path / _UNFINISHED) as file:
+                file.write(b"This data set lacks shards. Repeat the command that began it.\n")
+        for shard, numbers in shards.items():
+            if missing := shard not in rows:
+                with games(numbers) as each:
+                    table = decisions(each, encodings, meter)
+                folder.save()
+                rows[shard] = _write(shard, table, plan | {"first_game": numbers.start})
             meter.advance(len(numbers), played=missing)
+        (path / _UNFINISHED).unlink(missing_ok=True)
     return len(rows), sum(rows.values())
 
 
@@ -82,10 +105,10 @@ def _read_plan(path: Path) -> tuple[Plan, int, int]:
 
 def finished(folder: Path) -> tuple[Plan, dict[Path, range], int]:
     """The plan, the shards and the number of decisions of a data set that lacks no shard."""
-    if not (paths := sorted(folder.glob("shard-*.parquet"))):
+    if not (paths := sorted((folder := folder.absolute()).glob("shard-*.parquet"))):
         raise ValueError(f"There is no data set in {folder}. Make one with nimmt dataset.")
     plan = _read_plan(paths[0])[0]
-    shards, present = _planned(folder, plan), _check(folder, plan)
+    shards, present = _planned(folder, plan), _check(_resumable(folder), plan)
     if len(present) < len(shards):
         raise ValueError(
             f"{folder} holds {len(present):,} of {len(shards):,} shards. Repeat the command that "
@@ -119,41 +142,27 @@ def _damaged(path: Path) -> ValueError:
     )
 
 
-def _written(folder: Path, plan: Plan, repeatable: bool) -> dict[Path, int]:
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file. Name a folder for the data set.")
-    rows = _check(folder, plan) if folder.exists() else {}
+def _written(folder: ResumableFolder, plan: Plan, repeatable: bool) -> dict[Path, int]:
+    rows = _check(folder, plan) if folder.path.exists() else {}
     if rows and not repeatable:
         raise ValueError(
-            f"{folder} already holds shards, and there is no telling whether a live object is the "
-            "one that made them. Name a new folder. To go on in one, give names and specs only."
+            f"{folder.path} already holds shards, and there is no telling whether a live object is "
+            "the one that made them. Name a new folder. To go on in one, give names and specs only."
         )
     return rows
 
 
-def _check(folder: Path, plan: Plan) -> dict[Path, int]:
+def _check(folder: ResumableFolder, plan: Plan) -> dict[Path, int]:
     """The rows of each shard in the folder, which may hold nothing but those of this plan."""
-    shards, rows = _planned(folder, plan), {}
-    for path in contents(folder):
+    shards, rows = _planned(folder.path, plan), {}
+    for path in (path for path in contents(folder.path) if path.name != _UNFINISHED):
         if not path.match("shard-*.parquet"):
             raise ValueError(
-                f"{folder} holds {path.name}, which is no shard. A data set needs a folder to "
+                f"{folder.path} holds {path.name}, which is no shard. A data set needs a folder to "
                 "itself: name another, or move that away."
             )
         stored, first, rows[path] = _read_plan(path)
-        for key in (key for key in plan if stored.get(key) != plan[key]):
-            raise ValueError(
-                f"{folder} holds another data set, which differs in its {key} "
-                f"({_difference(stored.get(key), plan[key])}). Repeat the command that made it, "
-                "or name a new folder."
-            )
+        folder.require_plan(stored, {key: plan[key] for key in plan if key != "agent_files"})
         if path not in shards or shards[path].start != first:
             raise ValueError(f"{path} has been renamed or copied. Move it away.")
     return rows
-
-
-def _difference(there: Any, here: Any) -> str:
-    if isinstance(there, dict) and isinstance(here, dict):
-        key = next(key for key in {**here, **there} if there.get(key) != here.get(key))
-        return f"{key}: {_difference(there.get(key), here.get(key))}"
-    return f"{there} there, {here} here"

@@ -1,10 +1,16 @@
 """Where a shard's games come from: agents who play them now, or records."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import count
+from typing import Any
 
 import numpy as np
 
+from nimmt_agents.evaluation.entries import Entry
+from nimmt_agents.evaluation.originals import Seats, note_deals
+from nimmt_agents.external.isolated import Hosts
 from nimmt_env import AgentError, Driver, Entrant, Record, Rules, Tables, View
 from nimmt_env.plumbing import Array, seed_key
 
@@ -23,22 +29,53 @@ class Games:
     steps: Iterator[Step]  # each is made as it is asked for
 
 
-def played(entrants: Sequence[Entrant], rules: Rules, seed: int, numbers: range) -> Games:
-    """The agents sit in their order, and move on by a seat with each game."""
+Source = Callable[[range], AbstractContextManager[Games]]  # the games of these numbers
+
+
+@contextmanager
+def played(entries: Sequence[Entry], rules: Rules, seed: int, numbers: range) -> Iterator[Games]:
+    """The agents sit in their order, and move on by a seat with each game.
+
+    As in the arena, no instance holds two hands of a deal, unless it is stateless.
+    """
     # Deals of their own, so that what learns from them is not then measured on them.
-    tables = Tables.deal(len(numbers), seed_key(seed, "data set"), first=numbers.start, rules=rules)
-    places = (np.arange(rules.players) + tables.numbers[:, None]) % len(entrants)
+    tables = Tables.deal(len(numbers), _deals(seed), first=numbers.start, rules=rules)
+    places = _places(entries, rules, numbers)
     slots = np.zeros(places.shape, np.int64)
     chances = np.full(tables.legal.shape, np.nan, np.float32)
-    watched = {id(each): _Watched(each, numbers.start, slots, chances) for each in entrants}
     rng = np.random.default_rng([seed_key(seed, "data set's agents"), numbers.start])
-    driver = Driver(tables, [watched[id(each)] for each in entrants], rng, places)
+    seated = np.array([entry.number for entry in entries])[places]
+    earlier = np.tril(seated[:, :, None] == seated[:, None], -1).sum(axis=2)  # seats of its own
+    earlier *= np.array([not entry.stateless for entry in entries])[places]
+    instances, posts = np.unique(seated * rules.players + earlier, return_inverse=True)
+    note_deals(originals(entries, rules, seed, numbers))
+    with ExitStack() as stack:
 
-    def steps() -> Iterator[Step]:
-        while True:
-            yield Step(slots, driver.step().bullheads, chances)
+        def start(instance: int) -> _Watched:
+            entry = next(each for each in entries if each.number == instance // rules.players)
+            key = seed_key(seed, f"data set's agent {numbers.start} {instance}")
+            entrant: Any = entry.make(rules, stack, Hosts(), None, key)
+            return _Watched(entrant, numbers.start, slots, chances)
 
-    return Games(tables, np.array([each.name for each in entrants], object)[places], steps())
+        driver = Driver(tables, [*map(start, instances.tolist())], rng, posts.reshape(places.shape))
+        steps = (Step(slots, driver.step().bullheads, chances) for _ in count())
+        yield Games(tables, np.array([entry.name for entry in entries], object)[places], steps)
+
+
+def originals(entries: Sequence[Entry], rules: Rules, seed: int, numbers: range) -> Seats:
+    """Where the agents sit that cannot be copied."""
+    for place, entry in enumerate(entries):
+        if entry.original:
+            games = np.nonzero(_places(entries, rules, numbers) == place)[0]
+            yield entry.original, _deals(seed), numbers.start + games
+
+
+def _deals(seed: int) -> int:
+    return seed_key(seed, "data set")
+
+
+def _places(entries: Sequence[Entry], rules: Rules, numbers: range) -> Array:
+    return (np.arange(rules.players) + np.array(numbers)[:, None]) % len(entries)
 
 
 class _Watched:

@@ -4,7 +4,8 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -14,13 +15,12 @@ from nimmt_agents import extras
 from nimmt_agents.datasets import sources
 from nimmt_agents.datasets.encodings import Encodings
 from nimmt_agents.evaluation.entries import Spec
-from nimmt_agents.evaluation.fingerprints import digests, fingerprint
-from nimmt_agents.evaluation.runner import File
+from nimmt_agents.evaluation.originals import require_new_deals
+from nimmt_agents.evaluation.runner import File, Runner
 from nimmt_agents.evaluation.wording import as_fields
+from nimmt_agents.resuming.folder import code_digests
 from nimmt_env import (
     Encoder,
-    Entrant,
-    Lineup,
     Outcome,
     Record,
     Rules,
@@ -29,7 +29,7 @@ from nimmt_env import (
     read_records,
     reward_function,
 )
-from nimmt_env.plumbing import Array, listed, once_each, plural, revised, whole
+from nimmt_env.plumbing import Array, digests, listed, once_each, plural, revised, whole
 
 Reward = str | Callable[[Outcome], Array] | None
 MAX_GAMES = 100_000_000
@@ -71,26 +71,17 @@ def write_dataset(
     games, seed = whole("games", games, 1, MAX_GAMES), whole("seed", seed, 0)
     if not (specs := listed(agents)):
         raise ValueError("Give one or more agents.")
-    with Lineup() as lineup:
-        entrants = _told_apart(once_each(specs, lambda spec: lineup.add(spec, rules, fresh=True)))
+    with Runner(seed, rules=rules) as runner:
+        entries = once_each(specs, runner.enter_rival)
+        require_new_deals(sources.originals(entries, rules, seed, range(games)))
         source = {
-            "agents": [each.name for each in entrants],
-            "agent_files": {each.name: fingerprint(digests(each.files)) for each in entrants},
+            "agents": [each.name for each in entries],
+            "agent_files": {each.name: code_digests(each) for each in entries},
             "seed": seed,
             "games": games,
         }
-        named = encodings.named and all(isinstance(spec, str | os.PathLike) for spec in specs)
-        play = partial(sources.played, entrants, rules, seed)
-        return Dataset(out, games, *fill(out, source, encodings, play, named, progress))
-
-
-def _told_apart(entrants: list[Entrant]) -> list[Entrant]:
-    """Two live agents, such as lambdas, may have one name."""
-    named: dict[int, Entrant] = {}
-    for place, entrant in enumerate(entrants, 1):
-        taken = any(entrant.name == other.name for other in named.values())
-        named.setdefault(id(entrant), replace(entrant, name=entrant.name + f" ({place})" * taken))
-    return [named[id(entrant)] for entrant in entrants]
+        play = partial(sources.played, entries, rules, seed)
+        return Dataset(out, games, *fill(out, source, encodings, play, progress, entries))
 
 
 def records_to_dataset(
@@ -126,14 +117,14 @@ def records_to_dataset(
     source = {"record_files": contents, "games": games}
     stream, sizes = enumerate(_quietly(paths, rules)), _sizes(paths)
 
-    def replay(numbers: range) -> sources.Games:
+    def replay(numbers: range) -> AbstractContextManager[sources.Games]:
         later = (record for number, record in stream if number >= numbers.start)
         chosen = list(islice(later, len(numbers)))
         if len(chosen) < len(numbers) or sizes != _sizes(paths):
             raise ValueError("The record files have changed. Start anew when their writers end.")
-        return sources.replayed(chosen, numbers)
+        return nullcontext(sources.replayed(chosen, numbers))
 
-    return Dataset(out, games, *fill(out, source, encodings, replay, encodings.named, progress))
+    return Dataset(out, games, *fill(out, source, encodings, replay, progress))
 
 
 def _sizes(paths: Sequence[str]) -> list[int]:

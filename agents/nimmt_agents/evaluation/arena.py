@@ -17,7 +17,7 @@ def evaluate(
     agent: Spec,
     opponents: Spec | Sequence[Spec] = "greedy",
     deals: int = 10_000,
-    seed: int = 0,
+    seed: int | None = None,
     *,
     rules: Rules | None = None,
     rotate: bool = True,
@@ -34,8 +34,9 @@ def evaluate(
 ) -> Result:
     """Play `agent` against `opponents`: one for all the other seats, or one for each.
 
-    There are `deals` games for each seat. With `rotate` the seats share their deals; without it,
-    or with `isolate` or `move_seconds`, every game has its own. `on_fault` may be "forfeit".
+    There are `deals` games for each seat. The default `seed` is a fixed one, far from those that
+    envs are trained with. With `rotate` the seats share their deals; without it, or with `isolate`
+    or `move_seconds`, every game has its own. `on_fault` may be "forfeit".
     `workers` local processes, or the Ray cluster at the address `ray`, share the games without
     changing the result. `record` is a new file for the games, and `out` a folder to go on from.
     """
@@ -49,13 +50,13 @@ def evaluate(
 
 
 def tournament(
-    agents: Sequence[Spec], deals: int = 10_000, seed: int = 0, **options: Any
+    agents: Sequence[Spec], deals: int = 10_000, seed: int | None = None, **options: Any
 ) -> Tournament:
     """Play each of `agents` against a field of each. The options are those of `evaluate`."""
     if isinstance(agents, str) or len(agents) < 2:
         raise ValueError("A tournament needs a list of at least two agents. For one, evaluate it.")
     with Runner(seed, **options) as runner:
-        entries, rules = runner.enter_each(agents), runner.rules
+        entries, rules = [*map(runner.enter_rival, agents)], runner.rules
         matches = [
             Match([entry, *[field] * (rules.players - 1)], rules, deals, runner.seed)
             for entry in entries
@@ -69,19 +70,22 @@ def tournament(
 
 
 def _ranked(results: list[Result], size: int) -> Tournament:
+    """A retired agent's moves were random, so it comes last and its field counts for nobody."""
     rows = [results[start : start + size] for start in range(0, size**2, size)]
     names = tuple(row[0].agent for row in rows)
+    retired = tuple(name for name in names if any(name in each.retired for each in results))
+    fields = [i for i, name in enumerate(names) if name not in retired] or range(size)
     overall = [
         summarise(
-            np.stack([result.games for result in row]),
+            np.stack([row[field].games for field in fields]),
             agent=row[0].agent,
-            opponents=names,
+            opponents=tuple(names[field] for field in fields),
             opponent_faults=sum(result.opponent_faults for result in row),
             **{key: getattr(row[0], key) for key in ("seed", "rules", "conditions")},
-            retired=tuple(name for name in names if any(name in each.retired for each in row)),
+            retired=retired,
         )
         for row in rows
     ]
-    order = sorted(range(size), key=lambda i: overall[i].margin)
+    order = sorted(range(size), key=lambda i: (names[i] in retired, overall[i].margin))
     grid = tuple(tuple(rows[i][j] for j in order) for i in order)
     return Tournament(tuple(overall[i] for i in order), grid)

@@ -1,8 +1,8 @@
 """A block of games: the unit that is seeded, sent to a worker and saved."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -10,13 +10,15 @@ import numpy as np
 
 from nimmt_agents.evaluation.contestant import Conduct, Contestant, Forfeits
 from nimmt_agents.evaluation.entries import Entry
+from nimmt_agents.evaluation.originals import Original
 from nimmt_agents.evaluation.progress import share_done
 from nimmt_agents.external.isolated import Hosts
-from nimmt_env import Driver, Entrant, Rules, Tables, record_games
-from nimmt_env.plumbing import Array, seed_key
+from nimmt_env import Driver, Entrant, Phase, Rules, Tables, record_games
+from nimmt_env.plumbing import Array, OpenedFiles, seed_key, watch_files
 
 BLOCK = 500  # deals in a block; changing it would change results
 FIGURES = {"bullheads": "i4", "margin": "f8", "win_share": "f8", "faults": "i4", "rounds": "i4"}
+ROW = [("deal", "i4"), ("seat", "i4"), *FIGURES.items()]
 Tick = Callable[[float], object]  # hears roughly how much of a block is done
 
 
@@ -25,6 +27,8 @@ class Played:
     seats: Array  # games, players: a record of FIGURES
     conduct: dict[int, Conduct]  # by the entry's number
     records: str
+    hashes: Array  # games: alike for games that are. Empty where the deals tell them apart
+    opened: OpenedFiles = field(default_factory=OpenedFiles)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +62,11 @@ class Block:
         turning = (np.arange(players) - self.numbers[:, None]) % players
         return turning if self.seating is None else self.seating
 
+    @property
+    def seated(self) -> Array:
+        """(games, players): the number of each seat's entry."""
+        return np.array([entry.number for entry in self.entries])[self.places]
+
     def play(
         self, hosts: Hosts, retired: Collection[int], recording: bool, tick: Tick | None = None
     ) -> Played:
@@ -66,6 +75,7 @@ class Block:
         tables = Tables.deal(deals[-1] + 1 - start, self.seed, first=start, rules=self.rules)
         tables = tables[deals - start]
         tables.numbers = self.numbers
+        drafted = (tables.phase == Phase.DRAFT).all()
         texts: dict[int, str] = {}
         if recording:
             names = [entry.name for entry in self.entries]
@@ -73,7 +83,7 @@ class Block:
         seats = np.zeros(places.shape, list(FIGURES.items()))
         conduct = {e.number: Conduct(retired=e.number in retired) for e in self.entries}
         rng = np.random.default_rng([seed_key(self.seed, "arena"), start])
-        with ExitStack() as stack:
+        with watch_files() as opened, ExitStack() as stack:
             agents, posts = self._seat(stack, hosts, conduct, seats["faults"])
             driver = Driver(tables, agents, rng, posts)
             while tick and not (done := tables.done).all():
@@ -84,15 +94,25 @@ class Block:
         seats["bullheads"] = tables.scores[:, : self.rules.players]
         seats["margin"], seats["win_share"] = tables.margins, tables.win_shares
         seats["rounds"] = tables.round[:, None] + 1
+        unmoved = seats["faults"] >= seats["rounds"] * self.rules.hand_size
+        for number, each in conduct.items():
+            each.retired |= bool(unmoved[self.seated == number].all())
+        hashes = _hashes(tables, self.seated) if drafted else np.zeros(0, np.uint64)
         records = [(deals[table], texts[table]) for table in sorted(texts)]
         if len(set(records)) == len({deal for deal, _ in records}):  # the rotations changed nothing
             records = list(dict.fromkeys(records))
-        return Played(seats, conduct, "".join(text for _, text in records))
+        return Played(seats, conduct, "".join(text for _, text in records), hashes, opened)
+
+    def originals(self) -> Iterator[tuple[Original, int, Array]]:
+        """For each place of an agent that plays itself: the agent, the seed and its deals."""
+        for place, entry in enumerate(self.entries):
+            if entry.original:
+                yield entry.original, self.seed, self.deals[(self.places == place).any(axis=1)]
 
     def rows(self, played: Played, chosen: Array) -> Array:
         """The `chosen` seats of (games, players), each with its deal and its seat's number."""
         games, seats = np.nonzero(chosen)
-        rows = np.empty(len(games), [("deal", "i4"), ("seat", "i4"), *FIGURES.items()])
+        rows = np.empty(len(games), ROW)
         rows["deal"], rows["seat"] = self.deals[games], seats
         for name in FIGURES:
             rows[name] = played.seats[name][games, seats]
@@ -103,7 +123,7 @@ class Block:
     ) -> tuple[list[Any], Array]:
         """The Driver's agents, and the index of the one at each seat.
 
-        Unless an entry is stateless, none of them holds two hands of one deal.
+        Unless an entry is stateless, each is a new instance that holds one hand of each deal.
         """
         turns = self.rules.players if self.rotates else 1
         forfeits = None
@@ -137,3 +157,10 @@ class Block:
                     stack.enter_context(closing(contestant)).ready()
                     agents[key] = Entrant(entry.name, contestant)
         return [agents[key] for key in keys], self.places * turns + self.numbers[:, None] % turns
+
+
+def _hashes(tables: Tables, seated: Array) -> Array:
+    """Of who sat where, the scores, and the cards of the last round."""
+    played = tables.view(0).history.played.reshape(len(tables), -1)
+    facts = np.hstack([seated, tables.scores, played]).astype(np.uint64)
+    return facts @ np.random.default_rng(0).integers(2**64, size=facts.shape[1], dtype=np.uint64)

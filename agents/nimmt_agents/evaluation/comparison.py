@@ -39,7 +39,12 @@ class Comparison:
 
 
 def compare(
-    a: Side, b: Side, opponents: Side = "greedy", deals: int = 10_000, seed: int = 0, **options: Any
+    a: Side,
+    b: Side,
+    opponents: Side = "greedy",
+    deals: int = 10_000,
+    seed: int | None = None,
+    **options: Any,
 ) -> Comparison:
     """The paired difference in margin. Every game has its own deal; options are as in `evaluate`.
 
@@ -50,7 +55,7 @@ def compare(
     if not (first and second):
         raise ValueError("Each side of a comparison needs at least one agent.")
     with Runner.unrotated(seed, options) as runner:
-        entries = runner.enter_each([*first, *second])
+        entries = [*map(runner.enter_rival, (*first, *second))]
         field = runner.opponents(opponents, runner.rules)
         matches = [
             Match([entry, *field], runner.rules, deals, runner.seed, stream)

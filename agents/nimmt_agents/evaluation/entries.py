@@ -7,23 +7,26 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.metadata import entry_points
+from inspect import isfunction
 from pathlib import Path
 from typing import Any
 
 from nimmt_agents.evaluation.conditions import Conditions
-from nimmt_agents.evaluation.fingerprints import digests
+from nimmt_agents.evaluation.originals import Original, code_of
 from nimmt_agents.external.isolated import Hosts, Isolated
 from nimmt_agents.external.program import Program
 from nimmt_env import Agent, Entrant, Lineup, Rules, Seat, load_agent
-from nimmt_env.plumbing import Home, pack, unpack
+from nimmt_env.plumbing import OpenedFiles, Snapshot, digests, pack, watch_files
 
 Spec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
+Post = tuple[int, int] | None  # a match, and a place in it
+_MAX_COPY = 250_000_000  # bytes, unless it must travel
 
 
 class Entry:
     """A spec is loaded again from its files, or from a copy where they have changed or gone.
 
-    A live object is used as it is, and copied only for another process.
+    A live object is copied. One that cannot be plays itself, on deals that are new to it.
     """
 
     def __init__(self, number: int, spec: Spec, conditions: Conditions, opponent: bool) -> None:
@@ -31,11 +34,14 @@ class Entry:
         self.spec = os.fspath(spec) if isinstance(spec, str | os.PathLike) else None
         self.name = self.spec or str(getattr(spec, "__name__", type(spec).__name__))
         self._shipped = is_shipped(self.spec or "")
-        self._program = (self.spec or "").startswith("cmd:")
-        self.isolated = conditions.isolate and not (self._program or (opponent and self._shipped))
-        self.stateless = False
+        self.program = (self.spec or "").startswith("cmd:")
+        self.isolated = conditions.isolate and not (self.program or (opponent and self._shipped))
+        self.stateless = self.admitted = False
         self.digests: dict[str, str | None] = {}
-        self._given, self._copy = spec, b""
+        self.opened = OpenedFiles()  # as it was first loaded
+        self.original: Original | None = None  # set if there can be no other instance
+        self._given = spec
+        self._copy: Snapshot | None = None
         self._first: Entrant | None = None
         self._folder, self._path = str(Path.cwd()), sys.path[:]
 
@@ -45,31 +51,40 @@ class Entry:
     @property
     def single(self) -> bool:
         """One instance in a process serves all of its seats, and is never restarted."""
-        return not self.isolated and (self.stateless or self.spec is None)
+        return not self.isolated and (self.stateless or self.original is not None)
+
+    @property
+    def reloads(self) -> bool:
+        """A later run can make the same agent again, and check that it is."""
+        return self.spec is not None and self.original is None
 
     def admit(self, rules: Rules, lineup: Lineup, hosts: Hosts, travels: bool) -> None:
         """Load it once, so that a bad spec fails at once and later loads can be checked."""
+        with watch_files() as self.opened:
+            self._admit(rules, lineup, hosts, travels)
+
+    def _admit(self, rules: Rules, lineup: Lineup, hosts: Hosts, travels: bool) -> None:
         files: Sequence[str] = ()
         if self.spec is None or not self.isolated:
             self._first = first = self._load(self._given, rules, lineup)
             self.name, self.stateless, files = first.name, first.stateless, first.files
-            needed = self.spec is None and (travels or self.isolated)
-            if needed or not (self.spec is None or self._shipped or self._program):
-                self._keep_copy(first, needed)
-            if isinstance(first.agent, Program) and self._program:
+            travels |= self.isolated
+            if not (self._shipped or self.program) and (travels or not self.stateless):
+                self._keep_copy(first, travels)
+            if isinstance(first.agent, Program) and self.program:
                 first.agent.close()
         if self.isolated:
             with ExitStack() as stack:
                 files = self._host(rules, stack, hosts, None, 0)[1]
-        self.digests = digests(files)
+        self.digests, self.admitted = digests(files), True
 
     def check(self, rules: Rules, lineup: Lineup) -> None:
         """Let it refuse other rules than those that it was admitted under."""
-        if self._first and not self._program:
+        if self._first and not self.program:
             lineup.add(self._first, rules)
 
     def make(
-        self, rules: Rules, stack: ExitStack, hosts: Hosts, post: tuple[int, int], key: int
+        self, rules: Rules, stack: ExitStack, hosts: Hosts, post: Post, key: int
     ) -> Entrant | Isolated:
         """An instance that `stack` closes. A process is used again only at the same `post`."""
         if self.single and self._first:
@@ -80,29 +95,33 @@ class Entry:
                 raise self._changed()
             return player
         lineup = stack.enter_context(Lineup())
-        made = self._from_files(rules, lineup)
-        if made is None and not self._copy:
+        made = self._from_files(rules, lineup) or lineup.add(self._from_copy(key), rules)
+        return Entrant(self.name, made.agent)
+
+    def _from_copy(self, key: int) -> Entrant:
+        """The copy of a spec draws as a fresh load would."""
+        if self._copy is None:
             raise self._changed()
-        return Entrant(self.name, (made or lineup.add(unpack(self._copy), rules)).agent)
+        return Entrant(self.name, self._copy.restore(None if self.digests else key))
 
     def _from_files(self, rules: Rules, lineup: Lineup) -> Entrant | None:
         if self.spec is None or (self._copy and not self.digests):
             return None
-        if not (self._program or self._unchanged()):  # a command may name its own log
+        if not (self.program or self._unchanged()):  # a command may name its own log
             return None
         self._go_home()
         made = self._load(self.spec, rules, lineup)
-        return made if self._program or set(made.files) == set(self.digests) else None
+        return made if self.program or set(made.files) == set(self.digests) else None
 
     def _load(self, spec: Spec, rules: Rules, lineup: Lineup) -> Entrant:
-        if not self._program:
+        if not self.program:
             return lineup.add(spec, rules, fresh=True)
         limits = {key: vars(self.conditions)[key] for key in ("move_seconds", "start_seconds")}
         program: Any = load_agent(spec, **limits)
         return lineup.add(Entrant(program.name, program, program.files), rules)
 
     def _host(
-        self, rules: Rules, stack: ExitStack, hosts: Hosts, post: tuple[int, int] | None, key: int
+        self, rules: Rules, stack: ExitStack, hosts: Hosts, post: Post, key: int
     ) -> tuple[Isolated, tuple[str, ...]]:
         if self.spec and not self._unchanged():
             raise self._changed()
@@ -111,18 +130,26 @@ class Entry:
         stack.callback(hosts.keep, (self.number, post), process)
         limits = self.conditions.move_seconds, self.conditions.start_seconds
         stack.callback((player := Isolated(self.name, process, *limits, self._shipped)).close)
-        return player, player.load(self.spec or self._copy, rules, key)
+        return player, player.load(self.spec or pack(self._from_copy(key)), rules, key)
 
-    def _keep_copy(self, entrant: Entrant, needed: bool) -> None:
+    def _keep_copy(self, first: Entrant, travels: bool) -> None:
+        code = code_of(first.agent)
         try:
-            with Home.of(entrant.agent):
-                self._copy = pack(entrant)
+            limit = None if travels else _MAX_COPY
+            module = code.__module__ if isfunction(code) or code is first.agent else None
+            copy = Snapshot(first.agent, module, limit)
+            if not (first.files or self.stateless) and code_of(copy.restore()) is code:
+                raise ValueError("its copy is the same object")
+            self._copy = copy
         except Exception as error:  # whatever the agent's own pickling raises
-            if needed:
+            if self.spec and (first.files or code_of(load_agent(self.spec)) is not code):
+                return
+            if travels:
                 raise ValueError(
                     f"Agent {self.name!r} cannot be sent to another process ({error}). Name it as "
                     "file.py:attribute, or open its files, locks and connections inside act()."
                 ) from error
+            self.original = Original(self.name, code, str(error))
 
     def _go_home(self) -> None:
         """A spec is read from where the run began, wherever a bot or a worker has gone since."""

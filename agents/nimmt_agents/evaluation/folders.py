@@ -2,9 +2,10 @@
 
 import ast
 import warnings
+import zipfile
 from pathlib import Path
 
-_MODELS = (".npz", ".zip")
+_MODELS = {".npz": "header.npy", ".zip": "policy.pth"}  # what each kind of model holds
 _MAIN = ("bot", "agent", "main")
 
 
@@ -24,10 +25,15 @@ def _visible(folder: Path) -> list[Path]:
 
 
 def _main_spec(folder: Path) -> str | None:
-    """Where there is a main file, no other is entered: that may be a template or a helper."""
+    """Where there is a main file, no other is entered: that may be a template or a helper.
+
+    Nor is a model beside a Python bot, whose weights it would be.
+    """
     files = [path for path in _visible(folder) if path.is_file()]
-    mains = [p for p in files if p.stem.lower() in _MAIN and p.suffix.lower() in (".py", *_MODELS)]
+    mains = [p for p in files if p.stem.lower() in _MAIN and (_is_python(p) or _is_model(p))]
     found = {path.name: spec for path in mains or files if (spec := _spec(path))}
+    code = {name: spec for name, spec in found.items() if _is_python(Path(name))}
+    found = code or found
     if len(found) > 1:
         raise ValueError(
             f"{folder} holds several bots: {', '.join(found)}. "
@@ -36,9 +42,24 @@ def _main_spec(folder: Path) -> str | None:
     return next(iter(found.values()), None)
 
 
+def _is_python(path: Path) -> bool:
+    return path.suffix.lower() == ".py"
+
+
+def _is_model(path: Path) -> bool:
+    """Other archives are some bot's data. Of a damaged one, loading it will say what is wrong."""
+    if not (member := _MODELS.get(path.suffix.lower())):
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(name.endswith(member) for name in archive.namelist())
+    except (zipfile.BadZipFile, OSError):
+        return True
+
+
 def _spec(path: Path) -> str | None:
-    if path.suffix.lower() != ".py":
-        return str(path) if path.suffix.lower() in _MODELS else None
+    if not _is_python(path):
+        return str(path) if _is_model(path) else None
     try:
         tree = ast.parse(path.read_bytes())
     except (SyntaxError, ValueError):

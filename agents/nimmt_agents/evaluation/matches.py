@@ -1,14 +1,17 @@
 """A match is one agent against one field. It is played in blocks, and gives a Result."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from nimmt_agents.evaluation.blocks import BLOCK, Block, Played
 from nimmt_agents.evaluation.entries import Entry
-from nimmt_agents.evaluation.results import Result, summarise
+from nimmt_agents.evaluation.results import Result, count_distinct, summarise
 from nimmt_agents.evaluation.runner import Outcome, Runner
+from nimmt_agents.evaluation.wording import repetition
 from nimmt_env import Rules
 from nimmt_env.plumbing import Array, whole
 
@@ -45,32 +48,44 @@ def play_matches(
     if abreast:
         blocks.sort(key=lambda block: block.first)
 
-    def results(parts: list[tuple[int, Array, int]]) -> Outcome:
+    def results(parts: list[_Part]) -> Outcome:
         if abreast and len(parts) >= len(matches):
             del parts[len(parts) - len(parts) % len(matches) :]
-        by_match: dict[int, list[tuple[Array, int]]] = {}
-        for number, games, faults in parts:
-            by_match.setdefault(number, []).append((games, faults))
-        return conclude([_result(runner, matches[i], own) for i, own in by_match.items()])
+        by_match: dict[int, list[_Part]] = {}
+        for part in parts:
+            by_match.setdefault(part.match, []).append(part)
+        found = [_result(runner, matches[i], own) for i, own in by_match.items()]
+        for words in repetition((each.distinct_games, len(each.games)) for each in found):
+            warnings.warn(words, stacklevel=4)
+        return conclude(found)
 
     return runner.play(blocks, _own_games, results)
 
 
-def _own_games(block: Block, played: Played) -> tuple[int, Array, int]:
+class _Part(NamedTuple):
+    match: int
+    games: Array
+    opponent_faults: int
+    hashes: Array
+
+
+def _own_games(block: Block, played: Played) -> _Part:
     own = block.places == 0
-    return block.match, block.rows(played, own), int(played.seats["faults"][~own].sum())
+    faults = int(played.seats["faults"][~own].sum())
+    return _Part(block.match, block.rows(played, own), faults, played.hashes)
 
 
-def _result(runner: Runner, match: Match, parts: list[tuple[Array, int]]) -> Result:
+def _result(runner: Runner, match: Match, parts: list[_Part]) -> Result:
     agent, *opponents = (entry.name for entry in match.entries)
-    retired = (entry.name for entry in match.entries if runner.conduct[entry.number].retired)
+    retired = (entry.name for entry in match.entries if entry.number in runner.retired)
     return summarise(
-        np.concatenate([games for games, _ in parts]),
+        np.concatenate([part.games for part in parts]),
         agent=agent,
         opponents=tuple(opponents),
         seed=match.seed,
         rules=match.rules,
-        opponent_faults=sum(faults for _, faults in parts),
+        opponent_faults=sum(part.opponent_faults for part in parts),
         retired=tuple(dict.fromkeys(retired)),
         conditions=runner.conditions,
+        distinct_games=count_distinct([part.hashes for part in parts]),
     )

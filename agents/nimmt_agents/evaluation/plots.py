@@ -42,7 +42,12 @@ def _field(result: Result) -> str:
 
 
 def _dots(axes: Any, labels: Sequence[str], results: Sequence[Result], figure: str) -> None:
-    values, widths = ([getattr(r, name) for r in results] for name in (figure, f"{figure}_ci"))
+    """No figure gives no dot, and an infinite interval a dotted line across the plot."""
+    names = figure, f"{figure}_ci"
+    values, widths = np.array([[getattr(r, name) for r in results] for name in names], float)
+    for line in np.flatnonzero(np.isinf(widths)):
+        axes.axhline(line, linestyle=":")
+    widths = np.nan_to_num(widths, posinf=0)
     axes.errorbar(values, range(len(results)), xerr=widths, fmt="o", capsize=4, markersize=4)
     axes.set_yticks(range(len(results)), map(_text, labels))
     axes.set_ylim(len(results) - 0.5, -0.5)

@@ -35,6 +35,10 @@ class Meter:
         if self._bar:
             self._bar.stop()
 
+    def expect(self, games: int) -> None:
+        """So many are still to come."""
+        self._games = self._done + games
+
     def advance(self, games: int, played: bool) -> None:
         """Games that were read back, and not `played`, say nothing of the pace."""
         self._done, self._free = self._done + games, self._free + games * (not played)
@@ -53,7 +57,7 @@ class Meter:
             f"{done / self._games:.0%} of {self._games:,} games, {timedelta(0, round(left))} left"
         )
         if self._bar:
-            self._bar.update(self._task, completed=done, description=words)
+            self._bar.update(self._task, completed=done, total=self._games, description=words)
         elif now >= self._due:
             self.say(f"{self._verb}ed {words}.")
             self._due = now + _LATER_LINES

@@ -1,5 +1,6 @@
 """Results as tables, for a terminal or in Markdown."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +15,8 @@ from nimmt_agents.evaluation import suite
 from nimmt_agents.evaluation.comparison import Comparison
 from nimmt_agents.evaluation.conditions import Conditions
 from nimmt_agents.evaluation.results import Result, Tournament
-from nimmt_agents.evaluation.standings import Ladder
-from nimmt_agents.evaluation.wording import describe, field_name, relation
+from nimmt_agents.evaluation.standings import Ladder, Standing
+from nimmt_agents.evaluation.wording import describe, field_name, relation, repetition
 from nimmt_env.plumbing import printable
 
 
@@ -91,21 +92,19 @@ def _method(results: Sequence[Result]) -> list[str]:
         games = f"{first.deals * first.rules.players:,} games with a deal each"
     others = "the buffalo's" if first.rules.cooperative else "the others' mean"
     faults = sum(result.opponent_faults for result in results)
+    retired = ", ".join(dict.fromkeys(name for result in results for name in result.retired))
     return [
         f"{describe(first.rules)}; {games}, seed {first.seed}{_treatment(conditions)}.",
         f"Bullheads are per round, the margin is own minus {others}, and ± is a 95% interval.",
         *[f"Faults at the other seats: {faults:,}."] * bool(faults),
-        *_retirements([name for result in results for name in result.retired]),
+        *[f"Retired, and played at random: {retired}."] * bool(retired),
+        *repetition((each.distinct_games, each.deals * each.rules.players) for each in results),
     ]
 
 
 def _treatment(conditions: Conditions) -> str:
     clock = f", {conditions.move_seconds:g} s a move" if conditions.move_seconds else ""
     return "; isolated" * conditions.isolate + clock
-
-
-def _retirements(names: Sequence[str]) -> list[str]:
-    return [f"Retired, and played at random: {', '.join(dict.fromkeys(names))}."] * bool(names)
 
 
 def _results(results: Sequence[Result]) -> Sheet:
@@ -124,9 +123,11 @@ def _tournament(tournament: Tournament) -> list[Sheet]:
     ]
     widest = max(result.margin_ci for row in tournament.matchups for result in row)
     title, places = f"Margin by field (each within ± {widest:.2f})", [place for place, _ in named]
+    fields = "all fields" + " but the retired" * (len(ranking[0].opponents) < len(ranking))
+    notes = _method([result for row in tournament.matchups for result in row])
     return [
-        Sheet("Ranking, over all fields", ["", "Agent", *_headings(ranking[0])], overall, 2),
-        Sheet(title, ["", "Agent", *places], grid, 2, _method(ranking)),
+        Sheet(f"Ranking, over {fields}", ["", "Agent", *_headings(ranking[0])], overall, 2),
+        Sheet(title, ["", "Agent", *places], grid, 2, notes),
     ]
 
 
@@ -150,24 +151,35 @@ def _comparison(outcome: Comparison) -> Sheet:
 def _ladder(ladder: Ladder) -> Sheet:
     rows = [
         [
-            str(place),
+            "" if line.rating is None else str(place),
             line.agent,
-            f"{line.rating:+.2f} ± {line.rating_ci:.2f}",
-            f"{line.margin:+.2f}",
-            f"{line.win_share:.1%}",
+            *_rated(line),
             f"{line.faults:,}",
             "" if line.seconds_per_move is None else f"{1000 * line.seconds_per_move:.3f}",
         ]
         for place, line in enumerate(ladder.standings, 1)
     ]
+    seats = sorted({line.games for line in ladder.standings if line.games}) or [0]
+    span = " to ".join(f"{each:,}" for each in dict.fromkeys([seats[0], seats[-1]]))
+    retired = ", ".join(line.agent for line in ladder.standings if line.retired)
+    swept = math.inf in ladder.ratings_ci.values()
     notes = [
-        f"{describe(ladder.rules)}; {ladder.deals:,} games, {ladder.standings[0].games:,} seats "
-        f"for each agent, seed {ladder.seed}{_treatment(ladder.conditions)}.",
+        f"{describe(ladder.rules)}; {ladder.deals:,} games, {span} seats for each agent, "
+        f"seed {ladder.seed}{_treatment(ladder.conditions)}.",
         "Ratings are Plackett-Luce: higher is better, and ± is a 95% bootstrap interval.",
-        *_retirements([line.agent for line in ladder.standings if line.retired]),
+        *["± inf: after a sweep, the games give the order but not the size of the lead."] * swept,
+        *[f"Retired: {retired}."] * bool(retired),
+        *repetition([(ladder.distinct_games, ladder.deals)]),
     ]
     columns = ["", "Agent", "Rating", "Margin", "Wins", "Faults", "ms a move"]
     return Sheet("", columns, rows, 2, notes)
+
+
+def _rated(line: Standing) -> list[str]:
+    if line.rating is None:
+        return ["none", "", ""]
+    rating = f"{line.rating:+.2f} ± {line.rating_ci:.2f}"
+    return [rating, f"{line.margin:+.2f}", f"{line.win_share:.1%}"]
 
 
 def _scorecard(card: suite.Scorecard) -> list[Sheet]:

@@ -50,8 +50,12 @@ def _measured(data: dict[str, Any]) -> dict[str, Any]:
     return _numbers(data, FIGURES) | _counts(data, "deals", "seed")
 
 
+def _distinct(data: dict[str, Any]) -> dict[str, Any]:
+    return _counts(data, "distinct_games") if "distinct_games" in data else {}
+
+
 def _result(data: dict[str, Any]) -> Result:
-    about = _measured(data)
+    about = _measured(data) | _distinct(data)
     if "conditions" in data:
         about |= _counts(data, "faults", "opponent_faults")
         about |= {"retired": tuple(data["retired"]), "conditions": Conditions(**data["conditions"])}
@@ -82,14 +86,20 @@ def _comparison(data: dict[str, Any]) -> Comparison:
     return Comparison(a, b, **_numbers(data, ("difference", "difference_ci", "p_value")))
 
 
-def _ladder(data: dict[str, Any]) -> Ladder:
+def _standing(line: dict[str, Any]) -> Standing:
+    """A null is no figure at all or, beside a rating, an infinite interval."""
     figures = "rating", "rating_ci", "bullheads", "margin", "win_share"
-    standings = tuple(
-        Standing(**line | _numbers(line, figures) | _counts(line, "games", "faults"))
-        for line in data["standings"]
-    )
+    _numbers(line, [name for name in figures if line[name] is not None])
+    if line["rating"] is not None and line["rating_ci"] is None:
+        line["rating_ci"] = math.inf
+    return Standing(**line | _counts(line, "games", "faults"))
+
+
+def _ladder(data: dict[str, Any]) -> Ladder:
+    standings = tuple(map(_standing, data["standings"]))
     rules, conditions = Rules(**data["rules"]), Conditions(**data["conditions"])
-    return Ladder(standings, rules=rules, conditions=conditions, **_counts(data, "deals", "seed"))
+    about = _counts(data, "deals", "seed") | _distinct(data)
+    return Ladder(standings, rules=rules, conditions=conditions, **about)
 
 
 _READERS: dict[str, Any] = {

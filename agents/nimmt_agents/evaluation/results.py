@@ -12,7 +12,7 @@ from nimmt_agents.evaluation.conditions import Conditions
 from nimmt_env import Rules
 from nimmt_env.plumbing import Array
 
-VERSION = 1
+VERSION = 2  # it added a ladder's nulls. A file without any is written as version 1
 FIGURES = ("bullheads", "bullheads_ci", "margin", "margin_ci", "win_share", "win_share_ci")
 _FAULT_KEYS = ("faults", "opponent_faults", "retired", "conditions")
 
@@ -49,6 +49,7 @@ class Result(Gamed):
     opponent_faults: int = 0
     retired: tuple[str, ...] = ()  # those at the table who failed too often to be asked any more
     conditions: Conditions | None = field(default=None, compare=False)  # None in early files
+    distinct_games: int | None = None  # where under half of the games differ, for want of a deal
 
     def to_dict(self) -> dict[str, Any]:
         """What `nimmt arena --json` prints."""
@@ -80,14 +81,23 @@ class Tournament:
         return plot_tournament(self.ranking, self.matchups)
 
 
-def stamp(kind: str) -> dict[str, Any]:
+def stamp(kind: str, written_as: int = 1) -> dict[str, Any]:
     versions = {name: version(name) for name in ("nimmt-env", "numpy")}
-    return {"format": kind, "version": VERSION, "versions": versions}
+    return {"format": kind, "version": written_as, "versions": versions}
 
 
 def _plain(result: Result) -> dict[str, Any]:
     data = asdict(result) | {"opponents": list(result.opponents), "retired": list(result.retired)}
-    return {k: value for k, value in data.items() if result.conditions or k not in _FAULT_KEYS}
+    absent = _FAULT_KEYS * (not result.conditions) + ("distinct_games",) * (
+        not result.distinct_games
+    )
+    return {key: value for key, value in data.items() if key not in absent}
+
+
+def count_distinct(hashes: Sequence[Array]) -> int | None:
+    """The number of different games, if they are under half of all."""
+    distinct = len(np.unique(games := np.concatenate(hashes)))
+    return distinct if 2 * distinct < len(games) else None
 
 
 def factored(**groups: Sequence[Result]) -> dict[str, Any]:

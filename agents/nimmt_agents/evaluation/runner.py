@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, chdir, closing
 from dataclasses import fields
 from functools import cache
@@ -13,16 +13,23 @@ from nimmt_agents.evaluation.blocks import Block, Played
 from nimmt_agents.evaluation.conditions import Conditions
 from nimmt_agents.evaluation.contestant import Conduct
 from nimmt_agents.evaluation.entries import Entry, Spec
+from nimmt_agents.evaluation.originals import note_deals, require_new_deals
 from nimmt_agents.evaluation.progress import Meter
-from nimmt_agents.evaluation.saved import Saved
+from nimmt_agents.evaluation.record_file import record_file
+from nimmt_agents.evaluation.saved import Saved, default_seed
 from nimmt_agents.evaluation.workers import Workers
 from nimmt_agents.external.isolated import Hosts
+from nimmt_agents.resuming.folder import ResumableFolder
 from nimmt_env import AgentError, Lineup, Rules
-from nimmt_env.plumbing import atomic, check_writable, listed, once_each, revised, whole
+from nimmt_env.plumbing import listed, once_each, revised, watch_files, whole
 
 File = str | os.PathLike[str]
 Part = TypeVar("Part")
 Outcome = TypeVar("Outcome")
+Plan = Callable[[Sequence[Block]], Sequence[Block]]  # the blocks to play, after those given
+SEED = (
+    6_104_000_066  # the default. It is above 2**32, so that no training is likely to have used it
+)
 _CONDITIONS = [field.name for field in fields(Conditions)]
 _OPTIONS = ("opponents", "deals", "seed", "rules", "workers", "ray", "record", "out", "progress")
 
@@ -32,7 +39,7 @@ class Runner:
 
     def __init__(
         self,
-        seed: int,
+        seed: int | None,
         *,
         rules: Rules | None = None,
         workers: int = 1,
@@ -44,16 +51,16 @@ class Runner:
     ) -> None:
         self.conditions = Conditions(**{key: more.pop(key) for key in _CONDITIONS if key in more})
         self.rules = revised(Rules, rules, more, [*_OPTIONS, *_CONDITIONS])
-        self.seed = whole("seed", seed, 0)
         self.conduct: list[Conduct] = []  # by the entry's number
         self.interrupted = False
         self._entries: list[Entry] = []
         self._workers, self._progress = Workers(workers, ray), progress
         self._record, self._out = (None if p is None else Path(p).absolute() for p in (record, out))
+        self.seed = default_seed(self._out, SEED) if seed is None else whole("seed", seed, 0)
         self._lineup, self._hosts, self._folder = Lineup(), Hosts(), Path.cwd()
 
     @classmethod
-    def unrotated(cls, seed: int, options: dict[str, Any]) -> Self:
+    def unrotated(cls, seed: int | None, options: dict[str, Any]) -> Self:
         if options.pop("rotate", False):
             raise ValueError("Here every game has a deal of its own. Leave out rotate=True.")
         return cls(seed, rotate=False, **options)
@@ -62,6 +69,7 @@ class Runner:
         self._stack = ExitStack()
         self._stack.enter_context(chdir(self._folder))  # a bot may go elsewhere
         self._stack.callback(self._hosts.close)
+        self._opened = self._stack.enter_context(watch_files())
         self._stack.enter_context(self._lineup)
         return self
 
@@ -72,11 +80,6 @@ class Runner:
         """When faults are forfeited, one that cannot start is retired. A user's typo is not."""
         os.chdir(self._folder)
         entry = Entry(len(self._entries), spec, self.conditions, opponent)
-        if self._out and entry.spec is None:
-            raise ValueError(
-                "With out=, name every agent by a spec such as 'bot.py:play': a later run could "
-                "not tell whether a live object is still the same."
-            )
         self._entries.append(entry)
         self.conduct.append(Conduct())
         try:
@@ -85,17 +88,19 @@ class Runner:
             if not (self.conditions.forfeits and (found or isinstance(error, AgentError))):
                 raise
             self._note(entry.number, Conduct(first_fault=str(error), retired=True))
+        if self._out and not entry.reloads:
+            raise ValueError(
+                "With out=, name every agent by a spec such as 'bot.py:play': a later run could "
+                "not tell whether a live object is still the same."
+            )
         return entry
 
-    def enter_each(self, specs: Sequence[Spec], found: Sequence[Spec] = ()) -> list[Entry]:
-        """Rivals, under names that differ. Those `found` in a folder were typed by nobody."""
-        entries: list[Entry] = []
-        for spec in specs:
-            entry = self.enter(spec, found=isinstance(spec, str) and spec in found)
-            while any(entry.name == other.name for other in entries):
-                entry.name += f" ({len(entries) + 1})"
-            entries.append(entry)
-        return entries
+    def enter_rival(self, spec: Spec, found: bool = False) -> Entry:
+        """Under a name of its own. One that was `found` in a folder was typed by nobody."""
+        entry = self.enter(spec, found=found)
+        while any(entry.name == other.name for other in self._entries[:-1]):
+            entry.name += f" ({len(self._entries)})"
+        return entry
 
     def opponents(self, specs: Spec | Sequence[Spec], rules: Rules) -> list[Entry]:
         """One entry for each other seat, from one spec for all or a spec for each."""
@@ -115,60 +120,87 @@ class Runner:
         blocks: Sequence[Block],
         keep: Callable[[Block, Played], Part],
         conclude: Callable[[list[Part]], Outcome],
+        replan: Plan | None = None,
     ) -> Outcome:
-        """`conclude` what `keep` made of each block. After Ctrl-C, that is the error's `so_far`."""
-        saved = Saved(self._out, self._entries, blocks, bool(self._record)) if self._out else None
-        record = self._record and check_writable(self._record)
-        if record and os.path.lexists(record) and not (saved and saved.began(record)):
-            raise ValueError(f"{record} already exists. Record to a new file, or delete that one.")
-        recorded = record.stat().st_size if record and record.exists() else 0
+        """`conclude` what `keep` made of each block. After Ctrl-C, that is the error's `so_far`.
+
+        `replan` is asked for the rest of the run whenever an agent has been retired.
+        """
+
+        def plan(done: Sequence[Block]) -> Sequence[Block]:
+            return replan(done) if replan and self.retired else blocks[len(done) :]
+
         parts: list[tuple[Part, int]] = []  # with the size of the record up to there
         with ExitStack() as stack:
-            file = stack.enter_context(atomic(record)) if record else None
+            saved = self._saved(stack, blocks)
+            file, recorded = stack.enter_context(record_file(self._record, saved))
             meter = stack.enter_context(Meter(sum(b.games for b in blocks), self._progress))
             try:
-                with closing(self._in_order(blocks, saved, meter)) as outcomes:
-                    for block, played in zip(blocks, outcomes, strict=True):
-                        if file:
-                            file.write(played.records.encode())
-                        parts.append((keep(block, played), file.tell() if file else 0))
+                with closing(self._in_order(plan, saved, meter)) as outcomes:
+                    for block, played in outcomes:
+                        file.write(played.records.encode())
+                        parts.append((keep(block, played), file.tell()))
             except KeyboardInterrupt as error:
                 if not parts or parts[-1][1] < recorded:
                     raise
-                if file:
-                    file.truncate(parts[-1][1])
+                file.truncate(parts[-1][1])
                 stack.close()
                 self.interrupted = True
                 vars(error)["so_far"] = conclude([part for part, _ in parts])
                 raise
         return conclude([part for part, _ in parts])
 
-    def _in_order(self, blocks: Sequence[Block], saved: Saved | None, meter: Meter) -> Any:
+    def _saved(self, stack: ExitStack, blocks: Sequence[Block]) -> Saved | None:
+        if not self._out:
+            return None
+        folder = stack.enter_context(ResumableFolder(self._out, "run", "playing"))
+        return Saved(folder, self._entries, blocks, bool(self._record), self._hosts)
+
+    def _in_order(
+        self, plan: Plan, saved: Saved | None, meter: Meter
+    ) -> Generator[tuple[Block, Played], None, None]:
         """Workers run ahead, so a retirement voids what they have played of later blocks."""
-        done = 0
-        while done < len(blocks) and saved and (played := saved.read(done)):
-            self._absorb(played)
-            meter.advance(blocks[done].games, played=False)
-            yield played
-            done += 1
-        if done:
-            meter.say(f"Read {done:,} of {len(blocks):,} blocks from {self._out}.")
-        while done < len(blocks):
-            retired = self._retired()
-            with closing(self._outcomes(blocks[done:], retired, meter)) as outcomes:
-                for played in outcomes:
-                    if saved:
-                        saved.write(done, played)
+        done: list[Block] = []
+        retired = None
+        while retired != self.retired:
+            retired, blocks = self.retired, plan(done)
+            require_new_deals(seats for block in blocks for seats in block.originals())
+            meter.expect(sum(block.games for block in blocks))
+            with closing(self._outcomes(blocks, len(done), saved, meter)) as outcomes:
+                for block, played in zip(blocks, outcomes, strict=True):
                     self._absorb(played)
-                    meter.advance(blocks[done].games, played=True)
-                    yield played
-                    done += 1
-                    if self._retired() != retired:
+                    done.append(block)
+                    yield block, played
+                    if self.retired != retired:
                         break
 
-    def _outcomes(self, blocks: Sequence[Block], retired: set[int], meter: Meter) -> Any:
+    def _outcomes(
+        self, blocks: Sequence[Block], first: int, saved: Saved | None, meter: Meter
+    ) -> Generator[Played, None, None]:
+        """Read back as far as they were saved, and played from there. `first` is their index."""
+        retired, read = self.retired, 0
+        for block in blocks:
+            if not (saved and (played := saved.read(first + read, block, retired))):
+                break
+            meter.advance(block.games, played=False)
+            read += 1
+            yield played
+        if read:
+            meter.say(f"Read {first + read:,} of {first + len(blocks):,} blocks from {self._out}.")
+        with closing(self._played(blocks[read:], retired, meter)) as outcomes:
+            for index, played in enumerate(outcomes, read):
+                played.opened.report()
+                self._opened.inputs()  # it refuses a file that has changed
+                if saved:
+                    saved.write(first + index, blocks[index], retired, played)
+                meter.advance(blocks[index].games, played=True)
+                yield played
+
+    def _played(
+        self, blocks: Sequence[Block], retired: set[int], meter: Meter
+    ) -> Generator[Played, None, None]:
         recording = self._record is not None
-        if self._workers.elsewhere:
+        if blocks and self._workers.elsewhere:
             self._hosts.close()
             jobs = [(block, retired, recording, self._workers.local) for block in blocks]
             yield from self._workers.run(_play_there, jobs)
@@ -178,9 +210,11 @@ class Runner:
             def tick(share: float, games: int = block.games) -> None:
                 meter.show(share * games)
 
+            note_deals(block.originals())
             yield block.play(self._hosts, retired, recording, tick if self._progress else None)
 
-    def _retired(self) -> set[int]:
+    @property
+    def retired(self) -> set[int]:
         return {number for number, conduct in enumerate(self.conduct) if conduct.retired}
 
     def _absorb(self, played: Played) -> None:

@@ -1,24 +1,28 @@
 """What a ladder reports."""
 
+import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from nimmt_agents.evaluation.conditions import Conditions
-from nimmt_agents.evaluation.results import Gamed, stamp
+from nimmt_agents.evaluation.results import VERSION, Gamed, stamp
 from nimmt_env import Rules
 
 
 @dataclass(frozen=True)
 class Standing:
-    """One agent's line. Its bullheads and margin are per round, and its win share per game."""
+    """One agent's line. Its bullheads and margin are per round, and its win share per game.
+
+    A retired agent has none of these figures, and its games count for nobody.
+    """
 
     agent: str
-    rating: float  # the log of its Plackett-Luce strength: higher is better, and the mean is 0
-    rating_ci: float  # the half-width of a 95% interval
+    rating: float | None  # the log of its Plackett-Luce strength: higher is better, with mean 0
+    rating_ci: float | None  # the half-width of a 95% interval: infinite after a sweep
     games: int
-    bullheads: float
-    margin: float
-    win_share: float
+    bullheads: float | None
+    margin: float | None
+    win_share: float | None
     faults: int
     retired: bool
     seconds_per_move: float | None = field(compare=False)  # None if it was never asked
@@ -29,24 +33,25 @@ class Standing:
 class Ladder(Gamed):
     """Agents rated at mixed tables. Its `games` have a row for each seat, with the `agent`."""
 
-    standings: tuple[Standing, ...]  # best first
-    deals: int  # one for each game
+    standings: tuple[Standing, ...]  # best first, and the unrated last
+    deals: int  # one for each game that counts
     seed: int
     rules: Rules
     conditions: Conditions = field(compare=False)
+    distinct_games: int | None = None  # as in a Result
 
     @property
     def ranking(self) -> list[str]:
-        """The names, best first."""
-        return [standing.agent for standing in self.standings]
+        """The names of those who have a rating, best first."""
+        return list(self.ratings)
 
     @property
     def ratings(self) -> dict[str, float]:
-        return self._by_name("rating")
+        return {line.agent: line.rating for line in self.standings if line.rating is not None}
 
     @property
     def ratings_ci(self) -> dict[str, float]:
-        return self._by_name("rating_ci")
+        return {name: self._by_name("rating_ci")[name] for name in self.ratings}
 
     @property
     def faults(self) -> dict[str, int]:
@@ -62,7 +67,11 @@ class Ladder(Gamed):
     def to_dict(self) -> dict[str, Any]:
         """What `nimmt ladder --json` prints."""
         standings = [asdict(standing) for standing in self.standings]
-        return {**stamp("nimmt-ladder"), **asdict(self), "standings": standings}
+        unbounded = [line for line in standings if line["rating_ci"] in (None, math.inf)]
+        for line in unbounded:
+            line["rating_ci"] = None  # JSON has no infinity
+        own = {key: value for key, value in asdict(self).items() if value is not None}
+        return {**stamp("nimmt-ladder", VERSION if unbounded else 1), **own, "standings": standings}
 
     def plot(self) -> Any:
         """A matplotlib Figure of the ratings and their intervals."""

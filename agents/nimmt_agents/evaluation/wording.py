@@ -1,6 +1,6 @@
 """The words that tables and plots share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from nimmt_env import Rules
 from nimmt_env.plumbing import plural, printable
@@ -25,6 +25,16 @@ def marked(name: str, faults: int, retired: bool = False) -> str:
     """A name with its faults, for a picture."""
     notes = [plural(faults, "fault")] * bool(faults) + ["retired"] * retired
     return f"{name} ({', '.join(notes)})" if notes else name
+
+
+def repetition(counts: Iterable[tuple[int | None, int]]) -> list[str]:
+    """A sentence on the most repetitive of some sets of games, each as (distinct, all)."""
+    return [
+        f"Only {distinct:,} of {games:,} games differ: this variant has no deal, and these agents "
+        "repeat their moves. The figures hold for those few games, and more would add nothing. "
+        "For a wider test, seat an agent that mixes its moves, such as random."
+        for distinct, games in sorted(each for each in counts if each[0])[:1]
+    ]
 
 
 def relation(rules: Rules) -> str:

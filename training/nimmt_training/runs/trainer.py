@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 
@@ -13,14 +13,20 @@ import numpy as np
 from rich.progress import Progress, TextColumn
 
 from nimmt_agents.cli.common import console
+from nimmt_agents.resuming.folder import ResumableFolder
 from nimmt_env import AgentError, Lineup
-from nimmt_env.plumbing import locked
 from nimmt_training.league.members import refuse_held_out
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.board import Board
 from nimmt_training.runs.checkpoint import Run
 from nimmt_training.runs.config import Config, is_unset, passed
-from nimmt_training.runs.folder import at_origin, origins, require_unused
+from nimmt_training.runs.folder import (
+    at_origin,
+    origins,
+    require_same_agents,
+    require_unused,
+    resumable,
+)
 from nimmt_training.runs.learner import Learner, learner_at, new_learner
 from nimmt_training.runs.outputs import Outputs
 from nimmt_training.runs.progress import draw_curve, log, write_log
@@ -48,18 +54,20 @@ def train(
     if not resume:
         begin(folder, config or Config())
     checkpoint.require(folder)
-    with patiently() as signals, locked(folder, "training"):
+    with patiently() as signals, resumable(folder) as held:
         record, arrays = checkpoint.load(folder)
         record.config = adjusted(folder, record.config, config)
         record.origins, place = record.origins or origins(folder), folder.absolute()
-        with at_origin(place, record), closing(learner_at(record.config, record.steps)) as learner:
+        with at_origin(place, record), ExitStack() as stack:
+            require_same_agents(held, record)
+            learner = stack.enter_context(closing(learner_at(record.config, record.steps)))
             try:
                 learner.restore(arrays)
             except (KeyError, ValueError, RuntimeError) as error:
                 raise ValueError(f"The checkpoint in {folder} is damaged ({error}).") from error
             tell = console(stderr=True).print if progress else lambda _: None
             with Outputs(place, tell) as outputs:
-                _loop(outputs, record, learner, signals, progress)
+                _loop(held, outputs, record, learner, signals, progress)
                 if not signals:
                     _save_model(outputs, record, learner)
                     draw_curve(outputs, record.config, record.evaluations, "the bot")
@@ -75,12 +83,10 @@ def begin(folder: Path, config: Config) -> None:
             refuse_held_out(opponent)
         if config.teacher:
             refuse_held_out(lineup.add(config.teacher, config.rules))
-    with closing(new_learner(config)) as learner:
-        folder.mkdir(parents=True, exist_ok=True)
-        with locked(folder, "training"):
-            require_unused(folder)
-            run = Run(learner.config, origins=origins(folder))
-            checkpoint.save(folder / checkpoint.CHECKPOINT, run, learner.state())
+    with closing(new_learner(config)) as learner, resumable(folder):
+        require_unused(folder)
+        run = Run(learner.config, origins=origins(folder))
+        checkpoint.save(folder / checkpoint.CHECKPOINT, run, learner.state())
 
 
 def adjusted(folder: Path, stored: Config, given: Config | None) -> Config:
@@ -95,7 +101,14 @@ def adjusted(folder: Path, stored: Config, given: Config | None) -> Config:
     return replace(stored, **{name: getattr(given, name) for name in _ADJUSTABLE})
 
 
-def _loop(outputs: Outputs, run: Run, learner: Learner, signals: list[int], shown: bool) -> None:
+def _loop(
+    held: ResumableFolder,
+    outputs: Outputs,
+    run: Run,
+    learner: Learner,
+    signals: list[int],
+    shown: bool,
+) -> None:
     config, out, folder = run.config, console(stderr=True), outputs.folder
     columns = *Progress.get_default_columns(), TextColumn("{task.fields[steps]:,} steps")
     bar = Progress(*columns, console=out, transient=True, disable=not (shown and out.is_terminal))
@@ -109,6 +122,7 @@ def _loop(outputs: Outputs, run: Run, learner: Learner, signals: list[int], show
             before, evaluating = run.steps, run.evaluation_due
             try:
                 if evaluating:
+                    held.require_files()  # since it loads the opponents again
                     tell(log(run, learner, board))
                 else:
                     _update(run, learner, began, tell)
@@ -123,7 +137,9 @@ def _loop(outputs: Outputs, run: Run, learner: Learner, signals: list[int], show
                 or passed(before, run.steps, config.checkpoint_every)
                 or time.monotonic() - saved_at >= _SAVE_EVERY
             ):
+                held.save()
                 saved, saved_at = _save(outputs, run, learner, saved), time.monotonic()
+    held.save()
     _save(outputs, run, learner, saved)
 
 

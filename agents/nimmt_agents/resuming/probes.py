@@ -1,0 +1,75 @@
+"""Telling whether an agent is still the same by its moves, in a few fixed games."""
+
+import time
+from contextlib import ExitStack, suppress
+from os.path import commonprefix
+
+import numpy as np
+
+from nimmt_agents.evaluation.entries import Entry
+from nimmt_agents.external.isolated import Hosts, Isolated
+from nimmt_env import Driver, Entrant, Rules, Tables, View
+from nimmt_env.plumbing import Array, seed_key
+
+Probe = list[list[str]]  # two trials; for each game, a character for each move
+
+# Stored probes are played again, so none of these may change.
+_SEED, _STEPS = seed_key(0, "probe"), 100
+_BATCHES = range(1, 3), range(3, 9), range(9, 33), range(33, 65)  # of tables
+_SECONDS = 3.0  # a batch that takes longer is the last, unless it is the first, which warms up
+_SIGMAS = 4.5  # by Hoeffding's inequality, chance passes this less than once in 20,000
+
+
+def probe(entry: Entry, rules: Rules, hosts: Hosts, games: int | None = None) -> Probe:
+    """Two instances play the same games. They differ only if it has randomness of its own."""
+    if not entry.admitted:
+        return [[""] * (games or 1)] * 2
+    first = _trial(entry, rules, hosts, games)
+    return [first, _trial(entry, rules, hosts, len(first))]
+
+
+def differ(old: Probe, new: Probe) -> bool:
+    """Exactly, for an agent that repeats its moves, and else by a kernel two-sample test."""
+    if old[0] == old[1] and new[0] == new[1]:
+        return old != new
+
+    def agreement(*trials: list[str]) -> Array:
+        return np.array([len(commonprefix(game)) for game in zip(*trials, strict=True)])  # noqa: RUF071
+
+    gaps = agreement(*old) + agreement(*new) - sum(map(agreement, old, new))
+    return bool(np.sign(gaps).sum() > _SIGMAS * np.count_nonzero(gaps) ** 0.5)
+
+
+def _trial(entry: Entry, rules: Rules, hosts: Hosts, games: int | None) -> list[str]:
+    """A fault ends the trial. The run itself will report it, at one of its own positions."""
+    moves: dict[int, str] = {}
+    with suppress(ValueError, TypeError), ExitStack() as stack:
+        player = _Recorded(entry.make(rules, stack, hosts, None, _SEED), moves)
+        own, others = np.random.default_rng(_SEED).spawn(2)
+        for number, batch in enumerate(_BATCHES):
+            began = time.monotonic()
+            moves |= dict.fromkeys(batch, "")
+            tables = Tables.deal(len(batch), _SEED, first=batch.start, rules=rules, backend="numpy")
+            driver = Driver(tables, [player, *[None] * (rules.players - 1)], own)
+            for _ in range(_STEPS):
+                if not (done := tables.done).all():
+                    driver.step(tables.random_actions(others), idle=done)
+            if len(moves) >= games if games else number and time.monotonic() > began + _SECONDS:
+                break
+    return [*moves.values(), *[""] * ((games or 1) - len(moves))]
+
+
+class _Recorded:
+    def __init__(self, player: Entrant | Isolated, moves: dict[int, str]) -> None:
+        self._player, self._moves = player, moves
+
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        actions, fault = self._player.attempt(view[:], rng)
+        if fault:
+            raise fault
+        for table, action in zip(view.table.tolist(), actions.tolist(), strict=True):
+            self._moves[table] += chr(ord("a") + action)
+        return actions
+
+    def observe(self, view: View) -> None:
+        self._player.ask("observe", view)
