@@ -15,7 +15,7 @@ def jax_policy(agent: Any) -> Callable[[Any, Any], Any]:
     from nimmt_env.jax import View  # first, since it names the extra if that is missing
 
     # isort: split
-    from nimmt_agents.neural.traced import NETWORKS, network_actions
+    from nimmt_agents.neural.traced import NETWORKS, network_actions, on_view
 
     named = agent.name if isinstance(agent, Entrant) else agent
     loaded: Any = agent.agent if isinstance(agent, Entrant) else load_agent(agent)
@@ -35,6 +35,6 @@ def jax_policy(agent: Any) -> Callable[[Any, Any], Any]:
             raise TypeError(f"Give a JAX View, as from env.view(states, seat), not {found}.")
         if hasattr(loaded, "check"):
             loaded.check(view.rules)
-        return act(view, key)
+        return on_view(act, view, key)
 
     return policy

@@ -3,23 +3,31 @@
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
+from gymnasium.spaces import Discrete
 from jax import Array
 
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.jax import classic
 from nimmt_env.jax.board import ladder, number_of, pick
-from nimmt_env.jax.checks import integers
+from nimmt_env.jax.checks import integers, traced
+from nimmt_env.jax.devices import per_table
 from nimmt_env.jax.state import State
+from nimmt_env.plumbing import whole
 
 
-def action_array(given: Any, shape: tuple[int, ...]) -> Array:
+def action_array(given: Any, asked: Array, space: Discrete) -> Array:
+    """An action for each of `asked`. Where it is true, one that is not traced must be in range."""
     if isinstance(given, dict):
         raise TypeError("Give the actions as an array. For dicts by agent, use JaxMARL(env).")
     actions = integers("Actions", given)
-    if actions.shape != shape:
-        raise ValueError(f"Give actions of shape {shape}, but got {actions.shape}.")
-    return actions
+    if actions.shape != asked.shape:
+        raise ValueError(f"Give actions of shape {asked.shape}, but got {actions.shape}.")
+    if not traced((given, asked)):
+        for action in np.unique(np.asarray(given)[np.asarray(asked)]):
+            whole("An action", action, 0, int(space.n) - 1)
+    return per_table(actions, asked)
 
 
 def card_mask(rules: Rules, legal: Array, hand: Array) -> Array:

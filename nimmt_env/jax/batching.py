@@ -12,6 +12,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.custom_batching import custom_vmap
 
+from nimmt_env.jax.devices import sharded
+
 T = TypeVar("T")
 
 
@@ -24,11 +26,6 @@ def tables_first(tree: T) -> T:
     return jax.tree.map(lambda leaf: jnp.moveaxis(jax.lax.optimization_barrier(leaf), -1, 0), tree)
 
 
-def unfused(flags: Array) -> Array:
-    """Against the same crash in a user's `scan`. XLA fuses through a barrier, but no branch."""
-    return jax.lax.cond(flags.any(), lambda: flags, lambda: jnp.zeros_like(flags))
-
-
 def of_one_table(of_many: Callable[..., T]) -> Callable[..., T]:
     folding = custom_vmap(of_many)
 
@@ -39,11 +36,17 @@ def of_one_table(of_many: Callable[..., T]) -> Callable[..., T]:
             return jnp.moveaxis(leaf, 0, -2).reshape(*leaf.shape[1:-1], size * leaf.shape[-1])
 
         def unfold(leaf: Array) -> Array:
-            return jnp.moveaxis(tables_first(leaf).reshape(size, tables, *leaf.shape[:-1]), 1, -1)
+            return tables_first(leaf).reshape(size, tables, *leaf.shape[:-1])
 
-        tables = jax.tree.leaves(given)[0].shape[-1]
-        results = folding(*jax.tree.map(fold, given, tuple(mapped)))
-        return jax.tree.map(unfold, results), jax.tree.map(lambda _: True, results)
+        def of_all(*given: Any) -> T:
+            return jax.tree.map(unfold, folding(*jax.tree.map(fold, given, tuple(mapped))))
+
+        batch = jax.tree.leaves(given)[jax.tree.leaves(mapped).index(True)]
+        tables, placed = batch.shape[-1], jax.typeof(batch).sharding
+        by_table = placed.update(spec=jax.P(placed.spec[0], placed.spec[-1]))
+        results = sharded(by_table, of_all)(*given)
+        results = jax.tree.map(lambda leaf: jnp.moveaxis(leaf, 1, -1), results)
+        return results, jax.tree.map(lambda _: True, results)
 
     @jax.jit
     def of_one(*given: Any) -> T:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nimmt_env.engine.cards import BULLHEADS
+from nimmt_env.jax.devices import look_up
 
 
 class Board(NamedTuple):
@@ -35,7 +36,7 @@ class Past(NamedTuple):
 
 
 def bullheads(cards: Array) -> Array:
-    return jnp.asarray(BULLHEADS, cards.dtype).take(cards, mode="clip")
+    return look_up(BULLHEADS.astype(cards.dtype), cards)
 
 
 def ladder(size: int) -> Array:

@@ -1,5 +1,6 @@
 """The numpy engine's chance, bit for bit, without 64-bit numbers: a key is two uint32 halves."""
 
+from functools import reduce
 from typing import Any
 
 import jax
@@ -13,8 +14,15 @@ Wide = tuple[Array, Array]  # the upper and the lower half
 
 
 def table_key(key: Array) -> Array:
-    """(2,): what fixes a table's deals, from a JAX key."""
-    return jax.random.bits(key, (2,), jnp.uint32)
+    """(2,): what fixes a table's deals, from a JAX key of any kind.
+
+    Threefry draws it, since under `vmap` an "rbg" generator reads only the batch's first key.
+    """
+    words = jax.random.key_data(key)
+    if words.ndim != 1:
+        raise ValueError(f"This takes one key, not a batch of {words.shape[:-1]}. Use jax.vmap.")
+    threefry = jax.random.wrap_key_data(jnp.resize(words, 2), impl="threefry2x32")
+    return jax.random.bits(reduce(jax.random.fold_in, words[2:], threefry), (2,), jnp.uint32)
 
 
 def derive(key: Wide, labels: Array) -> Wide:

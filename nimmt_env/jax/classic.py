@@ -6,8 +6,10 @@ each part of a turn is worked out at every table, and kept at those where it is 
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from nimmt_env.engine.cards import BULLHEADS
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import PLACING, Phase
 from nimmt_env.jax import chance
@@ -23,6 +25,7 @@ from nimmt_env.jax.board import (
     pull,
     total,
 )
+from nimmt_env.jax.devices import look_up
 from nimmt_env.jax.state import State, either
 
 
@@ -124,13 +127,13 @@ def deal_next(state: State) -> State:
 
 
 def margins(bullheads: Array) -> Array:
-    """Each player's bullheads minus the others' mean."""
-    # XLA would multiply by a rounded reciprocal, and differ from numpy in the last bit.
-    others = jax.lax.optimization_barrier(jnp.full_like(bullheads, len(bullheads) - 1))
-    return bullheads - (bullheads.sum(axis=0) - bullheads) / others
+    """Each player's bullheads minus the others' mean. XLA's own division is off in the last bit."""
+    means = np.arange(int(BULLHEADS.sum()) + 1, dtype=np.float32) / (len(bullheads) - 1)
+    return bullheads - look_up(means, bullheads.sum(axis=0) - bullheads)
 
 
 def win_shares(scores: Array) -> Array:
     """The fewest bullheads win, and equal scores share the win."""
-    winners = (scores == scores.min(axis=0)).astype(jnp.float32)
-    return winners / winners.sum(axis=0)
+    winners = scores == scores.min(axis=0)
+    shares = 1 / np.arange(1, len(scores) + 1, dtype=np.float32)
+    return winners * look_up(shares, total(winners) - 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from inspect import signature
 from typing import Any
 
@@ -18,9 +18,10 @@ from nimmt_env.engine.rules import SETUPS, Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.jax import actions as moves
 from nimmt_env.jax import chance, classic, observations, positions
-from nimmt_env.jax.batching import of_one_table, tables_first, tables_last, unfused
+from nimmt_env.jax.batching import of_one_table, tables_first, tables_last
 from nimmt_env.jax.board import pick
 from nimmt_env.jax.checks import up_to
+from nimmt_env.jax.devices import sharded, skipped_unless, unfused
 from nimmt_env.jax.state import State, either
 from nimmt_env.jax.view import View
 from nimmt_env.play.tables import Tables
@@ -89,12 +90,14 @@ class Env:
     def step(self, state: State, actions: Any) -> State:
         """Apply (players,) actions. What a waiting seat sends is ignored."""
         state = self._one(state)
-        return _for_one(self, "_step")(state, moves.action_array(actions, (self.rules.players,)))
+        actions = moves.action_array(actions, classic.deciding(state), self.action_space)
+        return _for_one(self, "_step")(state, actions)
 
     def observe(self, state: State | View) -> Array:
         """(players, features), or (N, features) of a View."""
         if isinstance(state, View):
-            numbers = tables_first(observations.numbers(self.encoder, self._ours(state, View)))
+            read = partial(observations.numbers, self.encoder)
+            numbers = self._read(state, lambda view: tables_first(read(view)))
         else:
             numbers = _for_one(self, "_numbers")(self._one(state))
         return observations.scaled(self.encoder, self.rules, numbers)
@@ -116,16 +119,17 @@ class Env:
 
     def groups(self, view: View) -> dict[str, Array]:
         """The "entities" features as (N, members, features) bytes, whatever this env observes."""
-        return {name: x.T for name, x in observations.groups(self._ours(view, View)).items()}
+        return self._read(view, lambda v: {name: x.T for name, x in observations.groups(v).items()})
 
     def to_slots(self, actions: Any, view: View) -> Array:
         """Legal actions of this env's encoding, one for each entry, as slot actions."""
-        hand = self._ours(view, View)._hand
-        return self._slots(moves.action_array(actions, (len(view),)), hand)
+        actions = moves.action_array(actions, self._ours(view, View)._deciding, self.action_space)
+        return self._slots(actions, view._hand)
 
     def from_slots(self, slots: Any, view: View) -> Array:
-        hand, slots = self._ours(view, View)._hand, moves.action_array(slots, (len(view),))
-        return moves.from_slots(self.rules, slots, hand) if self.actions == "card" else slots
+        space = action_encoding("slot").space(self.rules)
+        slots = moves.action_array(slots, self._ours(view, View)._deciding, space)
+        return moves.from_slots(self.rules, slots, view._hand) if self.actions == "card" else slots
 
     def to_tables(self, states: State) -> Tables:
         """Copies on the host, to draw or to hand to any agent. They go on to the same deals."""
@@ -141,6 +145,9 @@ class Env:
         if given.rules != self.rules:
             raise ValueError(f"This env plays {self.rules}, but got a table of {given.rules}.")
         return given
+
+    def _read(self, view: View, read: Callable[[View], Any]) -> Any:
+        return sharded(jax.typeof(self._ours(view, View)._seats).sharding, read)(view)
 
     def _one(self, state: State) -> State:
         if tables := jnp.shape(self._ours(state).turn):
@@ -172,11 +179,13 @@ class Env:
         return self._dealt(self._rewarded(state, after).replace(illegal=unfused(illegal)))
 
     def _rewarded(self, before: State, after: State) -> State:
-        paid, done = (after.scores - before.scores).astype(jnp.float32), after.phase == Phase.OVER
+        paid, done = after.scores - before.scores, after.phase == Phase.OVER
         if self.reward == "win":
             reward = classic.win_shares(after.scores) * (done & (before.phase != Phase.OVER))
+        elif self.reward == "relative":
+            reward = 0 - classic.margins(paid)
         else:
-            reward = 0 - (classic.margins(paid) if self.reward == "relative" else paid)
+            reward = (-paid).astype(jnp.float32)
         return after.replace(reward=reward, done=done)
 
     def _dealt(self, state: State) -> State:
@@ -235,9 +244,9 @@ def _by_seat(read: Callable[[View], Array], state: State) -> Array:
 
 
 def _deal_at(tables: Array, state: State) -> State:
-    """The next round at the masked tables. Where none of the batch needs one, it costs nothing."""
+    """The next round at the masked tables."""
 
-    def deal() -> State:
+    def deal(state: State) -> State:
         return either(tables, classic.deal_next(state), state)
 
-    return jax.lax.cond(tables.any(), deal, lambda: state)
+    return skipped_unless(tables.any(), deal, state)

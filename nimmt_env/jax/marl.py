@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nimmt_env.jax import chance
+from nimmt_env.jax.checks import integers
 from nimmt_env.jax.env import AutoReset, Env
 from nimmt_env.jax.state import State, either
 
@@ -100,4 +101,4 @@ class JaxMARL:
     def _joined(self, actions: Mapping[str, Any]) -> Array:
         if not isinstance(actions, Mapping) or set(self.agents) - set(actions):
             raise ValueError(f"Give a dict with an action for each of {', '.join(self.agents)}.")
-        return jnp.stack([jnp.squeeze(jnp.asarray(actions[agent])) for agent in self.agents])
+        return jnp.stack([integers("Actions", actions[agent]).squeeze() for agent in self.agents])

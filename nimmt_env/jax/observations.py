@@ -16,6 +16,7 @@ from nimmt_env.encodings.pieces import PieceEncoder
 from nimmt_env.engine.rules import Rules
 from nimmt_env.jax import classic
 from nimmt_env.jax.board import bullheads, ladder
+from nimmt_env.jax.checks import traced
 from nimmt_env.jax.state import State
 from nimmt_env.jax.view import View
 
@@ -45,6 +46,9 @@ def numbers(of: PieceEncoder, view: View) -> Array:
     else:
         seen: Any = view
         pieces = {each.name: jnp.moveaxis(each.values, 0, -1) for each in of._pieces(seen)}
+        for name, values in pieces.items():
+            if not traced(values) and not values.min() >= 0:
+                raise ValueError(f"The piece {name!r} is below 0 or not a number. Shift it.")
     capped = [
         jnp.clip(pieces[span.name].astype(jnp.int32), 0, span.top).astype(jnp.uint8)
         for span in of.layout(view.rules)

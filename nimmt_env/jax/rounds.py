@@ -12,8 +12,9 @@ from nimmt_env.jax import actions as moves
 from nimmt_env.jax import classic
 from nimmt_env.jax.batching import tables_first
 from nimmt_env.jax.board import ladder, number_of
+from nimmt_env.jax.devices import skipped_unless
 from nimmt_env.jax.env import Env
-from nimmt_env.jax.state import State
+from nimmt_env.jax.state import State, either
 from nimmt_env.jax.view import View
 from nimmt_env.plumbing import whole
 
@@ -51,11 +52,16 @@ def rollout(
     def ask(so_far: tuple[State, Array], call: tuple[Array, Array]) -> tuple[Any, Any]:
         (state, slots), (number, key) = so_far, call
         for_row = number == rules.players
-        state = jax.lax.cond(for_row, classic.reveal, lambda state, _: state, state, slots)
+
+        def reveal(state: State) -> State:
+            return either(for_row, classic.reveal(state, slots), state)
+
+        state = skipped_unless(for_row, reveal, state)
         chooser = jnp.maximum(number_of(classic.deciding(state)) - 1, 0)
         view = View(state, jnp.where(for_row, chooser, number))
         asked = view.deciding & (view.phase == jnp.where(for_row, Phase.ROW, Phase.PLAY))
         action, notes = _answer(policy(view, key), len(view))
+        action = moves.action_array(action, asked, env.action_space)
         slot, illegal = moves.legalise(state, env._slots(action, view._hand), asked)
         slots = jnp.where(ladder(rules.players) == number % rules.players, slot, slots)
         return (state, slots), (view.seat, asked, action, illegal, notes)
@@ -84,9 +90,9 @@ def _quiet(state: State) -> State:
     return state.replace(**{name: jnp.zeros_like(getattr(state, name)) for name in reports})
 
 
-def _answer(given: Any, size: int) -> tuple[Array, Any]:
+def _answer(given: Any, size: int) -> tuple[Any, Any]:
     actions, notes = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
     for leaf in jax.tree.leaves(notes):
         if jnp.shape(leaf)[:1] != (size,):
             raise ValueError(f"A policy's notes need a line for each of {size} tables, not {leaf}.")
-    return moves.action_array(actions, (size,)), notes
+    return actions, notes

@@ -12,7 +12,8 @@ from nimmt_env.engine.state import Phase
 from nimmt_env.jax import classic
 from nimmt_env.jax.batching import tables_first
 from nimmt_env.jax.board import ladder, number_of, pick, total
-from nimmt_env.jax.checks import up_to
+from nimmt_env.jax.checks import integers, up_to
+from nimmt_env.jax.devices import per_table
 from nimmt_env.jax.state import State
 from nimmt_env.play.knowledge import History
 from nimmt_env.play.outlooks import Landing, Outlook, RowOutlook
@@ -47,7 +48,7 @@ class View:
 
     def __init__(self, state: State, seats: Array) -> None:
         self.rules, players = state.rules, ladder(state.rules.players)
-        self._seats = jnp.broadcast_to(seats.astype(jnp.int8), state.turn.shape)
+        self._seats = per_table(seats.astype(jnp.int8), state.turn)
         self._hand = pick(players == self._seats, state.hands.swapaxes(0, 1))
         self._deciding = (classic.deciding(state) & (players == self._seats)).any(axis=0)
         self._state = state.replace(hands=None, key=None, final=None)
@@ -67,7 +68,7 @@ class View:
         return len(self._seats)
 
     seat = _Field(lambda view: view._seats)
-    table = _Field(lambda view: jnp.arange(len(view)))
+    table = _Field(lambda view: per_table(jnp.arange(len(view)), view._seats))
     game = _Field(lambda view: view._state.game)
     round = _Field(lambda view: view._state.round)
     turn = _Field(lambda view: view._state.turn)
@@ -130,6 +131,7 @@ class View:
 
     def routine_actions(self, slots: Any, rng: Array) -> Array:
         row = self.rules.actions["row"].start + self.cheapest_row
+        slots = per_table(integers("Slots", slots), row)
         return self._or_wait(jnp.where(self.phase == Phase.PLAY, slots, row))
 
     def _or_wait(self, actions: Array) -> Array:

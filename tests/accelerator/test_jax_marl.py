@@ -27,8 +27,8 @@ def last():
 def test_a_step_is_the_envs_by_agent():
     obs, state = MARL.reset(KEY)
     assert_same(obs, by_agent(ENV.observe(ENV.reset(KEY))))
-    obs, state, rewards, dones, infos = MARL.step(KEY, state, by_agent([3, 2, 1, 99]))
-    plain = ENV.step(ENV.reset(KEY), [3, 2, 1, 99])
+    obs, state, rewards, dones, infos = MARL.step(KEY, state, by_agent([3, 2, 1, 12]))
+    plain = ENV.step(ENV.reset(KEY), [3, 2, 1, 12])
     assert_same((obs, rewards), (by_agent(ENV.observe(plain)), by_agent(plain.reward)))
     assert_same(MARL.get_avail_actions(state), by_agent(ENV.legal(plain)))
     assert dones == dict.fromkeys([*MARL.agents, "__all__"], False)

@@ -7,7 +7,7 @@ from jax_play import ENV, KEY, SHORT, TABLES, any_legal, assert_same, at, deal, 
 
 import nimmt_env.jax
 from nimmt_env import Phase, Rules
-from nimmt_env.jax import AutoReset, make
+from nimmt_env.jax import AutoReset, JaxMARL, make
 from support.forms import WAIT
 
 pytestmark = quickly
@@ -17,11 +17,11 @@ POSITION = {
     "hands": [[30, 31], [3, 90], [61, 91], [62, 92]],
 }
 BY_CARD = make(actions="card")
-WRAPPING = [-1, -256, 256, 257, 256 + 10, 2**16, 2**31 - 1, -(2**31), 2**32, 2**32 + 10]
+WRAPPING = [-1, -256, 256, 257, 256 + 10, 2**16, 2**31 - 1, -(2**31)]
 
 
 def assert_substituted(env, state, sent, instead, seat):
-    found, expected = env.step(state, np.array(sent)), env.step(state, np.array(instead))
+    found, expected = (jax.jit(env.step)(state, np.array(each)) for each in (sent, instead))
     assert not expected.illegal.any()
     assert_same(found, expected.replace(illegal=np.arange(4) == seat))
 
@@ -41,12 +41,29 @@ def test_an_illegal_row_becomes_the_first_cheapest_and_waiting_seats_are_ignored
 
 def test_a_card_that_is_not_held_is_illegal():
     state = ENV.from_position(POSITION)
-    for action in [0, 29, 103, 104, 108, 90 + 256, 90 - 256, 90 + 2**32, *WRAPPING]:
+    for action in [0, 29, 103, 104, 108, 90 + 256, 90 - 256, *WRAPPING]:
         assert_substituted(BY_CARD, state, [30, 89, action, 91], [30, 89, 60, 91], seat=2)
 
 
+@pytest.mark.parametrize("action", [-1, 109, 2**32, 2**32 + 90])
+def test_outside_jit_a_deciding_seats_action_must_be_in_range(action):
+    state, marl = ENV.from_position(POSITION), JaxMARL(ENV)
+    sent, view = np.array([0, action, 0, 0]), ENV.view(state, 1)
+    for call, most in [
+        (lambda: ENV.step(state, sent), 14),
+        (lambda: BY_CARD.step(state, sent), 108),
+        (lambda: marl.step(KEY, state, dict(zip(marl.agents, sent, strict=True))), 14),
+        (lambda: BY_CARD.to_slots([action], view), 108),
+        (lambda: BY_CARD.from_slots([action], view), 14),
+    ]:
+        with pytest.raises(ValueError, match=f"from 0 to {most}, but got"):
+            call()
+    choosing = ENV.step(state, [0, 0, 0, 0])
+    assert not ENV.step(choosing, [action, 11, action, action]).illegal.any()
+
+
 def test_the_flag_is_of_the_latest_step_only():
-    state = ENV.step(ENV.from_position(POSITION), [1, 1, 99, 1])
+    state = ENV.step(ENV.from_position(POSITION), [1, 1, 9, 1])
     assert state.illegal.any()
     assert not ENV.step(state, [0, 0, 0, 0]).illegal.any()
 
@@ -83,6 +100,17 @@ def test_the_key_fixes_the_deal():
     assert_same(first, again)
     assert_same(first, ENV.reset(jax.random.PRNGKey(1)))
     assert np.any(first.hands != other.hands)
+    assert_same(first.key, jax.random.bits(jax.random.key(1), (2,), "uint32"))
+
+
+@pytest.mark.parametrize("impl", ["rbg", "unsafe_rbg"])
+def test_in_a_batch_a_table_is_dealt_by_all_of_its_own_key(impl):
+    keys = jax.random.wrap_key_data(np.eye(5, 4, dtype=np.uint32), impl=impl)
+    states = jax.vmap(ENV.reset)(keys)
+    assert len(np.unique(states.hands, axis=0)) == len(keys)
+    assert_same(at(states, 3), ENV.reset(keys[3]))
+    with pytest.raises(ValueError, match=r"one key.*jax\.vmap"):
+        ENV.reset(keys)
 
 
 @pytest.mark.parametrize("variant", sorted(Rules.variants().keys() - {"classic", "tactics"}))

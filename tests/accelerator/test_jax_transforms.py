@@ -1,15 +1,13 @@
 """The env under JAX's transformations and settings, in a pickle, and as an optional import."""
 
-import os
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax_play import KEY, SHORT, TABLES, assert_same, at, deal, each, quickly
+from jax_play import KEY, SHORT, assert_same, at, deal, each, quickly
 
 from nimmt_env.jax import AutoReset, make, rollout
 
@@ -64,7 +62,7 @@ def test_64_bit_mode_changes_nothing():
     with jax.enable_x64():
         assert_same(each(play)(keys), expected)
         assert jax.eval_shape(rolled, expected[0]) == shapes
-        assert ENV.step(at(expected[0], 0), jnp.full(3, 2**32)).illegal.any()
+        assert jax.jit(ENV.step)(at(expected[0], 0), jnp.full(3, 2**32)).illegal.any()
 
 
 def test_a_gradient_passes_a_scan_that_steps():
@@ -90,30 +88,7 @@ def test_an_env_and_a_state_survive_a_pickle():
     assert_same(env.observe(copy), ENV.observe(state))
 
 
-def python(code, **variables):
-    how = {"cwd": Path(__file__).parent, "env": os.environ | variables, "text": True}
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, **how)
-
-
-def sharded():
-    def work(keys):
-        after, played = rollout(ENV, lambda view, _: view.greedy_slot, jax.vmap(play)(keys)[0], KEY)
-        return after, played.reward.sum(axis=0)
-
-    jax.config.update("jax_disable_most_optimizations", True)
-    keys, by_table = jax.random.split(KEY, TABLES), jax.P("tables")
-    mesh = jax.sharding.Mesh(jax.devices(), ["tables"])
-    found = jax.jit(jax.shard_map(work, mesh=mesh, in_specs=by_table, out_specs=by_table))(keys)
-    assert len(found[1].devices()) == 2
-    assert_same(found, jax.jit(work)(keys))
-
-
-def test_tables_shard_over_devices():
-    code = "import test_jax_transforms as tests; tests.sharded()"
-    done = python(code, JAX_NUM_CPU_DEVICES="2", JAX_PLATFORMS="cpu")
-    assert done.returncode == 0, done.stderr
-
-
 def test_the_package_does_not_load_jax_and_names_the_extra_when_it_is_missing():
     code = "import sys, nimmt_env; assert 'jax' not in sys.modules; sys.modules['jax'] = None"
-    assert "pip install '.[jax]'" in python(f"{code}; import nimmt_env.jax").stderr
+    command = [sys.executable, "-c", f"{code}; import nimmt_env.jax"]
+    assert "pip install '.[jax]'" in subprocess.run(command, capture_output=True, text=True).stderr

@@ -103,6 +103,9 @@ def test_an_encoder_of_your_own_runs_if_it_can_be_traced():
     env, tables = nimmt_env.jax.make(observation=PieceEncoder(plain)), deal(ENV)
     found = jax.jit(lambda states: env.observe(env.view(states, 2)))(env.from_tables(tables))
     assert_same(found, env.encoder.encode(tables.view(2)))
+    shifted = PieceEncoder(lambda view: [Piece("seat", 0 - view.seat, 10)])
+    with pytest.raises(ValueError, match="'seat' is below 0"):
+        nimmt_env.jax.make(observation=shifted).observe(ENV.view(ENV.from_tables(tables), 2))
     with pytest.raises(ValueError, match="cannot trace"):
         nimmt_env.jax.make(observation=PieceEncoder(numpy_only))
 

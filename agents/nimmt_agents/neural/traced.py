@@ -57,6 +57,18 @@ NETWORKS: dict[type, Callable[[Any, View], tuple[Env, Any]]] = {
 }
 
 
+def on_view(act: Callable[[View, Array], Array], view: View, key: Array) -> Array:
+    """So that an agent's lines mean what they do in numpy, however the tables are placed.
+
+    A GPU would round the factors of a matrix product to 11 bits, and an explicit mesh would ask
+    each index and reshape how to shard its result.
+    """
+    if (by_table := jax.typeof(view.seat).sharding).mesh.explicit_axes:
+        act = jax.sharding.auto_axes(act, axes=by_table.mesh.explicit_axes, out_sharding=by_table)
+    with jax.default_matmul_precision("float32"):
+        return act(view, key)
+
+
 def network_actions(agent: Any, view: View, key: Array) -> Array:
     env, logits = NETWORKS[type(agent)](agent, view)
     logits = jnp.where(env.legal(view), logits, -jnp.inf)

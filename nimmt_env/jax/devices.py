@@ -1,0 +1,50 @@
+"""What depends on where the tables are: on which kind of device, and how they are sharded."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+T = TypeVar("T")
+
+
+def skipped_unless(needed: Array, work: Callable[[T], T], given: T) -> T:
+    """`work(given)`, which must change nothing unless it is `needed`.
+
+    Only a CPU skips it. A GPU would have to wait for the host to take the branch.
+    """
+    work = jax.jit(work)  # so that it is traced once
+
+    def on_cpu(given: T) -> T:
+        return jax.lax.cond(needed, work, lambda given: given, given)
+
+    return jax.lax.platform_dependent(given, cpu=on_cpu, default=work)
+
+
+def unfused(flags: Array) -> Array:
+    """Fused into a user's `scan`, 5 to 8 flags crash LLVM on AVX-512. Only a branch stops that."""
+
+    def on_cpu(flags: Array) -> Array:
+        return jax.lax.cond(flags.any(), lambda: flags, lambda: jnp.zeros_like(flags))
+
+    return jax.lax.platform_dependent(flags, cpu=on_cpu, default=lambda flags: flags)
+
+
+def sharded(sharding: jax.NamedSharding, work: Callable[..., T]) -> Callable[..., T]:
+    """With results sharded so. On an explicit mesh, its own lines need not say how they are."""
+    axes = sharding.mesh.explicit_axes
+    return jax.sharding.auto_axes(work, axes=axes, out_sharding=sharding) if axes else work
+
+
+def per_table(values: Any, tables: Array) -> Array:
+    """One number or (N,), as (N,) that are sharded as the `tables` are."""
+    return values + (0 * tables).astype(jnp.result_type(values))
+
+
+def look_up(entries: Any, places: Array) -> Array:
+    """Sharded as the `places` are."""
+    sharding = jax.typeof(places).sharding
+    explicit = sharding if sharding.mesh.explicit_axes else None
+    return jnp.asarray(entries).at[places].get(mode="clip", out_sharding=explicit)
