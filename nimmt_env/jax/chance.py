@@ -21,7 +21,7 @@ def table_key(key: Array) -> Array:
     words = jax.random.key_data(key)
     if words.ndim != 1:
         raise ValueError(f"This takes one key, not a batch of {words.shape[:-1]}. Use jax.vmap.")
-    threefry = jax.random.wrap_key_data(jnp.resize(words, 2), impl="threefry2x32")
+    threefry = jax.random.wrap_key_data(jnp.resize(words, (2,)), impl="threefry2x32")
     return jax.random.bits(reduce(jax.random.fold_in, words[2:], threefry), (2,), jnp.uint32)
 
 
