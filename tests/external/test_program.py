@@ -12,6 +12,7 @@ from support.commands import bot
 from support.paths import ROOT
 
 NODE = f"cmd:node {shlex.quote(str(ROOT / 'examples' / 'bot.js'))}"
+PYTHON = f"cmd:{shlex.quote(sys.executable)} -S -c"
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
 PROGRAM = """
     import json, sys, time
@@ -85,8 +86,12 @@ def test_a_fault_costs_one_move(tmp_path, fault, message):
         ("cmd:", ValueError, "names no program"),
         ("cmd:no-such-program-here", ValueError, "names no program"),
         ("cmd:sh 'x", ValueError, "Check its quotes"),
-        ("cmd:true", AgentError, "did not start: it exited with status 0"),
-        ("""cmd:echo '{"protocol": 2}'""", AgentError, '"protocol": 1'),
+        (f"{PYTHON} pass", AgentError, "did not start: it exited with status 0"),
+        (
+            f"{PYTHON} 'import json; print(json.dumps(dict(protocol=2)))'",
+            AgentError,
+            '"protocol": 1',
+        ),
     ],
 )
 def test_a_program_that_cannot_start(spec, error, message):

@@ -106,6 +106,15 @@ def test_redirected_output_is_utf8(monkeypatch):
     assert file.buffer.getvalue().decode() == "Łucja ± 1"
 
 
+@pytest.mark.parametrize("legacy", [False, True])
+def test_the_old_console_is_sent_no_escape_codes(monkeypatch, legacy):
+    monkeypatch.setattr("rich.console.detect_legacy_windows", lambda: legacy)
+    monkeypatch.setattr("rich.console.Console.is_terminal", True)
+    monkeypatch.setenv("TERM", "xterm")
+    common.console(file=(file := io.StringIO())).print("Agent", style="bold")
+    assert ("\x1b" in file.getvalue()) != legacy
+
+
 @pytest.mark.parametrize("where", ["--isolate", "--workers=2"])
 def test_a_code_page_makes_no_print_a_fault(monkeypatch, tmp_path, where):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")

@@ -101,7 +101,16 @@ def too_few_games(records: Path, games: int) -> ValueError:
 
 def console(stderr: bool = False, file: TextIO | None = None) -> Console:
     """A console that prints users' text as it is, never as markup."""
-    return Console(stderr=stderr, file=file, markup=False, emoji=False, highlight=False)
+    # In the old console of Windows, Rich can colour only the standard streams themselves.
+    plain = file is not None and Console().legacy_windows
+    return Console(
+        stderr=stderr,
+        file=file,
+        color_system=None if plain else "auto",
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )
 
 
 def _say(kind: str, message: object) -> None:

@@ -10,6 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import wait
 from contextlib import redirect_stdout, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -84,6 +85,8 @@ def _in_processes(function: Callable[..., Any], jobs: Sequence[Job], workers: in
             while done < len(jobs):
                 for job in jobs[done + len(running) : done + 4 * workers]:
                     running.append(pool.submit(function, *job))
+                while not running[0].done():  # on Windows, Ctrl-C cannot end a wait
+                    wait([running[0]], timeout=0.2)
                 yield running.popleft().result()
                 done, deaths = done + 1, 0
         except BrokenProcessPool as error:

@@ -107,7 +107,7 @@ class Program:
         assert process
         try:
             process.send(json.dumps(message, separators=(",", ":")).encode() + b"\n")
-            line = process.line(limit)
+            line = process.line(limit).strip()
         except KeyboardInterrupt:
             process.kill()
             raise
