@@ -86,7 +86,7 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def remove_drafts(folder: Path, pattern: str = "*") -> None:
+def remove_drafts(folder: Path, pattern: str) -> None:
     """Those that `atomic` left when it was killed while writing files of this pattern."""
     for draft in folder.glob(f".{pattern}.????????.part"):
         draft.unlink()

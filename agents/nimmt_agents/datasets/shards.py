@@ -24,7 +24,7 @@ Plan = dict[str, Any]
 
 
 def _resumable(path: Path) -> ResumableFolder:
-    return ResumableFolder(path, "data set", "writing a data set")
+    return ResumableFolder(path, "data set", "writing a data set", ["*.parquet"])
 
 
 def _planned(folder: Path, plan: Plan) -> dict[Path, range]:

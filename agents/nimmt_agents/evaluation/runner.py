@@ -16,10 +16,9 @@ from nimmt_agents.evaluation.entries import Entry, Spec
 from nimmt_agents.evaluation.originals import note_deals, require_new_deals
 from nimmt_agents.evaluation.progress import Meter
 from nimmt_agents.evaluation.record_file import record_file
-from nimmt_agents.evaluation.saved import Saved, default_seed
+from nimmt_agents.evaluation.saved import Saved, default_seed, resumable
 from nimmt_agents.evaluation.workers import Workers
 from nimmt_agents.external.isolated import Hosts
-from nimmt_agents.resuming.folder import ResumableFolder
 from nimmt_env import AgentError, Lineup, Rules
 from nimmt_env.plumbing import listed, once_each, revised, watch_files, whole
 
@@ -153,7 +152,7 @@ class Runner:
     def _saved(self, stack: ExitStack, blocks: Sequence[Block]) -> Saved | None:
         if not self._out:
             return None
-        folder = stack.enter_context(ResumableFolder(self._out, "run", "playing"))
+        folder = stack.enter_context(resumable(self._out))
         return Saved(folder, self._entries, blocks, bool(self._record), self._hosts)
 
     def _in_order(

@@ -21,6 +21,10 @@ VERSION = 2
 _PLAN, _BLOCK, _PLAN_FILE = "nimmt-arena", "nimmt-block", "arena.json"
 
 
+def resumable(folder: Path) -> ResumableFolder:
+    return ResumableFolder(folder, "run", "playing", [_PLAN_FILE, "block-*.npz"])
+
+
 class Saved:
     """It refuses a folder that holds any other run, so that no table mixes two."""
 

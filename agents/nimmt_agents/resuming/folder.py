@@ -20,12 +20,14 @@ class ResumableFolder:
     """Entering it takes the lock, removes a killed process's drafts, and watches agents' files.
 
     `holds` names its contents, as in "data set", and `work` what is done in it, as in "training".
+    `files` are the patterns of those that it writes: other drafts may be another process's.
     """
 
-    def __init__(self, path: Path, holds: str, work: str) -> None:
+    def __init__(self, path: Path, holds: str, work: str, files: Sequence[str]) -> None:
         if path.exists() and not path.is_dir():
             raise ValueError(f"{path} is a file. Name a folder for the {holds}.")
         self.path, self._holds, self._work = path.absolute(), holds, work
+        self._files = FINGERPRINTS, *files
         self._agents: dict[Any, Any] = {}  # by spec: the digests of its code, and its probe
         self._code: dict[str, str | None] = {}  # by path
         self._saved = ""
@@ -34,7 +36,8 @@ class ResumableFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             stack.enter_context(locked(self.path, self._work))
-            remove_drafts(self.path)
+            for pattern in self._files:
+                remove_drafts(self.path, pattern)
             self._opened = stack.enter_context(watch_files())
             self._stack = stack.pop_all()
         return self

@@ -11,7 +11,7 @@ from nimmt_agents.resuming.folder import ResumableFolder
 from nimmt_env import Lineup
 from nimmt_env.plumbing import contents
 from nimmt_training.league.members import ROLES
-from nimmt_training.runs.checkpoint import Run
+from nimmt_training.runs.checkpoint import AGENT, CHECKPOINT, CURVE, MODEL, Run
 from nimmt_training.runs.config import Config
 
 
@@ -40,7 +40,8 @@ def at_origin(folder: Path, run: Run) -> Iterator[None]:
 
 
 def resumable(folder: Path) -> ResumableFolder:
-    return ResumableFolder(folder, "run", "training")
+    files = CHECKPOINT, AGENT, MODEL, CURVE, "config.json", "progress.csv"
+    return ResumableFolder(folder, "run", "training", files)
 
 
 def require_same_agents(folder: ResumableFolder, run: Run) -> None:
