@@ -1,6 +1,6 @@
 """Unless it is stateless, no instance is ever shown a deal that it has seen."""
 
-import importlib
+import importlib.util
 import random
 import sys
 import threading
@@ -117,6 +117,9 @@ JOBS = {
     ),
 }
 
+if not importlib.util.find_spec("pyarrow"):  # as in the environment of the newest Python
+    del JOBS["data set"]
+
 
 @pytest.fixture
 def recorder(tmp_path, monkeypatch):
@@ -147,9 +150,8 @@ def test_no_instance_meets_a_deal_twice(recorder, form):
     module, sightings = recorder
     agent = FORMS[form](module)  # one for all the jobs, which share their deals
     for name, job in JOBS.items():
-        if name != "data set" or importlib.util.find_spec("pyarrow"):
-            job(agent, seed=seed, players=players, rotate=rotate, hand_size=1)
-            assert (name, sightings()) == (name, {"new"})
+        job(agent, seed=seed, players=players, rotate=rotate, hand_size=1)
+        assert (name, sightings()) == (name, {"new"})
 
 
 @pytest.mark.parametrize("where", [{"workers": 2}, {"isolate": True}])
@@ -190,15 +192,17 @@ def test_one_that_cannot_be_copied_plays_only_deals_that_are_new_to_it(recorder)
     module, sightings = recorder
     agent, options = module.Locked(), {"seed": 0, "players": 3, "hand_size": 1}
     for name, job in JOBS.items():
-        if name != "data set" or importlib.util.find_spec("pyarrow"):
+        if name != "entrant":
             with pytest.raises(ValueError, match=r"meet a deal twice.*_thread\.lock.*stateless"):
-                job(agent, rotate=name == "entrant", **options)
+                job(agent, rotate=True, **options)
     assert not agent.seen
-    evaluate(agent, deals=2, rotate=False, **options)
+    assert not evaluate(agent, deals=2, **options).conditions.rotate
     with pytest.raises(ValueError, match=r"played these deals before.*another seed"):
-        evaluate(agent, "random", deals=3, rotate=False, **options)
-    ladder([agent, "random", "greedy"], 1, **options | {"seed": 1})
-    assert (len(agent.seen), sightings()) == (6 + 48, {"new"})
+        evaluate(agent, "random", deals=3, **options)
+    del options["seed"]
+    seeds = [evaluate(agent, deals=2, **options).seed for _ in range(2)]
+    seeds.append(ladder([agent, "random", "greedy"], 1, **options).seed)
+    assert (len(set(seeds)), len(agent.seen), sightings()) == (3, 3 * 6 + 48, {"new"})
 
 
 def test_a_large_or_connected_model_is_not_copied(monkeypatch):
@@ -213,12 +217,10 @@ def test_a_large_or_connected_model_is_not_copied(monkeypatch):
     monkeypatch.setattr(entries, "_MAX_COPY", 10**6)
     for part, cause in [(np.zeros(10**6), "over 1 MB"), (threading.Lock(), "lock")]:
         client = Client(part)
-        with pytest.raises(ValueError, match=cause):
-            evaluate(TextAgent(client.complete), deals=2, hand_size=2)
-        evaluate(TextAgent(client.complete), deals=2, hand_size=2, rotate=False)
+        evaluate(TextAgent(client.complete), deals=2, seed=0, hand_size=2)
         assert client.calls >= 8
-        with pytest.raises(ValueError, match="before"):
-            evaluate(TextAgent(client.complete), deals=2, hand_size=2, rotate=False)
+        with pytest.raises(ValueError, match=f"before.*{cause}"):
+            evaluate(TextAgent(client.complete), deals=2, seed=0, hand_size=2)
 
 
 @pytest.mark.parametrize(

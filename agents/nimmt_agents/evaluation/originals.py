@@ -1,7 +1,7 @@
 """A live agent that cannot be copied. It plays itself, so it must never meet a deal twice."""
 
 import weakref
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +30,11 @@ class Original:
     code: Any
     reason: str  # why it cannot be copied
 
+    @property
+    def seeds(self) -> Collection[int]:
+        """Those whose deals it has played."""
+        return _dealt.get(id(self.code), {})
+
     def refusal(self, fault: str, remedy: str) -> ValueError:
         return ValueError(
             f"Agent {self.name!r} {fault}, and might remember the cards, since it cannot be copied "
@@ -47,12 +52,9 @@ def require_new_deals(seats: Seats) -> None:
         held.setdefault((id(original.code), seed), (original, []))[1].append(deals)
     for (code, seed), (original, parts) in held.items():
         if len(np.unique(deals := np.concatenate(parts))) < len(deals):
-            raise original.refusal(
-                "would meet a deal twice",
-                "give it one seat of each deal, as evaluate does with rotate=False",
-            )
+            raise original.refusal("would meet a deal twice", "evaluate it alone")
         if np.isin(deals, _dealt.get(code, {}).get(seed, ())).any():
-            raise original.refusal("has played these deals before", "give another seed")
+            raise original.refusal("has played these deals before", "give another seed, or none")
 
 
 def note_deals(seats: Seats) -> None:

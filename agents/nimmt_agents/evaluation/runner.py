@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, chdir, closing
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -56,6 +56,7 @@ class Runner:
         self._workers, self._progress = Workers(workers, ray), progress
         self._record, self._out = (None if p is None else Path(p).absolute() for p in (record, out))
         self.seed = default_seed(self._out, SEED) if seed is None else whole("seed", seed, 0)
+        self._any_seed = seed is None
         self._lineup, self._hosts, self._folder = Lineup(), Hosts(), Path.cwd()
 
     @classmethod
@@ -92,7 +93,15 @@ class Runner:
                 "With out=, name every agent by a spec such as 'bot.py:play': a later run could "
                 "not tell whether a live object is still the same."
             )
+        originals = [each.original for each in self._entries if each.original]
+        while self._any_seed and any(self.seed in each.seeds for each in originals):
+            self.seed += 1
         return entry
+
+    def stop_rotating(self) -> None:
+        self.conditions = replace(self.conditions, rotate=False)
+        for entry in self._entries:
+            entry.conditions = self.conditions
 
     def enter_rival(self, spec: Spec, found: bool = False) -> Entry:
         """Under a name of its own. One that was `found` in a folder was typed by nobody."""
