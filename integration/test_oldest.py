@@ -1,6 +1,7 @@
 """The envs and the commands, with every core dependency at its lower bound and no extra."""
 
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -16,6 +17,7 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 from pettingzoo import test as checkers
 from PIL import Image
@@ -46,10 +48,14 @@ def test_the_installed_version_is_the_declared_lower_bound(needed):
     assert Version(version(needed.name)) == Version(bound.version)
 
 
-def test_the_fast_extra_is_pinned_at_its_lower_bound():
-    (needed,) = PROJECT["optional-dependencies"]["fast"]
-    pins = (ROOT / "integration" / "constraints-oldest.txt").read_text().splitlines()
-    assert needed.replace(">=", "==") + ".0" in pins
+@pytest.mark.parametrize("extra", sorted(PROJECT["optional-dependencies"].keys() - {"dev"}))
+def test_an_extra_is_pinned_at_its_lower_bounds(extra):
+    files = (ROOT / "integration" / name for name in ("constraints-oldest.txt", "integration.mk"))
+    pins = re.findall(r"([\w-]+)==(\d\S*)", "".join(file.read_text() for file in files))
+    pinned = {canonicalize_name(name): Version(number) for name, number in pins}
+    for needed in map(Requirement, PROJECT["optional-dependencies"][extra]):
+        (bound,) = needed.specifier
+        assert pinned[canonicalize_name(needed.name)] == Version(bound.version), needed
 
 
 def test_no_extra_is_installed():
