@@ -178,6 +178,7 @@ def test_one_retry_and_then_a_fault(rng):
 def test_a_forced_move_is_not_asked():
     prompts = []
     agent = TextAgent(lambda prompt: prompts.append(prompt) or first_move(prompt))
+    agent.stateless = True  # or copies of it would play, and keep the prompts
     options = {"deals": 2, "players": 2, "row_choice": "cheapest"}
     assert evaluate(agent, **options).margin == evaluate("lowest", **options).margin
     assert len(prompts) == 4 * 9
