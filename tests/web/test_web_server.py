@@ -50,8 +50,10 @@ def test_the_page_names_no_other_site_and_writes_no_markup():
 def test_it_listens_on_loopback_and_names_a_port_in_use():
     with serving() as url:
         port = urlsplit(url).port
-        (server,) = (each for each in psutil.Process().children() if "web" in each.cmdline())
-        assert [tuple(each.laddr) for each in server.net_connections()] == [("127.0.0.1", port)]
+        family = psutil.Process().children(recursive=True)  # on Windows, launchers come between
+        servers = [each for each in family if "web" in each.cmdline()]
+        sockets = [tuple(socket.laddr) for each in servers for socket in each.net_connections()]
+        assert sockets == [("127.0.0.1", port)]
         assert re.search(
             rf"port {port}: .* Give another --port", nimmt("web", "--port", port).stderr
         )

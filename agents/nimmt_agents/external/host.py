@@ -1,6 +1,7 @@
 """The inside of an isolated agent's process. It reads pickled requests, and answers in lines.
 
-An answer is `.` when the work begins, a line of JSON for each move or file, and a JSON object.
+An answer is `.` when the work begins, a line of JSON for each move or file, a list for each file
+that the agent has opened, and a JSON object.
 """
 
 import json
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env import AgentError, Entrant, Lineup, Rules, View
-from nimmt_env.plumbing import unpack
+from nimmt_env.plumbing import OpenedFiles, unpack, watch_files
 
 Reply = dict[str, Any]
 ERRORS = (AgentError, ValueError, TypeError)  # those that keep their kind on the way out
@@ -31,6 +32,12 @@ class Host:
 
     def tell(self, action: int) -> None:
         os.write(self._replies, b"%d\n" % action)
+
+    def list_files(self, opened: OpenedFiles) -> None:
+        """A line each, since lines are limited in length."""
+        for kind, files in opened.to_dict().items():
+            for file in files:
+                self.say(json.dumps([kind, file]))
 
     def load(self, name: str, source: str | bytes, folder: Path, rules: Rules, key: int) -> Reply:
         os.chdir(folder)
@@ -85,8 +92,10 @@ def serve(requests: int, replies: int) -> None:
         while file.peek(1):
             method, *given = pickle.load(file)
             host.say(".")
-            try:
-                reply = getattr(host, method)(*given)
-            except ERRORS as error:
-                reply = _failure(error)
+            with watch_files() as opened:
+                try:
+                    reply = getattr(host, method)(*given)
+                except ERRORS as error:
+                    reply = _failure(error)
+            host.list_files(opened)
             host.say(json.dumps(reply))

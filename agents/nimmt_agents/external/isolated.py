@@ -18,7 +18,7 @@ from nimmt_agents.external.host import ERRORS, Reply
 from nimmt_agents.external.limits import LimitError
 from nimmt_agents.external.process import ONE_THREAD, LostError, Process
 from nimmt_env import AgentError, Rules, View
-from nimmt_env.plumbing import Array
+from nimmt_env.plumbing import Array, OpenedFiles
 
 # The pipes move aside before anything is imported, so that no print or input() can touch them.
 # The host is run by its path, which spares the time to import the rest of this package.
@@ -142,12 +142,18 @@ class Isolated:
         self, request: tuple[Any, ...], limit: float | None, told: list[Any], moves: int = 1
     ) -> Reply:
         """The clock starts once the request has arrived, and again after each line."""
+        opened = OpenedFiles().to_dict()
         try:
             self._process.send(pickle.dumps(request), moves)
             self._process.line(max(self._start, _CLOSE_SECONDS))
             while not (told and isinstance(told[-1], dict)):
                 lines = self._process.lines(limit, many=len(told) + 64 < moves)
-                told += json.loads(b"[%b]" % b",".join(lines))
+                for said in json.loads(b"[%b]" % b",".join(lines)):
+                    if isinstance(said, list):
+                        opened[said[0]].append(said[1])
+                    else:
+                        told.append(said)
+            OpenedFiles.from_dict(opened).report()
             return told.pop()
         except BaseException as error:
             self._process.kill()  # it is in the middle of an answer
