@@ -6,16 +6,30 @@ import json
 import os
 import secrets
 import stat
-from collections.abc import Iterator
+import sys
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import IO, BinaryIO, TypeVar
+
+T = TypeVar("T")
+_RETRIES = 20 if sys.platform == "win32" else 0
+
+
+def _when_free(attempt: Callable[[], T]) -> T:
+    """Windows refuses while a reader or a virus scanner has a file open, or a writer its lock."""
+    for _ in range(_RETRIES):
+        with suppress(PermissionError):
+            return attempt()
+        time.sleep(0.05)
+    return attempt()
 
 
 def open_text(path: str | os.PathLike[str], errors: str = "strict") -> io.TextIOWrapper:
     """A file in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
     raw = Path(path).open("rb")  # noqa: SIM115  # the wrapper closes it
-    return io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors)
+    return io.TextIOWrapper(raw, json.detect_encoding(_when_free(lambda: raw.peek(4))), errors)
 
 
 def check_writable(path: str | os.PathLike[str]) -> Path:
@@ -81,7 +95,13 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        try:
+            _when_free(lambda: draft.replace(target))
+        except PermissionError as error:
+            advice = (
+                f"Cannot replace {target}: {error.strerror}. Close any program that has it open."
+            )
+            raise PermissionError(error.errno, advice) from error
     finally:
         draft.unlink(missing_ok=True)
 

@@ -2,8 +2,8 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from itertools import chain
 from typing import TypeVar
 
@@ -26,7 +26,8 @@ def read_records(path: Source, *, skip_bad: bool = False) -> Iterator[Record]:
 
     A bad game raises RecordError when it is reached. With `skip_bad` it is a warning instead.
     """
-    yield from without_errors(chain.from_iterable(read_batches(path)), skip_bad)
+    with closing(read_batches(path)) as found:  # or an error would keep the file open
+        yield from without_errors(chain.from_iterable(found), skip_bad)
 
 
 def without_errors(found: Iterable[T | RecordError], skip_bad: bool) -> Iterator[T]:
@@ -39,7 +40,7 @@ def without_errors(found: Iterable[T | RecordError], skip_bad: bool) -> Iterator
             raise each from None
 
 
-def read_batches(path: Source) -> Iterator[list[Found]]:
+def read_batches(path: Source) -> Generator[list[Found], None, None]:
     """The games and the faults of a file, in order."""
     for passages in batches(path):
         readings = [_Reading(path, passage) for passage in passages]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice
@@ -50,8 +51,9 @@ def read_transitions(
 ) -> Iterator[Transition]:
     """Every step of every game in a file. The options are the envs'. A bad game gives no step."""
     replay = _Replay(observation, actions, reward)
-    runs = chain.from_iterable(map(replay.runs, read_batches(path)))
-    yield from without_errors(chain.from_iterable(map(replay.in_order, runs)), skip_bad)
+    with closing(read_batches(path)) as found:
+        runs = chain.from_iterable(map(replay.runs, found))
+        yield from without_errors(chain.from_iterable(map(replay.in_order, runs)), skip_bad)
 
 
 class _Step(NamedTuple):

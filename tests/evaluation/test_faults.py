@@ -31,7 +31,7 @@ FAULTS = {
     "sys.exit()": r"called exit\(\)",
     "return 999": "returned 999",
     "os._exit(0)": "exited with status 0",
-    "ctypes.string_at(0)": "crashed: Segmentation fault",
+    "ctypes.string_at(0)": "(crashed: Segmentation fault|access violation)",
     "while True: pass": "gave no answer within 1 s",
     "while True: print('x' * 999)": "flooded its output",
 }

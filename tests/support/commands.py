@@ -23,7 +23,7 @@ def serving(*arguments, command=NIMMT, cwd=None):
             yield re.search(r"http://\S+", server.stdout.readline())[0]
         finally:
             server.terminate()
-    assert server.returncode == 0
+    assert server.returncode == 0 or sys.platform == "win32"  # there, terminate is a kill
 
 
 def bot(path, source, attribute="play"):

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -96,13 +96,17 @@ def _draft(root: Path, dataset_id: str) -> Iterator[Path]:
     """An empty folder that Minari does not list. It replaces what a killed export has left."""
     hidden = root / f".{dataset_id.replace('/', '.')}.part"
     hidden.mkdir(exist_ok=True)
-    with locked(hidden, "exporting"):
-        try:
-            shutil.rmtree(draft := hidden / "draft", ignore_errors=True)
-            draft.mkdir()
-            yield draft
-        finally:
-            shutil.rmtree(hidden, ignore_errors=True)
+    try:
+        with locked(hidden, "exporting"):
+            try:
+                shutil.rmtree(draft := hidden / "draft", ignore_errors=True)
+                draft.mkdir()
+                yield draft
+            finally:
+                shutil.rmtree(hidden, ignore_errors=True)
+    finally:
+        with suppress(OSError):  # on Windows, the lock's file kept it until now
+            hidden.rmdir()
 
 
 def _in_runs(columns: dict[str, Array], plan: dict[str, Any]) -> Iterator[tuple[int, list[Any]]]:

@@ -21,7 +21,9 @@ def bots_in(folder: Path) -> list[str]:
 
 
 def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "_")))
+    """Sorted as text: Windows would sort paths regardless of case, and so seat them otherwise."""
+    paths = (path for path in folder.iterdir() if not path.name.startswith((".", "_")))
+    return sorted(paths, key=str)
 
 
 def _main_spec(folder: Path) -> str | None:

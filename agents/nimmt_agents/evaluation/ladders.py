@@ -90,7 +90,7 @@ def _expanded(given: Sequence[Spec]) -> tuple[list[Spec], list[str]]:
         if isinstance(spec, str | os.PathLike) and _is_folder(spec):
             specs += (inside := bots_in(Path(spec).expanduser()))
             found += inside
-        elif isinstance(spec, str) and spec.endswith("/") and not spec.startswith("cmd:"):
+        elif isinstance(spec, str) and spec.endswith(("/", os.sep)) and not spec.startswith("cmd:"):
             raise ValueError(f"There is no folder {spec}. Check the path.")
         else:
             specs.append(spec)

@@ -128,7 +128,7 @@ def benchmark(
 
 def _shipped(suite: str, matches: list[Match]) -> dict[str, tuple[Result, ...]]:
     """Stored, since playing them would take far longer. benchmarks/scorecards.py writes them."""
-    stored = json.loads((files(__package__) / "scorecards.json").read_text())
+    stored = json.loads((files(__package__) / "scorecards.json").read_bytes())
     return {
         name: tuple(
             line.result(name, match.deals, match.seed, **dict(zip(FIGURES, figures, strict=True)))
