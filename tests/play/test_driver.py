@@ -1,5 +1,7 @@
 """The driver, and the optional methods of an agent wherever agents play."""
 
+from contextlib import chdir
+
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -149,13 +151,15 @@ def test_training_shows_and_closes_its_opponents(tmp_path, made, policy):
     assert {agent.closed for agent in made} == {1}
 
 
-def test_play_shows_and_closes_opponents_and_adviser(made):
-    command = "play --against support.spy:Spy --adviser support.spy:Spy --players 2 --rounds 2"
+def test_play_shows_and_closes_opponents_and_adviser(tmp_path):
+    agent = f"{spy.__file__}:Spy,log={(log := tmp_path / 'log').name}"
+    command = f"play --against {agent} --adviser {agent} --players 2 --rounds 2"
     typed = "?\n?\n\n\n"
     small = "--hand-size 1 --row-choice cheapest"
-    shown = CliRunner().invoke(app, f"{command} {small}".split(), typed).output
+    with chdir(tmp_path):
+        shown = CliRunner().invoke(app, f"{command} {small}".split(), typed).output
     assert "Game over" in shown
-    assert [(len(a.decisions), len(a.rounds), a.closed) for a in made] == [(2, 2, 1)] * 2
+    assert log.read_text().split() == ["2", "2"]  # the rounds that each had seen when it was closed
 
 
 @pytest.mark.parametrize(

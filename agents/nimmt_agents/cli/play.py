@@ -53,9 +53,12 @@ def play(
     tables, out = Tables.deal(1, seed, rules=rules, backend="numpy"), common.console()
     lineup = context.with_resource(Lineup())
     strongest = best_player(rules)
-    opponents = lineup.opponents(against or strongest, rules)
+    opponents = [
+        each if each.stateless or not seat else lineup.add(each.name, rules, fresh=True)
+        for seat, each in enumerate(lineup.opponents(against or strongest, rules))
+    ]  # so that none holds two hands
     names = ["you", *(entrant.name for entrant in opponents)]
-    person = Person(names, lineup.add(adviser or strongest, rules), seed)
+    person = Person(names, lineup.add(adviser or strongest, rules, fresh=True), seed)
     if record:
         record_games(tables, record, lambda table: names)
 

@@ -14,6 +14,7 @@ from werkzeug.exceptions import Conflict, NotFound
 
 from nimmt_agents.advice.options import options
 from nimmt_agents.advice.witness import Witness
+from nimmt_agents.evaluation.entries import shipped
 from nimmt_agents.web.frames import Json, frames, moves
 from nimmt_agents.web.opponents import Opponent
 from nimmt_agents.web.roster import Roster
@@ -31,13 +32,19 @@ class Game:
     def __init__(self, tables: Tables, roster: Roster, keys: Sequence[str], seed: int) -> None:
         rules, rng = tables.rules, np.random.default_rng(seed)
         with ExitStack() as stack:
-            seeds = {key: int(rng.integers(2**63)) for key in keys}
+            # A user's agent gets one hand. The shipped ones keep their seats apart.
+            posts = [(key, None if key in shipped() else seat) for seat, key in enumerate(keys)]
+            seeds = {post: int(rng.integers(2**63)) for post in posts}
             hired = {
-                key: stack.enter_context(closing(Opponent(roster, key, rules, seeds[key])))
-                for key in seeds
+                post: stack.enter_context(closing(Opponent(roster, post[0], rules, seeds[post])))
+                for post in seeds
             }
             self.close = stack.pop_all().close
-        self._tables, self._person, self._others = tables, Witness(), [hired[key] for key in keys]
+        self._tables, self._person, self._others = (
+            tables,
+            Witness(),
+            [*map(hired.__getitem__, posts)],
+        )
         self._driver = Driver(tables, [self._person, *self._others], rng)
         self.lock = threading.Lock()
         self._step, self._log, self._record = 0, list[str](), list[str]()
