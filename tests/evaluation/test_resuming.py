@@ -214,6 +214,19 @@ def test_a_project_can_move_with_its_folder(tmp_path, monkeypatch):
     assert evaluate("bot.py:play", deals=2, out="run") == result
 
 
+def test_a_run_goes_on_from_another_folder_and_still_watches_its_own_files(tmp_path, monkeypatch):
+    for place in ("here", "there"):
+        spec = bot(tmp_path / place / "bot.py", HEAD + READERS["on loading"])
+        (weights := tmp_path / place / "weights.txt").write_text("0")
+    monkeypatch.chdir(tmp_path / "there")
+    result = evaluate(spec, deals=2, out=tmp_path / "run")
+    monkeypatch.chdir(tmp_path / "here")
+    assert evaluate(spec, deals=2, out=tmp_path / "run") == result
+    weights.write_text("-1")
+    with pytest.raises(ValueError, match=r"there.weights\.txt differs"):
+        evaluate(spec, deals=2, out=tmp_path / "run")
+
+
 def test_a_folder_without_fingerprints_is_checked_by_its_games(tmp_path, monkeypatch):
     def run(weights):
         monkeypatch.setenv("WEIGHTS", weights)

@@ -26,9 +26,7 @@ File = str | os.PathLike[str]
 Part = TypeVar("Part")
 Outcome = TypeVar("Outcome")
 Plan = Callable[[Sequence[Block]], Sequence[Block]]  # the blocks to play, after those given
-SEED = (
-    6_104_000_066  # the default. It is above 2**32, so that no training is likely to have used it
-)
+SEED = 6_104_000_066  # the default: above 2**32, where few seeds of training are
 _CONDITIONS = [field.name for field in fields(Conditions)]
 _OPTIONS = ("opponents", "deals", "seed", "rules", "workers", "ray", "record", "out", "progress")
 

@@ -10,7 +10,7 @@ from nimmt_agents.evaluation.entries import Entry
 from nimmt_agents.external.isolated import Hosts
 from nimmt_agents.resuming.probes import differ, probe
 from nimmt_env import Rules
-from nimmt_env.plumbing import OpenedFiles, atomic, digests, locked, remove_drafts, watch_files
+from nimmt_env.plumbing import atomic, digests, locked, remove_drafts, watch_files
 
 FORMAT, VERSION = "nimmt-fingerprints", 1
 FINGERPRINTS = ".fingerprints.json"
@@ -30,7 +30,7 @@ class ResumableFolder:
         self._files = FINGERPRINTS, *files
         self._agents: dict[Any, Any] = {}  # by spec: the digests of its code, and its probe
         self._code: dict[str, str | None] = {}  # by path
-        self._saved = ""
+        self._origin, self._saved = Path.cwd(), ""
 
     def __enter__(self) -> Self:
         self.path.mkdir(parents=True, exist_ok=True)
@@ -67,7 +67,7 @@ class ResumableFolder:
         """
         self._origin = Path.cwd()
         self._opened.read.clear()  # the stored ones are checked first, for a clearer message
-        if known := begun and self._read():
+        if known := begun and self._read(entries):
             self.require_files()
         for spec, entry in {entry.spec: entry for entry in entries if entry.reloads}.items():
             self._code |= {} if entry.program else entry.digests  # a command may name its own log
@@ -95,18 +95,23 @@ class ResumableFolder:
         """Call it before saving any work, so that the files behind that work are on record."""
         inputs = {self._relative(path): digest for path, digest in self._opened.inputs().items()}
         data = {"format": FORMAT, "version": VERSION, "agents": self._agents, "inputs": inputs}
+        data |= {"origin": str(self._origin)} if inputs else {}
         if self._agents and (text := json.dumps(data, indent=1)) != self._saved:
             with atomic(self.path / FINGERPRINTS) as file:
                 file.write(text.encode())
             self._saved = text
 
-    def _read(self) -> bool:
+    def _read(self, entries: Sequence[Entry]) -> bool:
+        """A file is sought from the current folder, unless the agents still read the old one."""
         if not (path := self.path / FINGERPRINTS).exists():
             return False
         stored = read_json(path, VERSION, "Delete it.")
         self._agents = stored["agents"]
-        inputs = {(str(self._origin / name), digest) for name, digest in stored["inputs"].items()}
-        self._opened.update(OpenedFiles(inputs))
+        loaded = {Path(file) for entry in entries for file, _ in entry.opened.read}
+        names = (name for name in stored["inputs"] if not Path(name).is_absolute())
+        stayed = any(Path(stored["origin"], name) in loaded for name in names)
+        origin = Path(stored["origin"]) if stayed else self._origin
+        self._opened.read |= {(str(origin / name), sha) for name, sha in stored["inputs"].items()}
         return True
 
     def _relative(self, path: str) -> str:
