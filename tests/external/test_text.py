@@ -45,6 +45,12 @@ STATED = [
     'Y is risky.\n```json\n{\n  "why": "Hm. I choose Y. {No}.",\n  "move": "X"\n}\n```',
     "I choose Y.</think>\nX",
     "X<|im_end|>",
+    "X</s>",
+    "Y is risky. <answer>X</answer>",
+    "<answer>Y is risky, so I choose X.</answer>",
+    "Y is risky.\n\n$$\\boxed{X}$$",
+    "Final answer:\n\\[\n\\boxed{X}\n\\]",
+    "1. Y is risky.\n2. I choose X.",
 ]
 NOT_STATED = [
     "",
@@ -79,6 +85,12 @@ NOT_STATED = [
     '{"move": "X"} would be bad.',
     '{"why": "Hm. I choose X. But',
     "X, Y",
+    "I choose X. Actually, 999 is better.",
+    "I choose X. No, I will play the highest card instead.",
+    "I choose X. Flipped.",
+    '{"move": "X", "flip": true}',
+    "Avoid \\boxed{X}",
+    "<s>I choose X</s>",
 ]
 BLOCKS = [
     *((f"<{tag}>", f"</{tag}>") for tag in ("think", "Thinking", "scratch_pad", "seed:think")),
@@ -86,6 +98,7 @@ BLOCKS = [
     ("[THINK]", "[/THINK]"),
     ("◁think▷", "◁/think▷"),
     ("```thinking", "```"),
+    ("Thinking...", "...done thinking.\n"),
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
 ]
@@ -137,6 +150,7 @@ def test_reasoning_is_not_read(opens, closes):
         ("I choose 5.5", None),
         ("5*5", None),
         ("-5", None),
+        ("Final answer:\n5. Play the highest card", None),
         ("5 (55)", None),
     ],
 )
@@ -151,6 +165,7 @@ def test_the_spellings_of_a_card(reply, move):
         ("b", "B"),
         ("I choose row a", "A"),
         ("I choose a cheap row", None),
+        ("I choose a\ncheap row", None),
         ("I choose a 1-bullhead row: C.", None),
         ("I'll take a 1-point hit from row C.", None),
         ("I\u2019d go for the cheapest.", None),

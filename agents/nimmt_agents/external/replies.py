@@ -7,25 +7,32 @@ from nimmt_env import Phase, Seat
 
 # It shows no placeholder for the move, which a small model would copy.
 FORMS = (
-    'State one of the listed moves: alone, or after "Final answer:", or as "move" in a JSON '
-    'object, or after "I choose". Any reasoning must come before that.'
+    'On a line of its own, state one of the listed moves: alone, or after "Final answer:", or as '
+    '"move" in a JSON object, or after "I choose". Any reasoning must come before that.'
 )
 
 # Other ways to write <think> and </think>.
 _OPENS = re.compile(
     r"[\[◁](?:think|thinking|thought|reasoning)[\]▷]"
-    r"|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|?>(?:analysis|thought)",
+    r"|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|?>(?:analysis|thought)"
+    r"|\AThinking\.\.\.\n",
     re.I,
 )
 _CLOSES = re.compile(
     r"[\[◁]/(?:think|thinking|thought|reasoning)[\]▷]"
-    r"|<\|(?:end_of_thought|end_thinking)\|>|<\|channel\|>final|<channel\|>",
+    r"|<\|(?:end_of_thought|end_thinking)\|>|<\|channel\|>final|<channel\|>"
+    r"|\.\.\.done thinking\.",
     re.I,
+)
+# Other ways to write "Final answer:".
+_ANSWER = re.compile(
+    r"<(?:final_)?answer>(?=\s*\w+ ?\w*\s*</)|^[ $]*(?:\\\[)?(?=\s*\\boxed\{)", re.I | re.M
 )
 _ATTRIBUTES = r"(?: [\w-]+=[^<>\n]*)? ?"
 _MARKUP = re.compile(
     r"</?(?:b|i|u|em|strong|mark|code|pre|span|p|div|br|h\d|(?:final_)?answer|move|output|response)"
-    rf"{_ATTRIBUTES}/?>|<\|\w+\|>|\\(?:boxed|text\w*|math\w*)\{{|\\[][()]|^ *[#>-]+ |[*$]",
+    rf"{_ATTRIBUTES}/?>|<\|\w+\|>|</s>\s*\Z"
+    r"|\\(?:boxed|text\w*|math\w*)\{|\\[][()]|^ *[#>-]+ |[*$]",
     re.I | re.M,
 )
 # Any tag that is not markup holds reasoning. A chat template may have opened it in the prompt.
@@ -39,10 +46,12 @@ _OBJECT = re.compile(r"^[ `]*(?=\{)", re.M)
 _WRAPPING = re.compile(r"[_`\"\u201c\u201d}]|\B['\u2018\u2019]|['\u2019]\B")
 _STATEMENT = re.compile(
     r"(?:^|(?<=[.!?] )|(?<=, )(?=so ))(?:(?:so|therefore|thus),? )?"
-    r"(?:(?:my |the )?final answer(?: is)? ?:?\s*(?:I choose )?|I choose ?:?\s*)"
+    r"(?:(?:(?:my |the )?final answer(?: is)?|I choose) ?:?\s*)+"
     r"(?P<move>.*?)(?=,? (?:because|since) | ?[.!](?!\S)|$)",
     re.I | re.M,
 )
+_LISTED = re.compile(r"(?<=\n)\d+\.(?= )")
+_AMENDS = re.compile(r"\b(?:actually|wait|instead|rather|flip|no[,.!])", re.I)
 _CARD = re.compile(r"(?:to play )?(?:the )?(?:card )?(.+?)(?: ?\(\d\))?", re.I)  # as in "55(7)"
 
 
@@ -52,15 +61,18 @@ def read_move(reply: str, seat: Seat) -> int | None:
     statements = list(_STATEMENT.finditer(text))
     if not statements:
         return _action(text.rstrip(" .!"), seat)
-    stated = {_action(statement["move"], seat) for statement in statements}
-    # Another move after the last statement may be a change of mind.
-    later = set(re.findall(r"\w[\w'\u2019]*", text[statements[-1].end() :])) - {"a"}
-    stated |= {_action(word, seat) for word in later} - {None}
-    return stated.pop() if len(stated) == 1 else None
+    moves = [statement["move"] for statement in statements]
+    stated = {None if move == "a" else _action(move, seat) for move in moves}  # an article
+    # What follows the last statement may be a change of mind.
+    later = text[statements[-1].end() :]
+    words = set(re.findall(r"\w[\w'\u2019]*", later)) - {"a"}
+    stated |= {_action(word, seat) for word in words} - {None}
+    return stated.pop() if len(stated) == 1 and not _AMENDS.search(later) else None
 
 
 def _without_reasoning(reply: str) -> str:
     text = _CLOSES.sub("</think>", _OPENS.sub("<think>", reply))
+    text = _ANSWER.sub("\nFinal answer: ", text)
     text = _BLOCK.sub("\n", _MARKUP.sub(" ", text))
     return _BLOCK_END.split(text)[-1]
 
@@ -74,6 +86,7 @@ def _json_as_statements(text: str) -> str:
         except (ValueError, RecursionError):
             return ""
         moves = [json.dumps(value) for key, value in pairs if key.lower() == "move"]
+        moves += [key for key, value in pairs if value and _AMENDS.match(key)]
         done += f"{rest[: found.start()]}Final answer: {' or '.join(moves) or '?'}"
         rest = rest[end:]
     return done + rest
@@ -81,7 +94,7 @@ def _json_as_statements(text: str) -> str:
 
 def _plain(text: str) -> str:
     lines = (" ".join(line.split()) for line in _WRAPPING.sub(" ", text).splitlines())
-    return "\n".join(filter(None, lines))
+    return _LISTED.sub("Item.", "\n".join(filter(None, lines)))
 
 
 def _action(words: str, seat: Seat) -> int | None:
