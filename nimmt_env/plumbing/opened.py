@@ -14,6 +14,12 @@ from typing import Any
 
 from nimmt_env.plumbing.homes import Home, is_users
 
+_EVENTS = {
+    "open": 0,  # it gives its own flags
+    "os.rename": os.O_WRONLY,
+    "os.remove": os.O_WRONLY,
+    "sqlite3.connect": os.O_RDWR,
+}
 _watching: list["OpenedFiles"] = []
 _hashing = ContextVar("hashing", default=False)
 
@@ -22,17 +28,20 @@ _hashing = ContextVar("hashing", default=False)
 class OpenedFiles:
     read: set[tuple[str, str]] = field(default_factory=set)  # absolute path, SHA-256
     written: set[str] = field(default_factory=set)
+    updatable: set[str] = field(default_factory=set)  # opened to be read, and perhaps written
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "OpenedFiles":
-        return cls({(path, digest) for path, digest in data["read"]}, set(data["written"]))
+        read = {(path, digest) for path, digest in data["read"]}
+        return cls(read, set(data["written"]), set(data["updatable"]))
 
     def to_dict(self) -> dict[str, Any]:
-        return {"read": sorted(self.read), "written": sorted(self.written)}
+        return {kind: sorted(files) for kind, files in vars(self).items()}
 
     def update(self, other: "OpenedFiles") -> None:
         self.read |= other.read
         self.written |= other.written
+        self.updatable |= other.updatable
 
     def report(self) -> None:
         """Tell every watch in this process of what was opened in another."""
@@ -42,6 +51,8 @@ class OpenedFiles:
     def inputs(self) -> dict[str, str]:
         """The digest of each file that was read. An agent's own logs and caches are left out."""
         found: dict[str, str] = {}
+        now = digests(self.updatable - self.written)
+        self.written |= {path for path, digest in self.read if now.get(path, digest) != digest}
         for path, digest in sorted(self.read):
             if path not in self.written and found.setdefault(path, digest) != digest:
                 raise OSError(
@@ -92,21 +103,22 @@ def _install_hook() -> None:
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if event in ("open", "os.rename", "os.remove") and _watching and Home.entered():
+    if event in _EVENTS and _watching and Home.entered():
         with suppress(OSError, ValueError, TypeError):  # a descriptor, or no valid path
             if event != "open":
-                _note(args[event == "os.rename"], writes=True)
+                _note(args[event == "os.rename"], _EVENTS[event])
             elif not _hashing.get():
-                _note(args[0], writes=bool(args[2] & (os.O_WRONLY | os.O_RDWR)))
+                _note(args[0], args[2])
 
 
-def _note(name: Any, writes: bool) -> None:
+def _note(name: Any, flags: int) -> None:
     path = Path(os.fsdecode(name)).absolute()
     if path.parent.name == "__pycache__":
         path = Path(source_from_cache(str(path)))
     if not is_users(str(path)):
         return
-    if writes:
+    updatable = {str(path)} if flags & os.O_RDWR else set()
+    if flags & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND) or (updatable and not path.exists()):
         OpenedFiles(written={str(path)}).report()
     elif path.is_file() and (digest := digests([str(path)])[str(path)]):
-        OpenedFiles({(str(path), digest)}).report()
+        OpenedFiles({(str(path), digest)}, updatable=updatable).report()

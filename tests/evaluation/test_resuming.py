@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -136,17 +138,22 @@ READERS = {
     "on loading": f"N = {READ}\ndef play(s): return s.hand[N * rare(s)]",
     "stateless": f"N = {READ}\ndef play(s): return s.hand[N * rare(s)]\nplay.stateless = True",
     "in one game": f"def play(s): return s.hand[{READ} if rare(s) else 0]",
+    "open to writing": "N = int(open(Path(__file__).with_name('weights.txt'), 'r+').read())\n"
+    "def play(s): return s.hand[N * rare(s)]",
     "by the environment": "def play(s): return s.hand[int(os.environ['WEIGHTS'])]",
     "with its own randomness": "def play(s):\n"
     "  slot = int(os.environ['WEIGHTS'])\n"
     "  return random.choice(s.hand) if random.random() < 0.2 else s.hand[slot]",
 }
 HEAD = """
-import os, random
+import os, random, sqlite3
+from contextlib import closing
 from pathlib import Path
 rare = lambda seat: seat.table == 99
 with open(Path(__file__).with_name("log.txt"), "a+") as log:
     print(Path(log.name).read_text().count("x"), "x", file=log)
+with closing(sqlite3.connect(log.name + ".db")) as db, db:
+    db.executescript("create table if not exists starts (n); insert into starts values (1)")
 """
 
 
@@ -172,6 +179,18 @@ def test_a_bot_goes_on_until_anything_that_it_plays_by_changes(
     with pytest.raises(ValueError, match=f"agent has changed.*{sign}"):
         run("-1")
     assert run("0") == result
+
+
+def test_so_does_one_that_reads_a_database(tmp_path):
+    source = "N = sqlite3.connect({!r}).execute('pragma user_version').fetchone()[0]\n"
+    source = source.format(path := str(tmp_path / "weights.db"))
+    spec = bot(tmp_path / "bot.py", HEAD + source + "def play(s): return s.hand[N * rare(s)]")
+    with closing(sqlite3.connect(path)) as weights:
+        weights.execute("pragma user_version = 0")
+        evaluate(spec, deals=2, out=tmp_path / "run", **SMALL)
+        weights.execute("pragma user_version = 1")
+    with pytest.raises(ValueError, match=r"weights\.db differs"):
+        evaluate(spec, deals=2, out=tmp_path / "run", **SMALL)
 
 
 def test_so_does_a_program(tmp_path):

@@ -220,6 +220,9 @@ def test_a_run_goes_on_only_with_the_agents_that_it_began_with(tmp_path, role):
     slot.write_text("0")
     (draft := run / ".agent.npz.0a0a0a0a.part").touch()  # by a kill
     train(run, longer, resume=True)
+    (run / ".fingerprints.json").unlink()
+    with pytest.warns(UserWarning, match=r"kept no record of .*bot\.py"):
+        train(run, replace(config, steps=5000), resume=True)
     assert logged(run)[-1] >= 600 and not draft.exists()
 
 

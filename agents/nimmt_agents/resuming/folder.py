@@ -1,12 +1,13 @@
 """A folder that one process at a time works in, and that stays with its plan and its agents."""
 
 import json
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from nimmt_agents.evaluation.entries import Entry
+from nimmt_agents.evaluation.entries import Entry, is_shipped
 from nimmt_agents.external.isolated import Hosts
 from nimmt_agents.resuming.probes import differ, probe
 from nimmt_env import Rules
@@ -58,7 +59,7 @@ class ResumableFolder:
         entries: Sequence[Entry],
         rules: Rules,
         begun: bool,
-        replays: Callable[[], bool] = lambda: True,
+        replays: Callable[[], bool] | None = None,
         hosts: Hosts | None = None,
     ) -> None:
         """If work was `begun` here, refuse agents that have changed since.
@@ -67,6 +68,7 @@ class ResumableFolder:
         """
         self._origin = Path.cwd()
         self._opened.read.clear()  # the stored ones are checked first, for a clearer message
+        self._opened.updatable.clear()
         if known := begun and self._read(entries):
             self.require_files()
         for spec, entry in {entry.spec: entry for entry in entries if entry.reloads}.items():
@@ -80,8 +82,8 @@ class ResumableFolder:
             if old and differ(old["probe"], moves):
                 raise self._changed(f"{spec} makes other moves")
             self._agents.setdefault(spec, {"files": code_digests(entry), "probe": moves})
-        if begun and not known and not replays():
-            raise self._changed("its saved games do not repeat")
+        if begun and not known:
+            self._require_replay(replays, entries)
         self.save()
 
     def require_files(self) -> None:
@@ -100,6 +102,16 @@ class ResumableFolder:
             with atomic(self.path / FINGERPRINTS) as file:
                 file.write(text.encode())
             self._saved = text
+
+    def _require_replay(self, replays: Callable[[], bool] | None, entries: Sequence[Entry]) -> None:
+        if replays and not replays():
+            raise self._changed("its saved games do not repeat")
+        if not replays and (own := [each.name for each in entries if not is_shipped(each.name)]):
+            warnings.warn(
+                f"The {self._holds} in {self.path} kept no record of {', '.join(own)}, so a change "
+                "made until now cannot be noticed. Later ones will be.",
+                stacklevel=2,
+            )
 
     def _read(self, entries: Sequence[Entry]) -> bool:
         """A file is sought from the current folder, unless the agents still read the old one."""
