@@ -14,16 +14,16 @@ def pack(
     place: Callable[[object], int | None] | None = None,
     also: Sequence[ModuleType] = (),
     limit: int | None = None,
+    exact: bool = False,
 ) -> bytes:
     """A part that is given a `place` is left out, to be found there among `unpack`'s `parts`.
 
-    It carries the code of the modules in `also` too, and gives up past `limit` bytes.
+    It carries the code of the modules in `also` too, and gives up past `limit` bytes. A cached
+    function loses what it has cached, which an `exact` copy refuses.
     """
     import cloudpickle
 
-    class Packer(cloudpickle.Pickler):
-        def persistent_id(self, part: object) -> int | None:
-            return place(part) if place else None
+    from nimmt_env.plumbing.packer import Packer
 
     class Buffer(io.BytesIO):
         def write(self, data: Any) -> int:
@@ -37,7 +37,7 @@ def pack(
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        Packer(packed).dump(thing)
+        Packer(packed, place, exact).dump(thing)
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)

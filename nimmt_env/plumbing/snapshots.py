@@ -1,6 +1,5 @@
 """Any number of copies of a live object, which share no memory with it or with each other."""
 
-import dis
 import random
 import sys
 from types import CodeType, ModuleType
@@ -19,12 +18,16 @@ class Snapshot:
     """
 
     def __init__(self, thing: object, module: str | None = None, limit: int | None = None) -> None:
+        from nimmt_env.plumbing.packer import named
+
         self._imports: set[str] = set()  # the user's modules that its functions import when called
         generators: dict[int, object] = {}
 
         def inspect(part: object) -> None:
             if isinstance(part, CodeType):
-                self._imports |= _imported(part) & own
+                self._imports |= {
+                    name.partition(".")[0] for name in named(part, "IMPORT_NAME")
+                } & own
             elif isinstance(part, random.Random | np.random.BitGenerator) or _is_torchs(part):
                 generators[id(part)] = part
 
@@ -33,7 +36,7 @@ class Snapshot:
             more = _python_modules(module) if module and not is_shared(module) else []
             while known != (known := len(self._imports) + len(generators)):  # each may hold more
                 parts = thing, loaded(self._imports), [*generators.values()]
-                self._packed = pack(parts, inspect, more, limit)
+                self._packed = pack(parts, inspect, more, limit, exact=True)
 
     def restore(self, key: int | None = None) -> Any:
         """With a `key`, its generators are seeded anew, or all copies would draw alike."""
@@ -46,11 +49,6 @@ class Snapshot:
             for generator in generators:
                 _reseed(generator, key)
         return thing
-
-
-def _imported(code: CodeType) -> set[str]:
-    steps = dis.get_instructions(code)
-    return {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"}
 
 
 def _python_modules(name: str) -> list[ModuleType]:

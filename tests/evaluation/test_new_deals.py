@@ -4,6 +4,7 @@ import importlib.util
 import random
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,7 @@ MEMORY = """
         return min(seat.hand, default=0)
 """
 RECORDER = """
+    import functools
     import threading
     import memory
     from memory import note
@@ -52,6 +54,16 @@ RECORDER = """
     def late(seat):
         import memory
         return note(memory.SEEN, seat)
+
+    @functools.cache
+    def cache():
+        return set()
+
+    def by_cache(seat):
+        return note(cache(), seat)
+
+    def by_name(seat):
+        return note(globals()["SEEN"], seat)
 
     def closure():
         seen = set()
@@ -89,6 +101,8 @@ FORMS = {
     "function": lambda module: module.play,
     "closure": lambda module: module.closure(),
     "helper's memory": lambda module: module.by_helper,
+    "cache": lambda module: module.by_cache,
+    "globals()": lambda module: module.by_name,
     "late import": lambda module: module.late,
     "loaded": lambda module: nimmt_env.load_agent(f"{module.__file__}:late"),
     "file's function": lambda module: f"{module.__file__}:late",
@@ -203,6 +217,49 @@ def test_one_that_cannot_be_copied_plays_only_deals_that_are_new_to_it(recorder)
     seeds = [evaluate(agent, deals=2, **options).seed for _ in range(2)]
     seeds.append(ladder([agent, "random", "greedy"], 1, **options).seed)
     assert (len(set(seeds)), len(agent.seen), sightings()) == (3, 3 * 6 + 48, {"new"})
+
+
+def test_nor_through_two_wrappers_or_a_filled_cache(recorder):
+    module, _ = recorder
+    locked = module.Locked()
+    for first, second, cause in [
+        (lambda seat: locked.note(seat), partial(module.Locked.note, locked), "lock"),
+        (module.by_cache, lambda seat: module.by_cache(seat), r"cache\.cache_clear"),
+    ]:
+        module.cache()
+        with pytest.raises(ValueError, match=f"meet a deal twice.*{cause}"):
+            compare(first, second, deals=2)
+
+
+SETTINGS = """
+    import functools
+    PICK, chosen = min, None
+
+    def choose(hand):
+        global chosen
+        chosen = PICK(hand)
+
+    @functools.lru_cache(9)
+    def depth(n):
+        return n and 1 + depth(n - 1)
+"""
+
+
+@pytest.mark.parametrize("where", [{}, {"workers": 2}, {"isolate": True}])
+def test_a_copy_plays_as_the_original_would(tmp_path, monkeypatch, where):
+    bot(tmp_path / "tuning.py", SETTINGS)
+    monkeypatch.syspath_prepend(tmp_path)
+    importlib.import_module("tuning").PICK = max
+
+    def play(seat):
+        import tuning
+
+        tuning.choose(seat.hand[: tuning.depth(3)])
+        return tuning.chosen
+
+    options = {"deals": 3, "hand_size": 3, "row_choice": "cheapest", "rotate": False}
+    assert evaluate(play, **options, **where).margin == evaluate("highest", **options).margin
+    assert sys.modules.pop("tuning").chosen is None
 
 
 def test_a_large_or_connected_model_is_not_copied(monkeypatch):

@@ -5,18 +5,17 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import entry_points
-from inspect import isfunction
 from pathlib import Path
 from typing import Any
 
 from nimmt_agents.evaluation.conditions import Conditions
-from nimmt_agents.evaluation.originals import Original, code_of
+from nimmt_agents.evaluation.originals import Original, code_of, snapshot, uncopied
 from nimmt_agents.external.isolated import Hosts, Isolated
 from nimmt_agents.external.program import Program
 from nimmt_env import Agent, Entrant, Lineup, Rules, Seat, load_agent
-from nimmt_env.plumbing import OpenedFiles, Snapshot, digests, pack, watch_files
+from nimmt_env.plumbing import OpenedFiles, Snapshot, digests, watch_files
 
 Spec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
 Post = tuple[int, int] | None  # a match, and a place in it
@@ -95,14 +94,15 @@ class Entry:
                 raise self._changed()
             return player
         lineup = stack.enter_context(Lineup())
-        made = self._from_files(rules, lineup) or lineup.add(self._from_copy(key), rules)
+        made = self._from_files(rules, lineup)
+        made = made or lineup.add(Entrant(self.name, self._copier(key)()), rules)
         return Entrant(self.name, made.agent)
 
-    def _from_copy(self, key: int) -> Entrant:
+    def _copier(self, key: int) -> Callable[[], Any]:
         """The copy of a spec draws as a fresh load would."""
         if self._copy is None:
             raise self._changed()
-        return Entrant(self.name, self._copy.restore(None if self.digests else key))
+        return partial(self._copy.restore, None if self.digests else key)
 
     def _from_files(self, rules: Rules, lineup: Lineup) -> Entrant | None:
         if self.spec is None or (self._copy and not self.digests):
@@ -130,14 +130,12 @@ class Entry:
         stack.callback(hosts.keep, (self.number, post), process)
         limits = self.conditions.move_seconds, self.conditions.start_seconds
         stack.callback((player := Isolated(self.name, process, *limits, self._shipped)).close)
-        return player, player.load(self.spec or pack(self._from_copy(key)), rules, key)
+        return player, player.load(self.spec or self._copier(key), rules, key)
 
     def _keep_copy(self, first: Entrant, travels: bool) -> None:
         code = code_of(first.agent)
         try:
-            limit = None if travels else _MAX_COPY
-            module = code.__module__ if isfunction(code) or code is first.agent else None
-            copy = Snapshot(first.agent, module, limit)
+            copy = snapshot(first.agent, None if travels else _MAX_COPY)
             if not (first.files or self.stateless) and code_of(copy.restore()) is code:
                 raise ValueError("its copy is the same object")
             self._copy = copy
@@ -149,7 +147,7 @@ class Entry:
                     f"Agent {self.name!r} cannot be sent to another process ({error}). Name it as "
                     "file.py:attribute, or open its files, locks and connections inside act()."
                 ) from error
-            self.original = Original(self.name, code, str(error))
+            self.original = Original(self.name, uncopied(code, _MAX_COPY), str(error))
 
     def _go_home(self) -> None:
         """A spec is read from where the run began, wherever a bot or a worker has gone since."""

@@ -2,17 +2,19 @@
 
 import weakref
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from inspect import getclosurevars, isfunction, ismodule
 from typing import Any
 
 import numpy as np
 
 from nimmt_agents.external.text import TextAgent
 from nimmt_agents.neural.scoring import Model
-from nimmt_env.plumbing import Array
+from nimmt_env.plumbing import Array, Snapshot
 
 _dealt: dict[int, dict[int, Array]] = {}  # by the id of an object and a seed: its deals
+_kept: list[object] = []  # those that take no weak reference, so that no other gets their id
 
 
 def code_of(agent: Any) -> Any:
@@ -24,16 +26,47 @@ def code_of(agent: Any) -> Any:
     return getattr(agent, "__self__", agent)
 
 
+def snapshot(agent: Any, limit: int | None) -> Snapshot:
+    code = code_of(agent)
+    module = getattr(code, "__module__", None) if isfunction(code) or code is agent else None
+    return Snapshot(agent, module, limit)
+
+
+def uncopied(code: Any, limit: int) -> list[Any]:
+    """It, and what it wraps that cannot be copied: another wrapper would share that memory."""
+    found = [code]
+    for each in found:
+        for part in map(code_of, _wrapped(each)):
+            if all(part is not known for known in found):
+                try:
+                    Snapshot(part, limit=limit)
+                except Exception:  # whatever its own pickling raises
+                    found.append(part)
+    return found
+
+
+def _wrapped(code: Any) -> list[Any]:
+    if isinstance(code, partial):
+        return [code.func, *code.args, *code.keywords.values()]
+    try:
+        names = getclosurevars(code)
+    except (TypeError, ValueError):  # it is no function, or names a variable that is not yet set
+        return []
+    named = [*names.nonlocals.values(), *names.globals.values(), *(code.__defaults__ or ())]
+    used, modules = code.__code__.co_names, map(vars, filter(ismodule, named))
+    return named + [module[name] for module in modules for name in used if name in module]
+
+
 @dataclass(frozen=True)
 class Original:
     name: str
-    code: Any
+    parts: list[Any]  # from `uncopied`
     reason: str  # why it cannot be copied
 
     @property
     def seeds(self) -> Collection[int]:
         """Those whose deals it has played."""
-        return _dealt.get(id(self.code), {})
+        return {seed for part in self.parts for seed in _dealt.get(id(part), {})}
 
     def refusal(self, fault: str, remedy: str) -> ValueError:
         return ValueError(
@@ -49,7 +82,8 @@ Seats = Iterable[tuple[Original, int, Array]]  # an agent, a seed, and deals at 
 def require_new_deals(seats: Seats) -> None:
     held: dict[tuple[int, int], tuple[Original, list[Array]]] = {}
     for original, seed, deals in seats:
-        held.setdefault((id(original.code), seed), (original, []))[1].append(deals)
+        for part in original.parts:
+            held.setdefault((id(part), seed), (original, []))[1].append(deals)
     for (code, seed), (original, parts) in held.items():
         if len(np.unique(deals := np.concatenate(parts))) < len(deals):
             raise original.refusal("would meet a deal twice", "evaluate it alone")
@@ -59,8 +93,11 @@ def require_new_deals(seats: Seats) -> None:
 
 def note_deals(seats: Seats) -> None:
     for original, seed, deals in seats:
-        if id(original.code) not in _dealt:
-            with suppress(TypeError):  # it takes no weak reference
-                weakref.finalize(original.code, _dealt.pop, id(original.code))
-        seen = _dealt.setdefault(id(original.code), {})
-        seen[seed] = np.union1d(seen.get(seed, deals), deals)
+        for part in original.parts:
+            if id(part) not in _dealt:
+                try:
+                    weakref.finalize(part, _dealt.pop, id(part))
+                except TypeError:
+                    _kept.append(part)
+            seen = _dealt.setdefault(id(part), {})
+            seen[seed] = np.union1d(seen.get(seed, deals), deals)

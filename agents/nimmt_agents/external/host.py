@@ -8,16 +8,17 @@ import json
 import os
 import pickle
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nimmt_env import AgentError, Entrant, Lineup, Rules, View
-from nimmt_env.plumbing import OpenedFiles, unpack, watch_files
+from nimmt_env.plumbing import OpenedFiles, watch_files
 
 Reply = dict[str, Any]
+Source = str | Callable[[], Any]  # a spec, or what makes a copy of a live agent
 ERRORS = (AgentError, ValueError, TypeError)  # those that keep their kind on the way out
 
 
@@ -39,9 +40,9 @@ class Host:
             for file in files:
                 self.say(json.dumps([kind, file]))
 
-    def load(self, name: str, source: str | bytes, folder: Path, rules: Rules, key: int) -> Reply:
+    def load(self, name: str, source: Source, folder: Path, rules: Rules, key: int) -> Reply:
         os.chdir(folder)
-        spec = unpack(source) if isinstance(source, bytes) else source
+        spec = source if isinstance(source, str) else Entrant(name, source())
         loaded = self._lineup.add(spec, rules, fresh=True)
         self._entrant, self._rng = Entrant(name, loaded.agent), np.random.default_rng(key)
         for file in loaded.files:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_agents.external import host
-from nimmt_agents.external.host import ERRORS, Reply
+from nimmt_agents.external.host import ERRORS, Reply, Source
 from nimmt_agents.external.limits import LimitError
 from nimmt_agents.external.process import ONE_THREAD, LostError, Process
 from nimmt_env import AgentError, Rules, View
@@ -76,8 +76,8 @@ class Isolated:
         self.name, self._process, self._move, self._start = name, process, move, start
         self._apart = move is not None and not trusted
 
-    def load(self, source: str | bytes, rules: Rules, key: int) -> tuple[str, ...]:
-        """From a spec or a packed Entrant. Returns the user's files that it came from."""
+    def load(self, source: Source, rules: Rules, key: int) -> tuple[str, ...]:
+        """Returns the user's files that it came from."""
         files: list[str] = []
         self._process.renew()
         try:
