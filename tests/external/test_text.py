@@ -46,6 +46,7 @@ STATED = [
     "I choose Y.</think>\nX",
     "X<|im_end|>",
     "X</s>",
+    "Y is risky.\n> I choose X.\n",
     "Y is risky. <answer>X</answer>",
     "<answer>Y is risky, so I choose X.</answer>",
     "Y is risky.\n\n$$\\boxed{X}$$",
@@ -91,6 +92,8 @@ NOT_STATED = [
     '{"move": "X", "flip": true}',
     "Avoid \\boxed{X}",
     "<s>I choose X</s>",
+    "Suppose:\n- I choose X.\n- It fits.\nThat is",
+    "> I choose X.\n\nThat was an example.",
 ]
 BLOCKS = [
     *((f"<{tag}>", f"</{tag}>") for tag in ("think", "Thinking", "scratch_pad", "seed:think")),

@@ -7,8 +7,8 @@ from nimmt_env import Phase, Seat
 
 # It shows no placeholder for the move, which a small model would copy.
 FORMS = (
-    'On a line of its own, state one of the listed moves: alone, or after "Final answer:", or as '
-    '"move" in a JSON object, or after "I choose". Any reasoning must come before that.'
+    "State one of the listed moves alone, as your whole reply. Or reason first, and state it on "
+    'your last line: after "Final answer:", or as "move" in a JSON object, or after "I choose".'
 )
 
 # Other ways to write <think> and </think>.
@@ -32,7 +32,8 @@ _ATTRIBUTES = r"(?: [\w-]+=[^<>\n]*)? ?"
 _MARKUP = re.compile(
     r"</?(?:b|i|u|em|strong|mark|code|pre|span|p|div|br|h\d|(?:final_)?answer|move|output|response)"
     rf"{_ATTRIBUTES}/?>|<\|\w+\|>|</s>\s*\Z"
-    r"|\\(?:boxed|text\w*|math\w*)\{|\\[][()]|^ *[#>-]+ |[*$]",
+    r"|\\(?:boxed|text\w*|math\w*)\{|\\[][()]|[*$]"
+    r"|^ *#+ |^ *[>-]+ (?=.*\s*\Z)",  # a quotation or an item before the end may be a supposition
     re.I | re.M,
 )
 # Any tag that is not markup holds reasoning. A chat template may have opened it in the prompt.
