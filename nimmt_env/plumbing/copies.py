@@ -14,12 +14,10 @@ def pack(
     place: Callable[[object], int | None] | None = None,
     also: Sequence[ModuleType] = (),
     limit: int | None = None,
-    exact: bool = False,
 ) -> bytes:
     """A part that is given a `place` is left out, to be found there among `unpack`'s `parts`.
 
-    It carries the code of the modules in `also` too, and gives up past `limit` bytes. A cached
-    function loses what it has cached, which an `exact` copy refuses.
+    It carries the code of the modules in `also` too, and gives up past `limit` bytes.
     """
     import cloudpickle
 
@@ -37,7 +35,7 @@ def pack(
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        Packer(packed, place, exact).dump(thing)
+        Packer(packed, place).dump(thing)
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)

@@ -19,9 +19,9 @@ class Packer(cloudpickle.Pickler):
     out what they reach by `globals()` or `eval`, and shares a cached function with every copy.
     """
 
-    def __init__(self, file: BinaryIO, place: Place | None, exact: bool) -> None:
+    def __init__(self, file: BinaryIO, place: Place | None) -> None:
         super().__init__(file)
-        self._place, self._exact = place, exact
+        self._place = place
         self._names = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
         self._modules: dict[tuple[int, bool], _Reduced] = {}
 
@@ -32,7 +32,7 @@ class Packer(cloudpickle.Pickler):
         if isinstance(part, ModuleType) and part.__name__ != "__main__":
             return (_same, (self._module(vars(part)),)) if self._carries(part) else NotImplemented
         if isinstance(part, CachedFunction) and self._carries(part):
-            if self._exact and part.cache_info().currsize:
+            if part.cache_info().currsize:  # Python gives no way to read it
                 raise ValueError(f"a cache is filled, which {part.__name__}.cache_clear() empties")
             return _cached, (part.__wrapped__, part.cache_parameters()), vars(part)
         reduced = super().reducer_override(part)

@@ -2,7 +2,7 @@
 
 import random
 import sys
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -18,25 +18,23 @@ class Snapshot:
     """
 
     def __init__(self, thing: object, module: str | None = None, limit: int | None = None) -> None:
-        from nimmt_env.plumbing.packer import named
-
         self._imports: set[str] = set()  # the user's modules that its functions import when called
         generators: dict[int, object] = {}
 
         def inspect(part: object) -> None:
-            if isinstance(part, CodeType):
-                self._imports |= {
-                    name.partition(".")[0] for name in named(part, "IMPORT_NAME")
-                } & own
+            if isinstance(part, CodeType | FunctionType | ModuleType):
+                self._imports |= _imported(part, own) & own
+                if "__main__" in self._imports:  # there is only one, which all copies would share
+                    raise ValueError("it may use the running script as a module")
             elif isinstance(part, random.Random | np.random.BitGenerator) or _is_torchs(part):
                 generators[id(part)] = part
 
         with Home.of(thing):
-            own, known = own_names(sys.path), -1
+            own, known = own_names(sys.path) | {"__main__"}, -1
             more = _python_modules(module) if module and not is_shared(module) else []
             while known != (known := len(self._imports) + len(generators)):  # each may hold more
                 parts = thing, loaded(self._imports), [*generators.values()]
-                self._packed = pack(parts, inspect, more, limit, exact=True)
+                self._packed = pack(parts, inspect, more, limit)
 
     def restore(self, key: int | None = None) -> Any:
         """With a `key`, its generators are seeded anew, or all copies would draw alike."""
@@ -49,6 +47,26 @@ class Snapshot:
             for generator in generators:
                 _reseed(generator, key)
         return thing
+
+
+def _imported(part: object, own: set[str]) -> set[str]:
+    """The top-level modules that it may get by an import or, if it is of `own`, by a string."""
+    from nimmt_env.plumbing.packer import named
+
+    names: list[object] = []
+    if isinstance(part, CodeType):
+        names += named(part, "IMPORT_NAME")
+    elif isinstance(part, FunctionType) and _top(part.__module__) in own:
+        used = set(part.__code__.co_names)
+        if used & {"import_module", "__import__"} or used >= {"sys", "modules"}:
+            names += part.__module__, *part.__code__.co_consts
+    elif part is sys.modules["__main__"]:
+        names.append("__main__")
+    return {*map(_top, names)}
+
+
+def _top(name: object) -> str:
+    return str(name).partition(".")[0]
 
 
 def _python_modules(name: str) -> list[ModuleType]:

@@ -104,6 +104,13 @@ def test_two_envs_share_none_of_a_files_variables(bots, spec):
     assert all(same(game.run(7), alone) for game in games)
 
 
+def test_a_copy_keeps_what_a_bot_has_put_in_a_cache(bots):
+    source = "import functools\nmodel = functools.cache(lambda: [min])\nmodel()[0] = max\n"
+    (bots / "cached.py").write_text(source + "def play(seat): return model()[0](seat.hand)")
+    game = in_mid_game("cached.py:play")
+    assert same(deepcopy(game).run(7), game.run(7))
+
+
 def test_a_file_that_is_set_again_and_again_does_not_pile_up(bots):
     solo, before = SoloBatch(2, "globals.py:play"), len(sys.modules)
     for _ in range(5):

@@ -38,6 +38,7 @@ MEMORY = """
 """
 RECORDER = """
     import functools
+    import sys
     import threading
     import memory
     from memory import note
@@ -64,6 +65,9 @@ RECORDER = """
 
     def by_name(seat):
         return note(globals()["SEEN"], seat)
+
+    def by_string(seat):
+        return note(sys.modules[__name__].SEEN, seat)
 
     def closure():
         seen = set()
@@ -103,6 +107,7 @@ FORMS = {
     "helper's memory": lambda module: module.by_helper,
     "cache": lambda module: module.by_cache,
     "globals()": lambda module: module.by_name,
+    "sys.modules": lambda module: module.by_string,
     "late import": lambda module: module.late,
     "loaded": lambda module: nimmt_env.load_agent(f"{module.__file__}:late"),
     "file's function": lambda module: f"{module.__file__}:late",
@@ -229,6 +234,14 @@ def test_nor_through_two_wrappers_or_a_filled_cache(recorder):
         module.cache()
         with pytest.raises(ValueError, match=f"meet a deal twice.*{cause}"):
             compare(first, second, deals=2)
+
+
+def test_nor_through_the_running_script(recorder):
+    def play(seat):
+        return sys.modules["__main__"].recording.note(seat)
+
+    with pytest.raises(ValueError, match=r"meet a deal twice.*running script"):
+        evaluate("random", play, 2)
 
 
 SETTINGS = """
