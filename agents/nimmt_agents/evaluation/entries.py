@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 from importlib.metadata import entry_points
+from inspect import isfunction
 from pathlib import Path
 from typing import Any
 
 from nimmt_agents.evaluation.conditions import Conditions
-from nimmt_agents.evaluation.originals import Original, code_of, snapshot, uncopied
+from nimmt_agents.evaluation.originals import Original, code_of, uncopied
 from nimmt_agents.external.isolated import Hosts, Isolated
 from nimmt_agents.external.program import Program
 from nimmt_env import Agent, Entrant, Lineup, Rules, Seat, load_agent
@@ -135,7 +136,8 @@ class Entry:
     def _keep_copy(self, first: Entrant, travels: bool) -> None:
         code = code_of(first.agent)
         try:
-            copy = snapshot(first.agent, None if travels else _MAX_COPY)
+            module = code.__module__ if isfunction(code) or code is first.agent else None
+            copy = Snapshot(first.agent, module, None if travels else _MAX_COPY)
             if not (first.files or self.stateless) and code_of(copy.restore()) is code:
                 raise ValueError("its copy is the same object")
             self._copy = copy

@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
-from inspect import getclosurevars, isfunction, ismodule
+from inspect import getclosurevars, ismodule
 from typing import Any
 
 import numpy as np
@@ -24,12 +24,6 @@ def code_of(agent: Any) -> Any:
     elif type(agent).__module__.startswith("nimmt_env."):
         agent = getattr(agent, "play", agent)
     return getattr(agent, "__self__", agent)
-
-
-def snapshot(agent: Any, limit: int | None) -> Snapshot:
-    code = code_of(agent)
-    module = getattr(code, "__module__", None) if isfunction(code) or code is agent else None
-    return Snapshot(agent, module, limit)
 
 
 def uncopied(code: Any, limit: int) -> list[Any]:
@@ -84,10 +78,10 @@ def require_new_deals(seats: Seats) -> None:
     for original, seed, deals in seats:
         for part in original.parts:
             held.setdefault((id(part), seed), (original, []))[1].append(deals)
-    for (code, seed), (original, parts) in held.items():
-        if len(np.unique(deals := np.concatenate(parts))) < len(deals):
+    for (identity, seed), (original, blocks) in held.items():
+        if len(np.unique(deals := np.concatenate(blocks))) < len(deals):
             raise original.refusal("would meet a deal twice", "evaluate it alone")
-        if np.isin(deals, _dealt.get(code, {}).get(seed, ())).any():
+        if np.isin(deals, _dealt.get(identity, {}).get(seed, ())).any():
             raise original.refusal("has played these deals before", "give another seed, or none")
 
 

@@ -88,10 +88,9 @@ def stamp(kind: str, written_as: int = 1) -> dict[str, Any]:
 
 def _plain(result: Result) -> dict[str, Any]:
     data = asdict(result) | {"opponents": list(result.opponents), "retired": list(result.retired)}
-    absent = _FAULT_KEYS * (not result.conditions) + ("distinct_games",) * (
-        not result.distinct_games
-    )
-    return {key: value for key, value in data.items() if key not in absent}
+    if not result.distinct_games:
+        del data["distinct_games"]
+    return {k: value for k, value in data.items() if result.conditions or k not in _FAULT_KEYS}
 
 
 def count_distinct(hashes: Sequence[Array]) -> int | None:

@@ -40,11 +40,8 @@ class Game:
                 for post in seeds
             }
             self.close = stack.pop_all().close
-        self._tables, self._person, self._others = (
-            tables,
-            Witness(),
-            [*map(hired.__getitem__, posts)],
-        )
+        self._tables, self._person = tables, Witness()
+        self._others = [hired[post] for post in posts]
         self._driver = Driver(tables, [self._person, *self._others], rng)
         self.lock = threading.Lock()
         self._step, self._log, self._record = 0, list[str](), list[str]()
