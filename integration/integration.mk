@@ -12,7 +12,7 @@ PACKAGES_oldest-torch := torch==2.4.0 -e '.[train]'
 PACKAGES_newest := pytest-xdist hypothesis -e '.[fast,web]'
 # The core tests need no torch. SB3 is the env form of that name, which every form includes.
 NO_SB3 := -k 'not SB3 and not deals_alike_in_every_form'
-NO_TORCH := $(addprefix --ignore tests/,accelerator browser datasets league master neural openspiel project runs sb3 play/test_driver.py)
+NO_TORCH := $(addprefix --ignore tests/,accelerator browser datasets learner master networks openspiel project runs sb3 play/test_driver.py)
 
 .PHONY: test-newest test-oldest test-oldest-torch test-integration
 test-newest: .venv-newest/.installed

@@ -26,7 +26,7 @@ from nimmt_env.play.entrant import Entrant
 from nimmt_env.play.events import Event
 from nimmt_env.play.knowledge import History
 from nimmt_env.play.lineup import Lineup
-from nimmt_env.play.loading import load_agent
+from nimmt_env.play.loading import load_agent, load_objects
 from nimmt_env.play.moves import Move
 from nimmt_env.play.outlooks import Outlook
 from nimmt_env.play.playouts import playouts
@@ -73,6 +73,7 @@ __all__ = [
     "env",
     "every_decision",
     "load_agent",
+    "load_objects",
     "parallel_env",
     "playouts",
     "raw_env",
@@ -97,17 +98,7 @@ def env(**options: Any) -> NimmtAECEnv:
 
 raw_env = NimmtAECEnv  # PettingZoo's name for the AEC class. `env` adds no wrapper to it
 
-keep_importable(
-    __name__,
-    {
-        "actions": "play.moves",
-        "agent": "play.agent",
-        "records.reading": "records.parsing",
-        "rewards": "encodings.rewards",
-        "rules": "engine.rules",
-        "view": "play.knowledge",
-    },
-)
+keep_importable(__name__, {"actions": "play.moves", "rules": "engine.rules"})
 gymnasium.register(
     "Nimmt-v0",
     entry_point="nimmt_env.envs.single:NimmtEnv",

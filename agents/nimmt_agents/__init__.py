@@ -3,6 +3,7 @@
 The names in `__all__` are the public interface. Agents are loaded by `nimmt_env.load_agent`.
 """
 
+from nimmt_agents.bots.styles import Styles
 from nimmt_agents.datasets.episodes import export_minari
 from nimmt_agents.datasets.writing import Dataset, records_to_dataset, write_dataset
 from nimmt_agents.evaluation.arena import evaluate, tournament
@@ -13,7 +14,7 @@ from nimmt_agents.evaluation.results import Result, Tournament
 from nimmt_agents.evaluation.standings import Ladder
 from nimmt_agents.evaluation.suite import Scorecard, benchmark
 from nimmt_agents.external.text import TextAgent
-from nimmt_agents.neural.scoring import from_model
+from nimmt_agents.networks.agent import from_model
 from nimmt_agents.on_device import jax_policy
 from nimmt_env.plumbing import keep_importable
 
@@ -23,6 +24,7 @@ __all__ = [
     "Ladder",
     "Result",
     "Scorecard",
+    "Styles",
     "TextAgent",
     "Tournament",
     "benchmark",
@@ -42,8 +44,8 @@ keep_importable(
     __name__,
     {
         **{name: f"bots.{name}" for name in ("baselines", "held_out", "heuristic", "search")},
-        **{name: f"evaluation.{name}" for name in ("arena", "results", "suite")},
-        "networks": "neural.networks",
-        "reading": "neural.shared.reading",
+        "results": "evaluation.results",
+        **dict.fromkeys(("neural", "neural.shared"), ""),
+        **dict.fromkeys(("reading", "neural.shared.reading"), "networks.reading"),
     },
 )

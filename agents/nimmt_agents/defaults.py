@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from nimmt_agents.neural.shared.reading import fits
+from nimmt_agents.networks.reading import is_standard
 from nimmt_env import Rules
 
 TARGET = 66
@@ -18,9 +18,9 @@ def full_game(rules: Rules) -> Rules:
 
 def best_player(rules: Rules) -> str:
     """The strongest shipped agent that answers at once."""
-    return "master" if fits(rules) else "heuristic"
+    return "master" if is_standard(rules) else "heuristic"
 
 
 def best_reviewer(rules: Rules) -> str:
     """The strongest shipped agent that has `values`."""
-    return "master" if fits(rules) else "search"
+    return "master" if is_standard(rules) else "search"

@@ -15,7 +15,7 @@ def jax_policy(agent: Any) -> Callable[[Any, Any], Any]:
     from nimmt_env.jax import View  # first, since it names the extra if that is missing
 
     # isort: split
-    from nimmt_agents.neural.traced import NETWORKS, network_actions, on_view
+    from nimmt_agents.networks.traced import NETWORKS, network_actions, on_view
 
     named = agent.name if isinstance(agent, Entrant) else agent
     loaded: Any = agent.agent if isinstance(agent, Entrant) else load_agent(agent)

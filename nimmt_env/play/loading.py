@@ -59,19 +59,44 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
     source, _, attribute = text.rpartition(":")
     if not (source and attribute.isidentifier()):
         path = Path(text).expanduser()
-        beside = [Path(each).expanduser() for each in written.values() if isinstance(each, str)]
+        beside = [_file_in(each) for each in written.values() if isinstance(each, str)]
         files = path, *filter(Path.is_file, beside)
         return _load_model(path, options), tuple(str(each.resolve()) for each in files)
-    is_file = source.lower().endswith(".py")
-    module, home = _run_file(Path(source), fresh) if is_file else _import(source, fresh)
-    if not hasattr(module, attribute):
-        public = [key for key in vars(module) if not key.startswith("_")]
-        raise ValueError(unknown(f"attribute of {source}", attribute, public))
+    module, home = _module(source, fresh)
+    found = _attribute(module, source, attribute)
     with home or nullcontext():
-        agent = _adapt(getattr(module, attribute), name, options)
+        agent = _adapt(found, name, options)
     if home and not fresh:
         home.publish()
     return _housed(agent, home)
+
+
+def load_objects(*specs: str) -> list[Any]:
+    """What each `file.py:attribute` or `module:attribute` names. A file is run once for all."""
+    modules: dict[str, ModuleType] = {}
+    objects = []
+    for spec in specs:
+        source, _, attribute = spec.rpartition(":")
+        if not (source and attribute.isidentifier()):
+            raise ValueError(f"Name the code as file.py:attribute or module:attribute, not {spec}.")
+        if source not in modules:
+            modules[source], home = _module(source, False)
+            if home:
+                home.publish()
+        objects.append(_attribute(modules[source], source, attribute))
+    return objects
+
+
+def _module(source: str, fresh: bool) -> tuple[ModuleType, Home | None]:
+    is_file = source.lower().endswith(".py")
+    return _run_file(Path(source), fresh) if is_file else _import(source, fresh)
+
+
+def _attribute(module: ModuleType, source: str, attribute: str) -> Any:
+    if not hasattr(module, attribute):
+        public = [key for key in vars(module) if not key.startswith("_")]
+        raise ValueError(unknown(f"attribute of {source}", attribute, public))
+    return getattr(module, attribute)
 
 
 def _without_options(spec: str) -> tuple[str, dict[str, Any]]:
@@ -88,7 +113,11 @@ def _without_options(spec: str) -> tuple[str, dict[str, Any]]:
 
 
 def _names_a_file(spec: str) -> bool:
-    return os.path.isfile(Path(re.sub(r":\w+$", "", spec)).expanduser())  # noqa: PTH113  # any length
+    return os.path.isfile(_file_in(spec))  # noqa: PTH113  # any length
+
+
+def _file_in(spec: str) -> Path:
+    return Path(re.sub(r":\w+$", "", spec)).expanduser()
 
 
 def _housed(agent: Agent, home: Home | None) -> Loaded:

@@ -4,12 +4,12 @@ import jax
 import numpy as np
 import pytest
 from jax_play import ENV, KEY, TABLES, assert_same_moves, moments, quickly
+from nimmt_training.league.styles import Style
 
 from nimmt_agents import jax_policy
 from nimmt_agents.bots.baselines import Lowest
 from nimmt_env import Phase, load_agent
 from nimmt_env.jax import make
-from nimmt_training.league.styles import Style
 from support.paths import SAMPLES
 
 pytestmark = quickly

@@ -7,16 +7,16 @@ import jax
 import numpy as np
 import pytest
 from jax_play import KEY, quickly
+from nimmt_training.entity import trainee
+from nimmt_training.jax.games import FIXED, FROZEN, LEARNER, STYLES, Cast, Games
+from nimmt_training.league.styles import Style
 
 from nimmt_agents import jax_policy
 from nimmt_env import Rules
 from nimmt_env.jax import make
 from nimmt_training import Config
-from nimmt_training.entity import trainee
 from nimmt_training.jax import ppo, students
-from nimmt_training.jax.games import FIXED, FROZEN, LEARNER, STYLES, Cast, Games
 from nimmt_training.league import ppo as torch_ppo
-from nimmt_training.league.styles import Style
 
 pytestmark = quickly
 TABLES, RULES = 400, Rules(players=3, hand_size=4, rounds=2)

@@ -14,9 +14,9 @@ from jax_play import ENV, assert_same_moves, quickly
 from nimmt_agents import evaluate
 from nimmt_env import AgentError, Rules, load_agent
 from nimmt_training import Config, read_settings, train
+from nimmt_training.exploit import best_response
+from nimmt_training.league_training import LeagueTraining
 from nimmt_training.runs import checkpoint
-from nimmt_training.runs.exploit import best_response
-from nimmt_training.runs.learner import new_learner
 from support.paths import SAMPLES
 from support.runs import TINY, logged
 
@@ -47,7 +47,7 @@ def test_a_league_with_pools_and_two_table_sizes_plays_for_the_win():
     league = {"self": 1, "snapshots": 1, "exploiters": 1, "styles": 1}
     pools = {"snapshot_every": 1, "exploiter_every": 1, "exploiter_steps": 1}
     game = {"target": 10, "reward": "win", "table_sizes": (2, 3)}
-    learner = new_learner(SMALL.updated(game | pools | {"league": league}))
+    learner = LeagueTraining(SMALL.updated(game | pools | {"league": league}))
     for _ in range(6):
         learner.update(1)
     state, own = learner.state(), learner.agent().weights["card_head"]
@@ -73,7 +73,7 @@ def test_a_version_3_run_resumes_and_its_seed_fixes_what_follows(tmp_path):
     assert np.array_equal(ends[0]["snapshots/0/card"], arrays["snapshots/0/card"])
     assert jax.tree.all(jax.tree.map(np.array_equal, *ends))
 
-    learner = new_learner(run.config)
+    learner = LeagueTraining(run.config)
     learner.restore(arrays)
     assert jax.tree.all(jax.tree.map(np.array_equal, learner.state(), arrays))
 
@@ -81,7 +81,7 @@ def test_a_version_3_run_resumes_and_its_seed_fixes_what_follows(tmp_path):
 def test_a_best_response_starts_from_its_target():
     target = str(SAMPLES / "entity-v2.npz")
     config = best_response(target, {"trainer": "jax"})
-    learner = new_learner(config.updated({"trainer": "jax", "opponents": target}))
+    learner = LeagueTraining(config.updated({"trainer": "jax", "opponents": target}))
     assert learner.league.names == [target]
     weights = learner.agent().weights, load_agent(target).weights
     assert jax.tree.all(jax.tree.map(np.array_equal, *map(dict, weights)))
@@ -90,7 +90,7 @@ def test_a_best_response_starts_from_its_target():
 
 def test_the_preset_builds():
     config = Config().updated(read_settings("jax") | {"tables": 64})
-    assert "champion" in new_learner(config).league.agents
+    assert "champion" in LeagueTraining(config).league.agents
 
 
 class FirstSlot:
@@ -111,7 +111,7 @@ class InNumpy(FirstSlot):
 
 @quickly
 def test_an_opponents_illegal_move_stops_the_run():
-    learner = new_learner(replace(SMALL, opponents=(f"{__name__}:FirstSlot",)))
+    learner = LeagueTraining(replace(SMALL, opponents=(f"{__name__}:FirstSlot",)))
     with pytest.raises(AgentError, match=r"FirstSlot.* illegal"):
         learner.update(1)
 

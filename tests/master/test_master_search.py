@@ -5,7 +5,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 
-from nimmt_agents.neural.master.search import anchored
+from nimmt_agents.networks.master.search import anchored
 from nimmt_env import Driver, Entrant, Tables, load_agent
 from support.moments import after, deciders
 from support.paths import SAMPLES
@@ -79,7 +79,7 @@ def test_it_overrules_the_network_only_at_times_and_never_by_hidden_cards(rng):
 def test_it_plays_whole_games_and_remembers_only_the_real_rounds(players, rng):
     agent = load_agent("master,search=2")
     Driver(Tables.deal(2, 0, players=players, rounds=3), agent, rng).run()
-    assert len(agent._master._dossiers) == 2 * players * 2
+    assert len(agent._master.encoder.statistics) == 2 * players * 2
 
 
 def test_it_answers_for_seats_that_wait_and_for_none(rng):

@@ -3,36 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from scipy.special import softmax
 
 from nimmt_agents import evaluate
-from nimmt_agents.neural.master.lookahead import worth
-from nimmt_env import Entrant, Rules, Tables, load_agent
-from nimmt_training import Config, train
-from nimmt_training.master import hall
-from nimmt_training.master.second_guess import second_moves
-from nimmt_training.master.trainee import MasterTrainee
-from nimmt_training.runs import checkpoint
-from nimmt_training.runs.learner import new_learner
+from nimmt_agents.networks.master.lookahead import lookahead
+from nimmt_env import Entrant, Tables, load_agent
+from nimmt_training import Collector, Config, League, Policy, train
 from support.moments import after, deciders
-from support.runs import MASTER, logged
-
-
-def samples(config=MASTER, rules=None, size=24):
-    learner = MasterTrainee(config, 0).latest()
-    return hall.play(hall.Booking(config, rules or Rules(), size, 0, learner, {}, False))
-
-
-@pytest.mark.parametrize("logits", [[0, 0.5, -1, -9], [4, 0, -1, 0.5]])
-def test_weighed_pairs_give_the_exact_policy_gradient(logits, rng):
-    size, chances, worths = 200_000, softmax([*logits, -np.inf]), np.array([1, -2, 0.5, 3, 99])
-    first = rng.choice(5, size, p=chances)
-    tiled = np.tile(chances, (size, 1))
-    second, weight = second_moves(tiled, tiled > 0, first, rng)
-    pull = weight * (worths[first] - worths[second])
-    found = (np.bincount(first, pull, 5) - np.bincount(second, pull, 5)) / size
-    np.testing.assert_allclose(found, chances * (worths - chances @ worths), atol=0.005)
-    assert set(second) == {0, 1, 2, 3}
+from support.runs import MASTER, logged, updated
 
 
 @pytest.mark.parametrize(
@@ -43,72 +20,57 @@ def test_weighed_pairs_give_the_exact_policy_gradient(logits, rng):
         ([15, 16], 0, 11, False),
     ],
 )
-def test_a_second_guess_plays_on_to_the_next_real_choice(hand, slot, margin, goes_on, rng):
+def test_a_lookahead_plays_on_to_the_next_real_choice(hand, slot, margin, goes_on, rng):
     position = {"rows": [[10, 11, 12, 13, 14], [20], [30], [40]], "hands": [hand, [21, 31]]}
-    tables, learner = Tables.from_position(position, players=2), MasterTrainee(MASTER, 0).latest()
-    seating = [Entrant("greedy", load_agent("greedy"))], np.zeros((1, 2), int)
-    gained, values = worth(tables, [[slot, 0]], np.zeros(1, int), learner, *seating, rng)
-    np.testing.assert_allclose(5 * gained, [[-margin, margin]])
-    assert values.any() == goes_on
+    tables, greedy = Tables.from_position(position, players=2), Entrant("it", load_agent("greedy"))
+    found = lookahead(tables, [[slot, 0]], np.zeros(1, int), Policy(MASTER).agent(), greedy, rng)
+    np.testing.assert_allclose(found, [[-margin, margin]], atol=0.5)  # a fresh critic adds little
+    assert (found != [[-margin, margin]]).any() == goes_on
 
 
-def test_the_same_move_guessed_again_shows_no_contrast(monkeypatch):
-    def play_the_first(self, before, who, moves):
-        return second_guess(self, before, who, np.column_stack([moves[:, 0] + 99, moves[:, 0]]))
-
-    second_guess = hall._Hall._second_guess
-    monkeypatch.setattr(hall._Hall, "_second_guess", play_the_first)
-    config = replace(MASTER, league={"greedy": 1, "highest": 1})
-    found = samples(config, Rules(players=3, target=30))
-    assert abs(found["returns"]).mean() > 0.1
-    np.testing.assert_allclose(found["margin_contrast"], 0, atol=1e-4)
-    np.testing.assert_allclose(found["credits"][:, 1], 0, atol=1e-4)
-
-
-def test_torch_and_numpy_think_alike(monkeypatch):
-    monkeypatch.setattr("nimmt_training.tensors.has_bfloat16", bool)
-    trainee, view = MasterTrainee(replace(MASTER, width=16), 0), deciders(after(20, target=66))
-    agent = trainee.latest()
-    seen = agent.see(view)
+def test_torch_and_numpy_agree(monkeypatch):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", bool, raising=False)
+    policy, view = Policy(replace(MASTER, width=16)), deciders(after(20, target=66))
+    agent, obs = policy.agent(), policy.encoder.encode(view)
     with torch.no_grad():
-        mind = trainee.mind(seen)
-        logits, _, values = (each[: len(view)].numpy() for each in mind.verdict())
-        suspicions = mind.suspicions()[: len(view), :4]
-    verdict = agent.judge(seen)
-    np.testing.assert_allclose(logits[view.legal], verdict.logits[view.legal], atol=1e-5)
-    np.testing.assert_allclose(values, verdict.values, atol=1e-5)
-    np.testing.assert_allclose(suspicions, next(agent.minds(seen)).suspicions()[:, :4], atol=1e-5)
+        logits, values, extras = policy.model({k: torch.as_tensor(each) for k, each in obs.items()})
+    heads, belief = agent.heads(view), next(agent.passes(view)).head("seat", "belief_head")
+    np.testing.assert_allclose(logits[view.legal], heads.logits[view.legal], atol=1e-5)
+    np.testing.assert_allclose(values, heads.value, atol=1e-5)
+    np.testing.assert_allclose(extras["margins"][:, 0], heads.margin, atol=1e-5)
+    np.testing.assert_allclose(extras["belief"], belief[::4, 1], atol=1e-5)
 
 
-def test_an_agent_with_a_memory_is_never_shown_a_second_guess(tmp_path):
-    (tmp_path / "orderly.py").write_text(
-        "asked = set()\n"
-        "def play(seat):\n"
-        "    assert (key := (seat.table, seat.seat, seat.turn)) not in asked\n"
-        "    asked.add(key)\n"
-        "    return seat.hand[0]\n"
-    )
-    found = samples(replace(MASTER, league={f"{tmp_path / 'orderly.py'}:play": 1}))
-    assert found["margin_contrast"].any()
+def test_the_shipped_belief_picks_out_the_held_card_among_the_targets():
+    config = Config(policy="master", width=128, tables=100)
+    (policy := Policy(config)).load(load_agent("master").weights)
+    with League(config) as league:
+        batch = Collector(policy, league).collect()
+    policy.model.train()
+    features, outputs = batch.extras["belief_features"][::4], policy(batch)
+    logits = outputs.extras["belief"].gather(1, features.flatten(1).long()).view(features.shape)
+    logits, unseen = logits.sum(dim=2).detach(), batch.extras["unseen"][::4]
+    assert unseen[:, 0].float().mean() > 0.95
+    assert logits[:, 0].mean() > logits[:, 1:][unseen[:, 1:]].mean() + 0.3
+    policy.model.auxiliary_loss(outputs, batch).backward()
+    assert policy.model.belief_head.grad.any() and policy.model.card_head.grad[:, 1].any()
 
 
-def test_a_teacher_is_copied():
-    settings = {"teacher": "champion", "league": {"random": 1}, "table_sizes": ()}
-    learner = new_learner(replace(MASTER, width=16, tables=600, learning_rate=0.01, **settings))
+@pytest.mark.parametrize("policy", ["master", "entity"])
+def test_a_teacher_is_copied(policy):
+    settings = {"teacher": "champion", "league": {"random": 1}, "table_sizes": (), "policy": policy}
+    learner = updated(replace(MASTER, width=16, tables=600, learning_rate=0.01, **settings), 0)
     view = deciders(after(6))
     taught = load_agent("champion").policy(view)
     before = (learner.agent().policy(view) * taught).sum(axis=1).mean()
-    learner.update(1), learner.update(1)
+    learner.update(), learner.update()
     assert (learner.agent().policy(view) * taught).sum(axis=1).mean() > before + 0.1
 
 
-def test_a_run_in_processes_exports_the_mean_of_its_weights(tmp_path):
-    config = replace(MASTER, threads=2, full_games=0.2, batch_size=16, snapshot_every=1)
+@pytest.mark.slow
+def test_a_run_in_workers_exports_a_master(tmp_path):
+    config = replace(MASTER, threads=2, full_games=0.5, steps=900, snapshot_every=1)
     agent = load_agent(train(tmp_path, config))
-    arrays = checkpoint.load(tmp_path)[1]
-    assert (agent.weights["card"] == arrays["policy/0/mean.card"]).all()
-    assert (agent.weights["card"] != arrays["policy/0/latest.card"]).any()
-    assert (agent.weights["card"] == arrays["snapshots/0/card"]).all()
     assert agent.sample and logged(tmp_path, "entropy")[0] > 0
     assert evaluate(agent, "random", 2, target=20).bullheads > 0
 
@@ -119,7 +81,7 @@ def test_a_run_in_processes_exports_the_mean_of_its_weights(tmp_path):
         ({"variant": "flip"}, "only the classic game"),
         ({"reward": "win"}, "reward applies only"),
         ({"teacher": "greedy"}, "needs policy"),
-        ({"teacher": "champion", "policy": "entity"}, "only to policy='master'"),
+        ({"temperature": 1, "policy": "entity"}, "only to policy='master'"),
         ({"start": "champion"}, "network for policy='master'"),
     ],
 )

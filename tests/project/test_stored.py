@@ -10,7 +10,7 @@ import pytest
 from sb3_contrib import MaskablePPO
 
 from nimmt_agents import evaluate
-from nimmt_agents.neural.provenance import Training
+from nimmt_agents.networks.provenance import Training
 from nimmt_env import Move, Rules, Tables, load_agent
 from nimmt_training import Config, Reading, make_vec_env, train
 from nimmt_training.runs import checkpoint

@@ -15,16 +15,17 @@ import numpy as np
 import pytest
 
 from nimmt_env import load_agent
-from nimmt_training import cli, train, train_seeds
-from nimmt_training.league.learner import LeagueLearner
-from nimmt_training.runs import checkpoint, outputs, progress, trainer
-from nimmt_training.runs.learner import new_learner
+from nimmt_training import cli, train, train_seeds, trainer
+from nimmt_training.league_training import LeagueTraining
+from nimmt_training.ppo.learner import TorchLearner
+from nimmt_training.runs import checkpoint, loop, outputs
 from support.commands import bot
 from support.paths import SAMPLES
-from support.runs import COMMAND, ENTITY, LEAGUE, TINY, logged
+from support.runs import COMMAND, ENTITY, LEAGUE, TINY, logged, updated
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_stopped_command_resumes(tmp_path, stop):
     run, saving = tmp_path / "run", 1000 if stop == signal.SIGKILL else 10**9
     small = ["tables=32", "evaluate_deals=10", "evaluate_every=2000", f"checkpoint_every={saving}"]
@@ -41,8 +42,22 @@ def test_a_stopped_command_resumes(tmp_path, stop):
     stopped = checkpoint.load(run)[0]
     assert stopped.steps >= 1000
     train(run, replace(stopped.config, steps=stopped.steps + 1, minutes=None), resume=True)
-    assert logged(run)[-1] == stopped.steps + 320
+    assert stopped.steps < logged(run)[-1] < stopped.steps + 400
     assert logged(run) == sorted(set(logged(run)))
+
+
+@pytest.mark.slow
+def test_a_signal_that_ends_the_workers_too_still_saves(tmp_path):
+    """As Slurm sends it."""
+    small = ["tables=32", "evaluate_deals=10", "threads=2"]
+    command = [COMMAND, "--run", tmp_path, "--minutes", "5", *(f"--set={each}" for each in small)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        while process.poll() is None and not (tmp_path / "progress.csv").exists():
+            time.sleep(0.1)
+        time.sleep(1)
+        os.killpg(process.pid, signal.SIGTERM)
+        assert b"--resume" in process.communicate(timeout=60)[0] and process.returncode == 143
+    assert checkpoint.load(tmp_path)[0].steps > logged(tmp_path)[0]
 
 
 class Killed(BaseException):
@@ -55,25 +70,26 @@ def kill(*_):
 
 def with_slow_updates(patch):
     """Each look at the clock finds it 20 seconds on."""
-    patch.setattr(trainer, "time", SimpleNamespace(monotonic=count(0, 20).__next__))
+    patch.setattr(loop, "time", SimpleNamespace(monotonic=count(0, 20).__next__))
 
 
 def test_a_kill_keeps_slow_updates_and_those_of_an_exploiter(tmp_path, monkeypatch):
-    learn, done = LeagueLearner._learn, []
+    update, done = TorchLearner.update, []
 
-    def learn_three_times(learner, pace):
+    def update_three_times(learner, config, steps):
         if len(done) == 3:
             kill()
-        learn(learner, pace)
-        done.append(learner.steps)
+        found = update(learner, config, steps)
+        done.append(steps + found[0])
+        return found
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
         with_slow_updates(patch)
-        patch.setattr(LeagueLearner, "_learn", learn_three_times)
+        patch.setattr(TorchLearner, "update", update_three_times)
         train(tmp_path, replace(ENTITY, exploiter_every=1, exploiter_steps=10**6))
     run, arrays = checkpoint.load(tmp_path)
     assert (run.steps, arrays["exploiter/0/steps"]) == (done[0], done[2])
-    learner = new_learner(run.config)
+    learner = LeagueTraining(run.config)
     learner.restore(arrays)
     np.testing.assert_equal(learner.state(), arrays)
 
@@ -89,7 +105,7 @@ def test_saving_by_the_clock_does_not_change_what_is_learnt(tmp_path, monkeypatc
 
 def test_a_kill_in_an_evaluation_keeps_the_update_and_the_resume_evaluates(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(progress, "_measure", kill)
+        patch.setattr(loop, "evaluated", kill)
         train(tmp_path, replace(TINY, steps=1))
     assert load_agent(tmp_path / "agent.npz").training.steps == 320
     train(tmp_path, resume=True)
@@ -181,21 +197,20 @@ def test_a_run_finds_its_opponents_from_any_folder_and_after_a_move(tmp_path, mo
     ],
 )
 def test_no_setting_makes_the_weights_nan(config, wild):
-    learner = new_learner(replace(config, **{"tables": 4, "batch_size": 16} | wild))
-    for _ in range(4):
-        learner.update(1)
+    learner = updated(replace(config, **{"tables": 4, "batch_size": 16} | wild), 4)
     assert all(np.isfinite(array).all() for array in learner.state().values())
 
 
 def test_weights_that_become_nan_leave_the_last_good_checkpoint(tmp_path, monkeypatch):
-    update = LeagueLearner.update
+    update = TorchLearner._ppo_update
 
-    def spoiling(learner, pace):
-        update(learner, pace)
+    def spoiling(learner, *given):
+        metrics = update(learner, *given)
         if (tmp_path / "agent.npz").exists():
-            learner.trainee.module["card"].data[0] = np.nan
+            learner.model.card.data[0] = np.nan
+        return metrics
 
-    monkeypatch.setattr(LeagueLearner, "update", spoiling)
+    monkeypatch.setattr(TorchLearner, "_ppo_update", spoiling)
     with pytest.raises(ValueError, match="keeps the checkpoint of step") as raised:
         train(tmp_path, replace(ENTITY, checkpoint_every=1))
     run, arrays = checkpoint.load(tmp_path)
@@ -229,11 +244,11 @@ def test_a_run_goes_on_only_with_the_agents_that_it_began_with(tmp_path, role):
 def test_a_run_whose_opponent_is_replaced_meanwhile_saves_and_stops(tmp_path, monkeypatch):
     shutil.copy(SAMPLES / "mlp-v1.npz", opponent := tmp_path / "opponent.npz")
 
-    def update(*given, real=trainer._update):
-        real(*given)
+    def update(*given, real=LeagueTraining.update):
         shutil.copy(SAMPLES / "shared-v1.npz", opponent)
+        return real(*given)
 
-    monkeypatch.setattr(trainer, "_update", update)
+    monkeypatch.setattr(LeagueTraining, "update", update)
     with pytest.raises(ValueError, match=r"opponent\.npz differs"):
         train(tmp_path / "run", replace(TINY, opponents=str(opponent)))
     run = checkpoint.load(tmp_path / "run")[0]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nimmt_training import Config
+from nimmt_training.league_training import LeagueTraining
 
 COMMAND = Path(sys.executable).with_name("nimmt-train")
 TINY = Config(tables=32, batch_size=160, width=8, steps=600, evaluate_deals=10)
@@ -21,6 +22,14 @@ LEAGUE = replace(
 )
 ENTITY = replace(LEAGUE, policy="entity")
 MASTER = replace(LEAGUE, policy="master", league={"self": 1, "snapshots": 1, "styles": 1}, steps=1)
+
+
+def updated(config, times=1):
+    """A run's learner after so many updates, with no folder."""
+    training = LeagueTraining(config)
+    for _ in range(times):
+        training.update()
+    return training
 
 
 def logged(run, column="steps"):

@@ -1,15 +1,13 @@
-"""A run's state as plain arrays, under path-like names."""
+"""A run's state as plain arrays, under names of the form group/index/name."""
 
-from collections.abc import Mapping, Sequence
-
-import numpy as np
+from collections.abc import Mapping
 
 from nimmt_env.plumbing import Array
 
 Arrays = dict[str, Array]
 
 
-def filed(group: str, members: Mapping[int, Arrays]) -> Arrays:
+def flatten(group: str, members: Mapping[int, Arrays]) -> Arrays:
     return {
         f"{group}/{index}/{name}": array
         for index, member in members.items()
@@ -17,15 +15,15 @@ def filed(group: str, members: Mapping[int, Arrays]) -> Arrays:
     }
 
 
-def unfiled(group: str, arrays: Arrays) -> dict[int, Arrays]:
+def unflatten(group: str, arrays: Arrays) -> dict[int, Arrays]:
     members: dict[int, Arrays] = {}
     for path, array in arrays.items():
-        found, index, name = path.split("/")
+        found, index, name = path.split("/", 2)
         if found == group:
             members.setdefault(int(index), {})[name] = array
     return members
 
 
-def joined(parts: Sequence[Arrays]) -> Arrays:
-    """The lines of all the parts, which have the same names."""
-    return {name: np.concatenate([part[name] for part in parts]) for name in [*parts, {}][0]}
+def without_prefix(prefix: str, arrays: Arrays) -> Arrays:
+    """Those whose names begin with it."""
+    return {name[len(prefix) :]: each for name, each in arrays.items() if name.startswith(prefix)}

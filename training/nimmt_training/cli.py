@@ -15,14 +15,15 @@ from typing import Annotated, Any
 import typer
 
 import nimmt_training
-from nimmt_agents import evaluate
-from nimmt_agents.cli import common
-from nimmt_agents.evaluation import report, wording
+from nimmt_agents import evaluate, experiments
 from nimmt_env import Rules
+from nimmt_training.config import Config
+from nimmt_training.exploit import best_response
+from nimmt_training.league_training import require_extra
+from nimmt_training.presets import read_settings
 from nimmt_training.runs import checkpoint
-from nimmt_training.runs.config import Config, read_settings
-from nimmt_training.runs.exploit import best_response
-from nimmt_training.runs.learner import require_extra
+from nimmt_training.runs.folder import at_origin
+from nimmt_training.trainer import agent_of
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -60,8 +61,11 @@ def nimmt_train(
     settings: Annotated[
         list[str] | None, typer.Option("--set", help="Any setting or rule, as name=value.")
     ] = None,
+    callback: Annotated[
+        list[str] | None, typer.Option(help="A function to call after each update: file.py:name.")
+    ] = None,
 ) -> None:
-    """Train a bot with PPO, and export it as an agent that plays without torch."""
+    """Train a bot with PPO, and export it as an agent."""
     if resume and run is None:
         raise ValueError("Say which run to resume, as in --run runs/1.")
     if exploit and opponents:
@@ -86,19 +90,20 @@ def nimmt_train(
     chosen = base.updated(written).updated(changes)
     require_extra(chosen)
 
-    out = common.console()
-    out.print(f"Training in {run}: {wording.describe(chosen.rules)}.", soft_wrap=True)
+    out = experiments.console()
+    out.print(f"Training in {run}: {experiments.describe(chosen.rules)}.", soft_wrap=True)
     if opponents and chosen.league:
         out.print(
             f"It trains against its league ({', '.join(chosen.league)}), and is only evaluated "
             'against --opponents. To train against those alone, add --set "league={}".',
             soft_wrap=True,
         )
+    how: dict[str, Any] = {"resume": resume, "progress": True, "callback": callback}
     try:
         if begun or seeds not in (None, 1):
-            agents = nimmt_training.train_seeds(run, chosen, seeds, resume=resume, progress=True)
+            agents = nimmt_training.train_seeds(run, chosen, seeds, **how)
         else:
-            agents = [nimmt_training.train(run, chosen, resume=resume, progress=True)]
+            agents = [nimmt_training.train(run, chosen, **how)]
     except KeyboardInterrupt as stop:
         out.print(_stopped(run, exploit, seeds), soft_wrap=True)
         raise typer.Exit(128 + (stop.args or [signal.SIGINT])[0]) from None
@@ -110,11 +115,11 @@ def nimmt_train(
             soft_wrap=True,
         )
     out.print(_ended(run, agents, chosen.rules), soft_wrap=True)
-    for agent in agents if exploit else ():
-        _report_gain(agent, checkpoint.load(agent.parent)[0])
+    for folder in (checkpoint.seed_folders(run) or [run]) if exploit else ():
+        _report_gain(folder.absolute())
 
 
-def _ended(run: Path, agents: list[Path], rules: Rules) -> str:
+def _ended(run: Path, agents: list[Any], rules: Rules) -> str:
     curve = run / checkpoint.CURVE
     if len(agents) == 1:
         return f"The bot is {agents[0]}, and its learning curve {curve}."
@@ -124,14 +129,13 @@ def _ended(run: Path, agents: list[Path], rules: Rules) -> str:
     return f"The learning curve across the seeds is {curve}. To compare the bots: {command}"
 
 
-def _report_gain(agent: Path, run: checkpoint.Run) -> None:
-    from nimmt_training.runs.folder import at_origin
-
-    config, agent, out = run.config, agent.absolute(), common.console()
-    with at_origin(agent.parent, run):
+def _report_gain(folder: Path) -> None:
+    run, out = checkpoint.load(folder)[0], experiments.console()
+    with at_origin(folder, run):
+        config, agent = run.config, agent_of(folder, run.config, Path.cwd())
         deals = 10 * config.evaluate_deals
         result = evaluate(agent, config.opponents, deals, rules=config.rules, progress=True)
-    out.print(*report.sheets(result))
+    out.print(*experiments.sheets(result))
     gain = f"{-result.margin:+.2f} ± {result.margin_ci:.2f} a round"
     if config.rules.cooperative:
         out.print(f"With the best partner found, the team gains {gain} on the buffalo.")
@@ -177,4 +181,4 @@ def _keep_freed_memory() -> None:
 def main() -> None:
     _keep_freed_memory()
     signal.signal(signal.SIGTERM, _terminate)
-    common.run(app)
+    experiments.run(app)

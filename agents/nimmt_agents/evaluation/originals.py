@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_agents.external.text import TextAgent
-from nimmt_agents.neural.scoring import Model
+from nimmt_agents.networks.agent import Model
 from nimmt_env.plumbing import Array, Snapshot
 
 _dealt: dict[int, dict[int, Array]] = {}  # by the id of an object and a seed: its deals

@@ -1,1 +1,1 @@
-"""The league on an accelerator: `games` plays, `ppo` learns, and `learner` runs the two."""
+"""The league on an accelerator: `rollout` plays, `ppo` learns, and `learner` runs the two."""

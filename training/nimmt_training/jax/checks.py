@@ -8,11 +8,10 @@ import jax
 import psutil
 
 from nimmt_agents import jax_policy
-from nimmt_agents.neural.entity.network import ENTITIES
-from nimmt_env import AgentError, Entrant
+from nimmt_env import AgentError, Entrant, encoder
 from nimmt_env.jax import Env
-from nimmt_training.jax.games import Policy
-from nimmt_training.runs.config import Config
+from nimmt_training.config import Config
+from nimmt_training.jax.rollout import Policy
 
 _COPIES, _LAYERS = 2, 8  # held at once: of the observations, and of a network's activations
 
@@ -55,8 +54,9 @@ def memory(config: Config, devices: Sequence[Any]) -> None:
         )
 
 
-def _bytes(config: Config, players: int) -> int:
+def _bytes(config: Any, players: int) -> int:
     rules, size = replace(config.rules, players=players), tables(config, players, 1)
     samples = size * rules.hand_size * (players + 1)
-    judged = max(size, min(config.batch_size, samples)) * (rules.hand_size + rules.rows + players)
-    return _COPIES * samples * ENTITIES.space(rules).shape[0] + _LAYERS * judged * config.width * 4
+    members = max(size, min(config.batch_size, samples)) * (rules.hand_size + rules.rows + players)
+    observation = encoder("entities").space(rules).shape[0]
+    return _COPIES * samples * observation + _LAYERS * members * config.width * 4

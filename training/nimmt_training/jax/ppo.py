@@ -1,132 +1,102 @@
 """One update of proximal policy optimisation. Each device brings the samples of its own tables."""
 
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import Array
 
-from nimmt_agents.neural.traced import judge_entities
 from nimmt_env import Rules
-from nimmt_training.jax.games import Samples, Weights, log_chances
-from nimmt_training.league import recipe
-from nimmt_training.runs.config import Config
+from nimmt_training import recipe
+from nimmt_training.jax.rollout import Samples, Weights, forward, log_probs_of
+from nimmt_training.jax.train_state import TrainState
 
 DEVICES = "devices"  # the mesh's axis
-_ADAM = optax.scale_by_adam(eps=recipe.ADAM_EPSILON)
-_MUON = optax.contrib.scale_by_muon(
-    weight_dimension_numbers=partial(jax.tree.map, lambda _: optax.contrib.MuonDimensionNumbers())
+_METRICS = (
+    "loss",
+    "policy_gradient_loss",
+    "value_loss",
+    "entropy_loss",
+    "approx_kl",
+    "clip_fraction",
 )
-_CLIP = optax.clip_by_global_norm(recipe.MAX_GRADIENT)
 
 
-class Student(NamedTuple):
-    """Every device has the same one."""
+def ppo_update(
+    state: TrainState, samples: Samples, config: Any, rules: Rules, now: Any, key: Array
+) -> tuple[TrainState, Array, dict[str, Array]]:
+    """`now` is the scheduled learning rate and entropy coefficient, and the steps so far.
 
-    weights: Weights
-    adam: Any
-    muon: Any
-
-    @staticmethod
-    @jax.jit
-    def of(weights: Weights) -> "Student":
-        heads, others = _parted(weights)
-        return Student(weights, _ADAM.init(heads), _MUON.init(others))
-
-
-def improve(
-    student: Student,
-    samples: Samples,
-    config: Config,
-    rules: Rules,
-    pace: Array,
-    steps: Array,
-    key: Array,
-) -> tuple[Student, Array, dict[str, Array]]:
-    """Also returns how many samples were used, in whole batches, and the recipe's STATISTICS."""
-    live, devices = samples["live"], jax.lax.axis_size(DEVICES)
-    size = min(-(-config.batch_size // devices), len(live))
-    batches = jnp.maximum(_total(live) // (size * devices), 1)
+    Also returns how many samples were used, in whole batches, and the metrics.
+    """
+    valid, devices = samples["valid"], jax.lax.axis_size(DEVICES)
+    size = min(-(-config.batch_size // devices), len(valid))
+    batches = jnp.maximum(_total(valid) // (size * devices), 1)
+    learning_rate, entropy, steps = now
 
     def rate(batch: Array) -> Array:
-        warmth = (steps / config.batch_size + batch) / recipe.WARM_UP if config.start else 1
-        return config.learning_rate * jnp.minimum(warmth, 1) * pace
+        warmth = recipe.warm_up(config, steps + batch * config.batch_size)
+        return learning_rate * jnp.minimum(warmth, 1)
 
-    def epoch(number: Array, so_far: tuple[Student, Array]) -> tuple[Student, Array]:
-        lots = jax.random.uniform(jax.random.fold_in(key, number), live.shape)
-        order = jnp.argsort(lots + ~live * 2)  # the live first
+    def epoch(number: Array, carry: tuple[TrainState, Array]) -> tuple[TrainState, Array]:
+        draws = jax.random.uniform(jax.random.fold_in(key, number), valid.shape)
+        order = jnp.argsort(draws + ~valid * 2)  # the valid first
 
-        def learn(index: Array, so_far: tuple[Student, Array]) -> tuple[Student, Array]:
-            student, sums = so_far
+        def minibatch(index: Array, carry: tuple[TrainState, Array]) -> tuple[TrainState, Array]:
+            state, sums = carry
             chosen = jax.lax.dynamic_slice_in_dim(order, index * size, size)
-            batch = _weighted(jax.tree.map(lambda leaf: leaf[chosen], samples))
-            objective = student.weights, batch, rules, config.clip_range, pace * config.entropy
-            slopes, figures = jax.lax.psum(jax.grad(loss, has_aux=True)(*objective), DEVICES)
-            now = rate(number * batches + index + 1)
-            return _descend(student, slopes, now, config.needs_scores), sums + figures
+            batch = _weighted(jax.tree.map(lambda leaf: leaf[chosen], samples), config)
+            given = state.weights, batch, rules, config.clip_range, entropy
+            grads, metrics = jax.lax.psum(jax.grad(ppo_loss, has_aux=True)(*given), DEVICES)
+            return state.descend(grads, rate(number * batches + index + 1), config), sums + metrics
 
-        return jax.lax.fori_loop(0, batches, learn, so_far)
+        return jax.lax.fori_loop(0, batches, minibatch, carry)
 
-    student, sums = jax.lax.fori_loop(0, config.epochs, epoch, (student, jnp.zeros(3, "float32")))
-    value_loss, divergence, spread = sums / (config.epochs * batches)
-    unexplained = _spread(samples["advantages"], live) / _spread(samples["returns"][:, 0], live)
-    found = rate(batches), value_loss, 1 - unexplained**2, divergence, spread
-    used = _total(jnp.minimum(live.sum(), batches * size))
-    return student, used, dict(zip(recipe.STATISTICS, found, strict=True))
+    state, sums = jax.lax.fori_loop(0, config.epochs, epoch, (state, jnp.zeros(6, "float32")))
+    unexplained = _std(samples["advantages"], valid) / _std(samples["returns"][:, 0], valid)
+    metrics = dict(zip(_METRICS, sums / (config.epochs * batches), strict=True))
+    metrics |= {"learning_rate": rate(batches), "explained_variance": 1 - unexplained**2}
+    return state, _total(jnp.minimum(valid.sum(), batches * size)), metrics
 
 
-def _weighted(batch: Samples) -> Samples:
-    """Means are over the live samples of all devices."""
-    live, advantages = batch["live"], batch["advantages"]
-    standard = (advantages - _mean(advantages, live)) / _spread(advantages, live)
-    return batch | {"share": live / jnp.maximum(_total(live), 1), "advantages": standard}
+def _weighted(batch: Samples, config: Any) -> Samples:
+    """Means are over the valid samples of all devices."""
+    valid, advantages = batch["valid"], batch["advantages"]
+    if config.normalize_advantage:
+        advantages = (advantages - _mean(advantages, valid)) / _std(advantages, valid)
+    return batch | {"share": valid / jnp.maximum(_total(valid), 1), "advantages": advantages}
 
 
-def loss(
-    weights: Weights, batch: Samples, rules: Rules, clip: float, bonus: Array
+def ppo_loss(
+    weights: Weights, batch: Samples, rules: Rules, clip_range: float, entropy: Array
 ) -> tuple[Array, Array]:
-    """This device's part of it, and of the value loss, the divergence and the entropy."""
+    """This device's part of it, and of the metrics."""
 
     def mean(values: Array) -> Array:
         return (values * batch["share"]).sum()
 
-    logits, margins, values = judge_entities(weights, batch["groups"], rules)
-    chances, advantages = log_chances(logits, batch["legal"]), batch["advantages"]
+    logits, margins, values = forward(weights, batch["groups"], rules)
+    log_probs, advantages = log_probs_of(logits, batch["legal"]), batch["advantages"]
     taken, returns = (jnp.arange(len(logits)), batch["actions"]), batch["returns"]
-    change = jnp.where(batch["live"], chances[taken] - batch["log_chance"], 0)
-    ratio = jnp.exp(jnp.minimum(change, 20))
-    gain = mean(jnp.minimum(advantages * ratio, advantages * ratio.clip(1 - clip, 1 + clip)))
-    entropy = mean(-(jnp.exp(chances) * chances).sum(axis=1))
+    log_ratio = jnp.where(batch["valid"], log_probs[taken] - batch["log_prob"], 0)
+    ratio = jnp.exp(jnp.minimum(log_ratio, 20))
+    clipped = ratio.clip(1 - clip_range, 1 + clip_range)
+    policy_loss = -mean(jnp.minimum(advantages * ratio, advantages * clipped))
     value_loss = mean((values - returns[:, 0]) ** 2)
-    critics = recipe.VALUE_WEIGHT * value_loss
-    critics += recipe.MARGIN_WEIGHT * mean((margins[taken] - returns[:, 1]) ** 2)
-    figures = jnp.stack([value_loss, mean(ratio - 1 - change), entropy])
-    return critics - gain - bonus * entropy, figures
-
-
-def _descend(student: Student, slopes: Weights, rate: Array, needs_scores: bool) -> Student:
-    slopes |= {group: slopes[group] * mask for group, mask in recipe.heeded(needs_scores).items()}
-    heads, others = _parted(_CLIP.update(slopes, optax.EmptyState())[0])
-    heads, adam = _ADAM.update(heads, student.adam)
-    others, muon = _MUON.update(others, student.muon)
-    steps = heads | {name: step * recipe.muon_scale(step.shape) for name, step in others.items()}
-    return Student(optax.tree.add_scale(student.weights, -rate, steps), adam, muon)
-
-
-def _parted(matrices: Weights) -> tuple[Weights, Weights]:
-    heads = {name: each for name, each in matrices.items() if recipe.is_head(name)}
-    return heads, {name: each for name, each in matrices.items() if name not in heads}
+    entropy_loss = mean((jnp.exp(log_probs) * log_probs).sum(axis=1))
+    loss = policy_loss + recipe.VF_COEF * value_loss + entropy * entropy_loss
+    loss += recipe.MARGIN_COEF * mean((margins[taken] - returns[:, 1]) ** 2)
+    diagnostics = mean(ratio - 1 - log_ratio), mean(ratio != clipped)
+    return loss, jnp.stack([loss, policy_loss, value_loss, entropy_loss, *diagnostics])
 
 
 def _total(values: Array) -> Array:
     return jax.lax.psum(values.sum(), DEVICES)
 
 
-def _mean(values: Array, live: Array) -> Array:
-    return _total(values * live) / jnp.maximum(_total(live), 1)
+def _mean(values: Array, valid: Array) -> Array:
+    return _total(values * valid) / jnp.maximum(_total(valid), 1)
 
 
-def _spread(values: Array, live: Array) -> Array:
-    return _mean((values - _mean(values, live)) ** 2, live) ** 0.5 + 1e-8
+def _std(values: Array, valid: Array) -> Array:
+    return _mean((values - _mean(values, valid)) ** 2, valid) ** 0.5 + 1e-8

@@ -4,15 +4,15 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nimmt_agents.neural.npz import read_arrays, write_arrays
-from nimmt_agents.neural.provenance import Training
+from nimmt_agents.networks import Training, read_arrays, write_arrays
 from nimmt_env.plumbing import Array
-from nimmt_training.runs.config import DEFAULT_MINUTES, Config, passed
+from nimmt_training.config import DEFAULT_MINUTES, Config
+from nimmt_training.league_training import passed
+from nimmt_training.runs.migrations import migrated
 
-FORMAT, VERSION = "nimmt-run", 5
+FORMAT, VERSION = "nimmt-run", 6
 CHECKPOINT, AGENT, MODEL, CURVE = "checkpoint.npz", "agent.npz", "model.zip", "curve.png"
-BOARD, SEED = "tensorboard", "seed-"
-TRAINING = "nimmt_training"  # the attribute of MODEL that says what it was trained with
+TENSORBOARD, KEPT, SEED = "tensorboard", "agents", "seed-"
 
 
 @dataclass
@@ -29,18 +29,20 @@ class Run:
         return Training(self.config.rules, self.config.seed, self.steps)
 
     @property
-    def progress(self) -> float:
-        """From 0 to 1, by steps or by time, whichever is further on."""
-        steps, minutes = self.config.steps, self.config.minutes
-        by_time = self.seconds / 60 / (minutes or (math.inf if steps else DEFAULT_MINUTES))
-        return min(max(self.steps / (steps or math.inf), by_time), 1)
+    def time_limit(self) -> float:
+        return 60 * (self.config.minutes or (math.inf if self.config.steps else DEFAULT_MINUTES))
 
     @property
-    def evaluation_due(self) -> bool:
+    def progress(self) -> float:
+        """From 0 to 1, by steps or by time, whichever is further on."""
+        by_steps = self.steps / (self.config.steps or math.inf)
+        return min(max(by_steps, self.seconds / self.time_limit), 1)
+
+    def evaluation_due(self, last: bool = False) -> bool:
         """After the first update, the last, and every `evaluate_every` steps."""
-        last = int(self.evaluations[-1]["steps"]) if self.evaluations else 0
-        due = not last or self.progress == 1 or passed(last, self.steps, self.config.evaluate_every)
-        return due and self.steps > last and bool(self.statistics)
+        before = int(self.evaluations[-1]["steps"]) if self.evaluations else 0
+        due = not before or passed(before, self.steps, self.config.evaluate_every)
+        return (due or last or self.progress == 1) and self.steps > before and bool(self.statistics)
 
 
 def save(path: Path, run: Run, arrays: dict[str, Array]) -> None:
@@ -65,6 +67,7 @@ def load(folder: Path) -> tuple[Run, dict[str, Array]]:
     try:
         so_far = header["steps"], header["seconds"], header["evaluations"]
         added = header.get("origins", []), header.get("statistics", {})
-        return Run(Config(**header["config"]), *so_far, *added), arrays
+        config = Config(**header["config"]).resolved()
+        return Run(config, *so_far, *added), migrated(arrays, config, header["version"])
     except (KeyError, TypeError) as error:
         raise ValueError(f"{path} is damaged ({error}). Start a new run.") from error

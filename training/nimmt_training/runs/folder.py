@@ -6,13 +6,12 @@ from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from sys import path as import_path
 
-from nimmt_agents.evaluation.runner import Runner
-from nimmt_agents.resuming.folder import ResumableFolder
+from nimmt_agents.experiments import ResumableFolder
 from nimmt_env import Lineup
 from nimmt_env.plumbing import contents
-from nimmt_training.league.members import ROLES
+from nimmt_training.league import specs_of
 from nimmt_training.runs.checkpoint import AGENT, CHECKPOINT, CURVE, MODEL, Run
-from nimmt_training.runs.config import Config
+from nimmt_training.user_code import file_of
 
 
 def require_unused(folder: Path) -> None:
@@ -44,20 +43,11 @@ def resumable(folder: Path) -> ResumableFolder:
     return ResumableFolder(folder, "run", "training", files)
 
 
-def require_same_agents(folder: ResumableFolder, run: Run) -> None:
-    with Runner(None, rules=run.config.rules) as runner:
-        entries = [runner.enter(spec) for spec in _specs(run.config)]
-        folder.require_agents(entries, run.config.rules, begun=run.steps > 0)
-
-
-def _specs(config: Config) -> list[str]:
-    members = (name for name in config.league if name not in ROLES)
-    return [*dict.fromkeys(filter(None, (*config.opponents, *members, config.teacher)))]
-
-
 def _has_agents(place: Path, run: Run) -> bool:
     with suppress(ValueError, OSError), _inside(place), Lineup() as lineup:
-        return all(lineup.add(spec, run.config.rules) for spec in _specs(run.config))
+        files = filter(None, map(file_of, run.config.code.values()))
+        agents = (lineup.add(spec, run.config.rules) for spec in specs_of(run.config))
+        return all(file.is_file() for file in files) and all(agents)
     return False
 
 

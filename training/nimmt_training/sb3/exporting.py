@@ -11,17 +11,13 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
 from torch import nn
 
-from nimmt_agents.neural.mlp import Mlp
-from nimmt_agents.neural.normalised import Statistics
-from nimmt_agents.neural.provenance import Training
-from nimmt_agents.neural.stored import Stored
+from nimmt_agents.networks import MlpAgent, Statistics, Stored, Training
 from nimmt_env import Encoder, Rules, action_encoding, encoder
 from nimmt_env.plumbing import revised
-from nimmt_training.entity.policy import EntityPolicy, freeze_entity
+from nimmt_training.ppo.policy import arrays_of
+from nimmt_training.sb3.policies import EntityPolicy, SharedPolicy
 from nimmt_training.sb3.provenance import training_of
 from nimmt_training.sb3.statistics import Source, statistics_of
-from nimmt_training.shared.policy import SharedPolicy, freeze_shared
-from nimmt_training.tensors import arrays_of
 
 _ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
 _PLAIN = MaskableActorCriticPolicy, ActorCriticPolicy
@@ -52,19 +48,17 @@ def export(
     rules = revised(Rules, rules or training.rules, fields, keywords)
     source = model.get_vec_normalize_env() if statistics is None else statistics
     found = statistics_of(vars(model), source, "export(..., statistics='vecnormalize.pkl')")
-    agent = freeze(model.policy, rules, observation, actions, found)
+    agent = _agent(model.policy, rules, observation, actions, found)
     if not agent.finite:
         raise ValueError("Some of this model's weights are NaN or infinite. Export an earlier one.")
     agent.save(Path(path).expanduser(), replace(training, rules=rules))
 
 
-def freeze(
-    policy: Any, rules: Rules, observation: str, actions: str, statistics: Statistics | None = None
+def _agent(
+    policy: Any, rules: Rules, observation: str, actions: str, statistics: Statistics | None
 ) -> Stored:
-    if isinstance(policy, SharedPolicy) and not statistics:
-        return freeze_shared(policy)
-    if isinstance(policy, EntityPolicy) and not statistics:
-        return freeze_entity(policy)
+    if isinstance(policy, SharedPolicy | EntityPolicy) and not statistics:
+        return policy.agent()
     if not _is_plain(policy):
         raise ValueError(
             "Only MlpPolicy with Tanh or ReLU, and EntityPolicy or SharedPolicy on raw "
@@ -73,9 +67,9 @@ def freeze(
         )
     check_fit(policy, encoder(str(observation)), actions, rules)
     layers = [layer for layer in policy.mlp_extractor.policy_net if isinstance(layer, nn.Linear)]
-    header = Mlp.describe(rules, observation, actions, _ACTIVATIONS[policy.activation_fn])
+    header = MlpAgent.describe(rules, observation, actions, _ACTIVATIONS[policy.activation_fn])
     header |= {"statistics": asdict(statistics)} if statistics else {}
-    return Mlp(arrays_of(nn.Sequential(*layers, policy.action_net)), header)
+    return MlpAgent(arrays_of(nn.Sequential(*layers, policy.action_net).state_dict()), header)
 
 
 def _is_plain(policy: Any) -> bool:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from nimmt_agents.neural.provenance import Training
+from nimmt_agents.networks import Training
 from nimmt_env import Rules
-from nimmt_training.entity.policy import EntityPolicy
-from nimmt_training.runs.checkpoint import TRAINING
+from nimmt_training.sb3.policies import EntityPolicy
+
+TRAINING = "nimmt_training"  # the attribute of a run's model that says what it was trained with
 
 
 def training_of(model: Mapping[str, Any], policy: Any) -> Training | None:

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.spaces import Box
 from stable_baselines3.common.vec_env import VecNormalize
 
-from nimmt_agents.neural.normalised import Statistics
+from nimmt_agents.networks import Statistics
 
 Source = VecNormalize | str | os.PathLike[str] | None
 UNNORMALISED = "none"

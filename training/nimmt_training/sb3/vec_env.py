@@ -1,7 +1,7 @@
 """The Stable-Baselines3 VecEnv: one engine for all tables."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from difflib import get_close_matches
 from typing import Any
@@ -11,12 +11,10 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from nimmt_agents.evaluation.entries import Spec
 from nimmt_env import Move, Rules, SoloBatch, View
 from nimmt_env.plumbing import Array, unknown, whole
 
-_Pool = Mapping[Any, float]
-Opponents = Spec | _Pool | Sequence[Spec | _Pool]
+Opponents = Any  # an agent or its spec, a dict of their weights, or a list with one for each seat
 _OPTIONS = "rules", "observation", "actions", "reward", "illegal", "backend", "threads", "record"
 
 

@@ -1,42 +1,33 @@
 """A user's own SB3 .zip as an agent. Such a file is a pickle: loading it runs its code."""
 
+# ruff: noqa: E402  # a missing extra is named first
 import os
 from pathlib import Path
 from typing import Any
 
-from nimmt_agents.neural.memory import Memory
-from nimmt_agents.neural.normalised import Normalised
-from nimmt_agents.neural.provenance import Training
-from nimmt_agents.neural.scoring import Model, Recurrent
-from nimmt_agents.neural.shared.reading import Reading
+from nimmt_agents.experiments import require
+from nimmt_agents.networks import Memory, Model, Normalised, Reading, Recurrent
 from nimmt_env import Encoder, Rules, action_encoding, encoder
 from nimmt_env.plumbing import Array, flag
 
-try:
-    import torch
-    from stable_baselines3.common.save_util import load_from_zip_file
+require("train", "torch", "sb3_contrib")
 
-    from nimmt_training.entity.policy import EntityPolicy
-    from nimmt_training.sb3.exporting import check_fit
-    from nimmt_training.sb3.provenance import training_of
-    from nimmt_training.sb3.self_play import SHOWED_WAITS
-    from nimmt_training.sb3.statistics import statistics_of
-    from nimmt_training.shared.policy import SharedPolicy
-except ImportError as error:
-    raise ValueError(
-        "An SB3 .zip needs this project's `train` extra. Install it, or use an exported .npz."
-    ) from error
+import torch
+from stable_baselines3.common.save_util import load_from_zip_file
+
+from nimmt_training.sb3.exporting import check_fit
+from nimmt_training.sb3.policies import EntityPolicy, SharedPolicy
+from nimmt_training.sb3.provenance import training_of
+from nimmt_training.sb3.self_play import SHOWED_WAITS
+from nimmt_training.sb3.statistics import statistics_of
 
 
 class _Checked(Model):
     network: Any
-    training: Training | None = None
-    any_rules = False
 
     def check(self, rules: Rules) -> None:
         check_fit(self.network, self.encoder, self.actions, rules)
-        if self.training and not self.any_rules:
-            self.training.check(rules)
+        super().check(rules)
 
 
 class Zipped(_Checked):
@@ -66,8 +57,8 @@ class ZippedLstm(Recurrent, _Checked):
     def _logits_of(self, observations: Array, _: Array, memory: Array) -> tuple[Array, Array]:
         states = tuple(torch.as_tensor(memory).permute(1, 2, 0, 3).contiguous())
         batch, starts = torch.as_tensor(observations), torch.zeros(len(observations))
-        chances, states = self.network.get_distribution(batch, states, starts)
-        return chances.distribution.logits.numpy(), torch.stack(states).permute(2, 0, 1, 3).numpy()
+        probs, states = self.network.get_distribution(batch, states, starts)
+        return probs.distribution.logits.numpy(), torch.stack(states).permute(2, 0, 1, 3).numpy()
 
 
 def load(
@@ -102,7 +93,7 @@ def load(
 
 def _usual_observation(policy: Any) -> str | Encoder:
     if isinstance(policy, SharedPolicy):
-        return Reading(policy.read_opponents)
+        return Reading(policy.own["read_opponents"])
     return "entities" if isinstance(policy, EntityPolicy) else "features"
 
 

@@ -1,0 +1,48 @@
+"""What the arena has that any long experiment needs. Training stands on these public names."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from nimmt_agents.bots.held_out import HELD_OUT
+from nimmt_agents.cli.common import console, run
+from nimmt_agents.evaluation.intervals import ratio
+from nimmt_agents.evaluation.progress import Progress
+from nimmt_agents.evaluation.report import sheets
+from nimmt_agents.evaluation.results import FIGURES
+from nimmt_agents.evaluation.runner import Runner
+from nimmt_agents.evaluation.wording import describe
+from nimmt_agents.evaluation.workers import local_pool
+from nimmt_agents.extras import require
+from nimmt_agents.resuming.folder import ResumableFolder
+from nimmt_env import Rules
+
+__all__ = [
+    "FIGURES",
+    "HELD_OUT",
+    "Progress",
+    "ResumableFolder",
+    "console",
+    "describe",
+    "local_pool",
+    "plot_curve",
+    "ratio",
+    "require",
+    "require_same_agents",
+    "run",
+    "sheets",
+]
+
+
+def require_same_agents(
+    folder: ResumableFolder, specs: Sequence[str], rules: Rules, begun: bool
+) -> None:
+    """Record the agents in the folder. If work was `begun` there, refuse any that has changed."""
+    with Runner(None, rules=rules) as runner:
+        folder.require_agents([runner.enter(spec) for spec in specs], rules, begun)
+
+
+def plot_curve(*curves: Any) -> Any:
+    """As `evaluation.plots` has it, which loads matplotlib."""
+    from nimmt_agents.evaluation import plots
+
+    return plots.plot_curve(*curves)

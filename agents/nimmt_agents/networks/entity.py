@@ -1,0 +1,167 @@
+"""The entity network. numpy, torch and JAX all run these lines, and the master is one too.
+
+Each card, row and seat is read alone. Their means form a context, in which each is then scored.
+There are no biases, since every member's first feature is a constant.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from nimmt_agents.networks.agent import parts
+from nimmt_agents.networks.members import Members, blocks, relu
+from nimmt_agents.networks.stored import Stored
+from nimmt_env import Rules, View, encoder
+from nimmt_env.plumbing import Array
+
+ENTITIES = encoder("entities")
+BULLHEADS = 5.0  # the unit of the margins
+_CHOICES = 16  # actions that name no card, row or seat
+_ALL = slice(None)
+
+Features = Mapping[str, Mapping[str, int]]  # by group, the top of each feature, in order
+
+
+class EntityGroups:
+    """The "entities" observation by group: (N, members, features) bytes, not yet divided."""
+
+    features: Features = ENTITIES.features
+
+    def space(self, rules: Rules) -> spaces.Dict:
+        sizes = {span.name: span.shape or (1,) for span in ENTITIES.layout(rules)}
+        tops = {
+            group: np.tile([*named.values()], (*sizes[f"{group}_present"], 1))
+            for group, named in self.features.items()
+        }
+        return spaces.Dict([(g, spaces.Box(0, top, dtype=np.uint8)) for g, top in tops.items()])
+
+    def encode(self, view: View) -> dict[str, Array]:
+        return ENTITIES.groups(view)
+
+
+class Heads(NamedTuple):
+    """Margins are those expected from now to the round's end, in units of BULLHEADS."""
+
+    logits: Any  # N, actions
+    value: Any  # N: the critic's, of the reward that it was trained for
+    margin: Any  # N
+    margin_by_action: Any  # N, actions: what each adds to it
+
+
+class EntityPass:
+    """One batch through the trunk. `groups` hold whole numbers, in the type of the weights."""
+
+    def __init__(
+        self, weights: Mapping[str, Any], groups: Mapping[str, Members], features: Features
+    ) -> None:
+        self._weights, self._groups, self._xp = weights, groups, groups["table"].xp
+
+        def read(group: str) -> Any:
+            scales = 1 / np.array([*features[group].values()], np.float32)[:, None]
+            return relu(groups[group].values @ (weights[group] * groups[group].constant(scales)))
+
+        seats = relu(read("seat") @ weights["habits"])
+        self._alone = {"card": read("card"), "row": read("row"), "seat": seats}
+        means = (groups[group].mean(each) for group, each in self._alone.items())
+        self._context = self._layer("context", *means, read("table"))
+        own = self._alone["card"] @ weights["card_in_context"]
+        in_context = relu(groups["card"].plus(own, self._context @ weights["context_to_card"]))
+        self._cards = relu(in_context @ weights["card_verdict"])
+        self._summary = self._layer("prospects", self._context, groups["card"].mean(self._cards))
+
+    def _layer(self, name: str, *inputs: Any) -> Any:
+        return relu(self._xp.concat(inputs, axis=1) @ self._weights[name])
+
+    def head(self, group: str, name: str, entries: Any = _ALL, members: slice = _ALL) -> Any:
+        """(entries, members, outputs). Rows and seats are put in context only where asked for."""
+        weights, xp, by_entry = self._weights, self._xp, self._groups[group].by_entry
+        if group == "card":
+            return by_entry(self._cards @ weights[name])[entries, members]
+        alone = by_entry(self._alone[group])[entries, members]
+        shape, width = alone.shape[:2], alone.shape[2]
+        own = xp.reshape(xp.reshape(alone, (-1, width)) @ weights[f"{group}_in_context"], alone.shape)
+        hidden = relu(own + (self._context[entries] @ weights[f"context_to_{group}"])[:, None])
+        outputs = xp.reshape(hidden, (-1, width)) @ weights[name]
+        return xp.reshape(outputs, (*shape, outputs.shape[1]))
+
+    def critic(self) -> Any:
+        """(N, 2): the value and the margin."""
+        return self._summary @ self._weights["critic_head"]
+
+    def heads(self, rules: Rules) -> Heads:
+        """Without a table head, the one action that names nothing, wait, scores 0."""
+        xp, (named, order) = self._xp, _actions(rules)
+        outputs = [self.head(group, f"{group}_head") for group in named]
+        if "table_head" in self._weights:
+            outputs += [xp.reshape(self._summary @ self._weights["table_head"], (-1, _CHOICES, 2))]
+        else:
+            outputs += [0 * outputs[0][:, :1]]
+        by_action, critic = xp.concat(outputs, axis=1), self.critic()
+        starts = np.cumsum([0, *(each.shape[1] for each in outputs)])
+        by_action = by_action[:, starts[order[0]] + order[1]]
+        return Heads(by_action[..., 0], critic[:, 0], critic[:, 1], by_action[..., 1])
+
+
+@cache
+def _actions(rules: Rules) -> tuple[list[str], Array]:
+    """The groups that actions name. Then (2, actions): each one's group, table last, and member."""
+    subjects = ENTITIES.subjects(rules)
+    named = [*dict.fromkeys(group for group, _ in subjects if group != "table")]
+    return named, np.array([([*named, "table"].index(group), at) for group, at in subjects]).T
+
+
+class EntityAgent(Stored):
+    stateless, version = True, 2
+    encoder: Any = EntityGroups()
+
+    def __init__(self, weights: dict[str, Array], header: dict[str, Any]) -> None:
+        super().__init__(weights, header)
+        self.width = weights["card"].shape[1]
+        if {name: array.shape for name, array in weights.items()} != self.shapes(self.width):
+            raise ValueError("its weights are not those of its kind of network")
+        if header.get("margins"):  # they were trained
+            self.values = self._values
+
+    @classmethod
+    def shapes(cls, width: int) -> dict[str, tuple[int, int]]:
+        """Of each matrix: its inputs and outputs. Those named after a group read its features."""
+        features, narrow, wide = cls.encoder.features, width // 2, 2 * width
+        return {
+            "card": (len(features["card"]), width),
+            **{group: (len(features[group]), narrow) for group in ("row", "seat", "table")},
+            "habits": (narrow, narrow),
+            "context": (width + 3 * narrow, wide),
+            "card_in_context": (width, width),
+            "context_to_card": (wide, width),
+            "card_verdict": (width, width),
+            **{f"{group}_in_context": (narrow, narrow) for group in ("row", "seat")},
+            **{f"context_to_{group}": (wide, narrow) for group in ("row", "seat")},
+            "prospects": (wide + width, width),
+            "card_head": (width, 2),
+            **{f"{group}_head": (narrow, 2) for group in ("row", "seat")},
+            "table_head": (width, 2 * _CHOICES),
+            "critic_head": (width, 2),
+        }
+
+    def passes(self, view: View) -> Iterator[EntityPass]:
+        self.check(view.rules)
+        groups = blocks(self.encoder.encode(view))
+        return (EntityPass(self.weights, some, self.encoder.features) for some in groups)
+
+    def heads(self, view: View) -> Heads:
+        found = (each.heads(view.rules) for each in self.passes(view))
+        return Heads(*map(np.concatenate, zip(*found, strict=True)))
+
+    def forward(self, view: View, moving: bool) -> Array:
+        return self.heads(view).logits
+
+    def _values(self, view: View) -> Array:
+        """(N, actions): the margin that it expects from here to the round's end; inf if illegal."""
+        margins = np.full(view.legal.shape, np.inf)
+        for entries, part in parts(view, np.arange(len(view))):
+            heads = self.heads(part)
+            margins[entries] = BULLHEADS * (heads.margin[:, None] + heads.margin_by_action)
+        return np.where(view.legal, margins, np.inf)

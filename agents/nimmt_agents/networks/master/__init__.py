@@ -1,0 +1,1 @@
+"""The master: the entity network, with opponent statistics, a belief and the win probability."""

@@ -1,0 +1,46 @@
+"""A network whose weights are plain arrays, and the file that holds it."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from nimmt_agents.networks.agent import Network
+from nimmt_agents.networks.npz import write_arrays
+from nimmt_agents.networks.provenance import Training
+from nimmt_env import Rules, View
+from nimmt_env.plumbing import Array
+
+FORMAT, VERSION = "nimmt-agent", 5
+
+
+def linear(weights: Mapping[str, Any], name: str, inputs: Any) -> Any:
+    outputs = inputs @ weights[f"{name}.weight"].T
+    outputs += weights[f"{name}.bias"]
+    return outputs
+
+
+class Stored(Network):
+    """Its file has the first version that can hold it."""
+
+    version, rules = 1, Rules()
+
+    def __init__(self, weights: dict[str, Array], header: dict[str, Any]) -> None:
+        self.weights, self.header = weights, header
+        if "training" in header:
+            self.training = Training.from_dict(header["training"])
+
+    def _logits(self, view: View, moving: bool) -> Array:
+        self.check(view.rules)
+        return super()._logits(view, moving)
+
+    @property
+    def finite(self) -> bool:
+        return all(np.isfinite(array).all() for array in self.weights.values())
+
+    def save(self, path: str | os.PathLike[str], training: Training | None = None) -> None:
+        header = self.header | ({"training": asdict(training)} if training else {})
+        version = max(self.version, 4 if "training" in header else 1)
+        write_arrays(path, FORMAT, version, header, self.weights)

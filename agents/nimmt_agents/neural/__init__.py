@@ -1,1 +1,0 @@
-"""Agents that play from a network's scores."""

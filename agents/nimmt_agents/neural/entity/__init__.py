@@ -1,1 +1,0 @@
-"""The entity network, which plays under any rules."""

@@ -1,1 +1,0 @@
-"""The champion's network and observation, which stay as they were released."""

@@ -1,1 +1,0 @@
-"""Training the entity network in torch."""

@@ -1,0 +1,131 @@
+"""The league: who sits at the learner's tables."""
+
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import Any, Self
+
+import numpy as np
+
+from nimmt_agents import Styles
+from nimmt_agents.experiments import HELD_OUT
+from nimmt_agents.networks import Stored
+from nimmt_env import Entrant, Lineup
+from nimmt_env.plumbing import Array, float_sum, one_of, unknown
+from nimmt_training.config import Config
+
+POOLS = "snapshots", "exploiters"
+ROLES = "self", *POOLS  # any other name in a league is an agent's
+LEARNER = -1
+_POOL_SIZE = 24
+
+
+def refuse_held_out(entrant: Entrant) -> None:
+    if isinstance(entrant.agent, tuple(HELD_OUT.values())):
+        raise ValueError(
+            f"{entrant.name} is held out of training, to measure on. Train with another agent. "
+            "Beside a league, the opponents serve only for evaluation, and may be held out."
+        )
+
+
+def specs_of(config: Config) -> list[str]:
+    """Every agent that a run loads."""
+    members = (name for name in config.league if name not in (*ROLES, "styles"))
+    return [*dict.fromkeys(filter(None, (*config.opponents, *members, config.teacher)))]
+
+
+class League:
+    """Seats a config's weighted members. Close it, or use it in a `with` block."""
+
+    def __init__(self, config: Config) -> None:
+        weights = dict(config.league) or dict.fromkeys(config.opponents, 1.0)
+        self.config, self.names, self._lineup = config, list(weights), Lineup()
+        self.probs = np.array(list(weights.values())) / float_sum(weights.values())
+        self.pools: dict[str, list[Any]] = {pool: [] for pool in POOLS}
+        seated = not (config.league or config.table_sizes) and len(weights) > 1
+        self.by_seat = [self.names.index(name) for name in config.opponents] if seated else []
+        self.target: Any = None  # an agent that takes every other seat, for an exploiter
+        try:
+            self.agents = {name: self._load(name) for name in weights if name not in ROLES}
+            self.teacher = self._load(config.teacher) if config.teacher else None
+            if self.teacher and not self.teacher.offers("policy"):
+                raise ValueError(f"A teacher needs policy(view), which {config.teacher} lacks.")
+        except BaseException:
+            self.close()
+            raise
+        networks = [name for name, each in self.agents.items() if isinstance(each.agent, Stored)]
+        self._networks = np.flatnonzero(np.isin(self.names, [*networks, *POOLS]) & (not seated))
+
+    def _load(self, spec: str) -> Entrant:
+        config, roles = self.config, (*ROLES, "styles")
+        if (
+            spec.isidentifier()
+            and spec not in roles
+            and get_close_matches(spec, roles, cutoff=0.75)
+        ):
+            raise ValueError(unknown("league member", spec, roles) + " Or name an agent.")
+        entrant = self._lineup.add(spec, config.rules)
+        if config.league or spec == config.teacher:  # a run refuses its opponents only as it begins
+            refuse_held_out(entrant)
+        for players in set(config.table_sizes):
+            self._lineup.add(entrant, replace(config.rules, players=players))
+        return entrant
+
+    def add(self, pool: str, agent: Any) -> None:
+        """A full pool loses every other member of its older half."""
+        members = self.pools[one_of("pool", pool, POOLS)]
+        members.append(agent)
+        if len(members) > _POOL_SIZE:
+            del members[1 : _POOL_SIZE // 2 : 2]
+
+    def sample(self, pool: str, rng: np.random.Generator) -> Any:
+        """One of the pool, or None if it is empty. The new are favoured."""
+        members = self.pools.get(pool)
+        return members[int(len(members) * rng.random() ** 0.5)] if members else None
+
+    def substitutes(self, rng: np.random.Generator) -> Array:
+        """By member, the one that plays for it. Networks are costly, so one answers for all."""
+        playing, probs = np.arange(len(self.names)), self.probs[self._networks]
+        if len(probs):
+            playing[self._networks] = rng.choice(self._networks, p=probs / probs.sum())
+        return playing
+
+    def seat(
+        self, tables: int, players: int, rng: np.random.Generator
+    ) -> tuple[list[Entrant], Array]:
+        """The opponents at new tables, and their (tables, players) places as a Driver takes them.
+
+        The learner is -1, and holds seat 0. One member holds all the others, except at a mixed
+        table, where each seat is drawn alone. While a pool is empty, the learner stands in for it.
+        """
+        config, places = self.config, np.full((tables, players), LEARNER)
+        if self.target:
+            places[:, 1:] = 0
+            return [Entrant("the learner", self.target)], places
+        mixed = rng.random((tables, 1)) < config.mixed
+        members = rng.choice(len(self.names), places.shape, p=self.probs)
+        members = self.substitutes(rng)[np.where(mixed, members, members[:, :1])]
+        if self.by_seat:
+            members[:, 1:] = self.by_seat
+        agents: list[Entrant] = []
+        for index, name in enumerate(self.names):
+            if entrant := self._entrant(name, rng):
+                places[members == index] = len(agents)
+                agents.append(entrant)
+        places[:, 0] = LEARNER
+        return agents, places
+
+    def _entrant(self, name: str, rng: np.random.Generator) -> Entrant | None:
+        if name in ROLES:
+            return Entrant(name, agent) if (agent := self.sample(name, rng)) else None
+        if type(agent := self.agents[name].agent) is Styles:  # or each table would keep its styles
+            return Entrant(name, Styles(int(rng.integers(2**63)), agent.alike))
+        return self.agents[name]
+
+    def close(self) -> None:
+        self._lineup.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

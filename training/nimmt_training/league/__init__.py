@@ -1,1 +1,0 @@
-"""Self-play among the learner, its past selves and other agents."""

@@ -1,1 +1,0 @@
-"""Training the master's network: numpy plays, and torch learns."""

@@ -1,0 +1,198 @@
+"""A torch module with its encodings. Ours and a user's are built, called and checked alike."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from inspect import signature
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nimmt_agents.networks import Stored
+from nimmt_env import AgentError, View, action_encoding, encoder
+from nimmt_env.plumbing import Array, whole
+from nimmt_training import user_code
+from nimmt_training.arrays import Arrays, without_prefix
+from nimmt_training.config import Config
+from nimmt_training.ppo.agent import PREFIX, module_agent
+from nimmt_training.ppo.batch import Batch, to_tensors, tree_map
+from nimmt_training.ppo.models import MODELS
+
+_AT_ONCE = 1024  # entries, to stay in the cache
+_ILLEGAL = -1e30  # minus infinity would make an entropy NaN
+
+
+@dataclass
+class Outputs:
+    logits: Tensor  # N, actions: masked
+    values: Tensor  # N
+    extras: dict[str, Tensor] = field(default_factory=dict)  # any more that the module returned
+    metrics: dict[str, Any] = field(default_factory=dict)  # a loss may add numbers, to be logged
+
+
+class Policy:
+    """Builds a config's `model`, with weights that follow from `seed`."""
+
+    def __init__(
+        self, config: Config, seed: int = 0, code: Mapping[str, Any] | None = None
+    ) -> None:
+        """`code` is the config's, if it is loaded already."""
+        self.config = config = config.resolved()
+        loaded = user_code.load(config.code) if code is None else code
+        self.code = {setting: each for setting, each in loaded.items() if setting != "loss"}
+        self.name, self.device = f"policy {config.to_dict()['policy']}", _device(config.device)
+        kind = self.code.get("policy") or MODELS[config.policy]
+        if hasattr(kind, "observation") and config.observation != "features":
+            raise ValueError(f"The {self.name} has its own observation: leave out that setting.")
+        observation = getattr(kind, "observation", self.code.get("observation", config.observation))
+        with user_code.blamed(f"The observation of {self.name}"):
+            made = isinstance(observation, type) or not hasattr(observation, "encode")
+            self.encoder = encoder(_call(observation, config) if made else observation)
+        self.actions = action_encoding(config.actions)
+        self.spaces = self.spaces_under(config.rules)
+        for players in config.table_sizes:
+            self.check(replace(config.rules, players=players))
+        with seeded(seed, self.device), user_code.blamed(f"Building the {self.name}"):
+            self.model = _call(kind, config, *self.spaces, **config.policy_kwargs)
+        if not isinstance(self.model, nn.Module):
+            raise TypeError(f"The {self.name} must be a torch.nn.Module's class, not {kind!r}.")
+        self.model.to(self.device)
+        shape = np.atleast_1d(getattr(self.model, "memory_shape", ())).tolist()
+        self.memory_shape = tuple(whole("Each size in memory_shape", size, 1) for size in shape)
+
+    def spaces_under(self, rules: Any) -> tuple[Any, Any]:
+        with user_code.blamed(f"The observation of {self.name}"):
+            return self.encoder.space(rules), self.actions.space(rules)
+
+    def check(self, rules: Any) -> None:
+        if _shapes(self.spaces_under(rules)[0]) != _shapes(self.spaces[0]) or (
+            self.actions.space(rules) != self.spaces[1]
+        ):
+            raise ValueError(
+                f"The {self.name} was built for {self.config.rules}, and its inputs or outputs "
+                f"have another size under {rules}. 'features' and 'entities' suit all table sizes."
+            )
+
+    def hook(self, name: str) -> Callable[..., Any] | None:
+        """An optional method of the module."""
+        method = getattr(self.model, name, None)
+        if not callable(method) or isinstance(method, nn.Module):
+            return None
+        return user_code.blamed(f"{name}() of {self.name}")(method)
+
+    def encode(self, observing: Any, view: View) -> Any:
+        with user_code.blamed(f"The observation of {self.name}"):
+            obs = tree_map(
+                np.array if "policy" in self.code else np.asarray, observing.encode(view)
+            )
+        found, space = tree_map(np.shape, obs), _shapes(self.spaces[0])
+        if found != (wanted := tree_map(lambda shape: (len(view), *shape), space)):
+            raise AgentError(f"The observation of {self.name} has shape {found}, not {wanted}.")
+        return obs
+
+    def __call__(self, batch: Batch) -> Outputs:
+        """With gradients. A recurrent module is unrolled along each trajectory."""
+        if not self.memory_shape:
+            return self.forward(batch.obs, batch.mask)
+        lines, goes_on = batch.first.nonzero()[:, 0], ~batch.first.roll(-1)
+        memory, visited, steps = batch.extras["memory"][lines], [], []
+        while len(lines):
+            obs = tree_map(lambda each, lines=lines: each[lines], batch.obs)
+            outputs = self.forward(obs, batch.mask[lines], memory)
+            visited.append(lines)
+            steps.append(vars(outputs))
+            memory, lines = outputs.extras["memory"][goes_on[lines]], lines[goes_on[lines]] + 1
+        order = torch.cat(visited).argsort()
+        return Outputs(**tree_map(lambda *each: torch.cat(each)[order], *steps))
+
+    def forward(self, obs: Any, mask: Tensor, memory: Tensor | None = None) -> Outputs:
+        with user_code.blamed(f"The {self.name}"):
+            found = self.model(obs) if memory is None else self.model(obs, memory)
+        wanted = {"logits": mask.shape, "values": mask.shape[:1]}
+        wanted |= {} if memory is None else {"memory": memory.shape}
+        parts = list(found) if isinstance(found, tuple | list) else [found]
+        extras = dict(parts.pop()) if parts and isinstance(parts[-1], dict) else {}
+        shapes = [tuple(each.shape) if isinstance(each, Tensor) else type(each) for each in parts]
+        if shapes != [*wanted.values()]:
+            named = ", ".join(f"{name} of shape {tuple(shape)}" for name, shape in wanted.items())
+            raise AgentError(f"The {self.name} must return tensors: {named}. It gave {shapes}.")
+        logits, values = parts[0].float().masked_fill(~mask, _ILLEGAL), parts[1].float()
+        if not (logits.isfinite().all() and values.isfinite().all()):
+            raise user_code.NotFinite(
+                f"The {self.name} gave a logit or value that is NaN or infinite."
+            )
+        return Outputs(logits, values, extras | ({} if memory is None else {"memory": parts[2]}))
+
+    @torch.no_grad()
+    def infer(self, obs: Any, mask: Array, memory: Array | None = None) -> Arrays:
+        """In numpy: the "logits" as log-probabilities, "values", and any "memory" and "margins"."""
+        given = {"obs": obs, "mask": mask} | ({} if memory is None else {"memory": memory})
+        tensors, parts = to_tensors(given, self.device), []
+        for start in range(0, len(mask), _AT_ONCE):
+            outputs = self.forward(**tree_map(lambda x, at=start: x[at : at + _AT_ONCE], tensors))
+            kept = {k: each for k, each in outputs.extras.items() if k in ("memory", "margins")}
+            parts.append(kept | {"logits": outputs.logits.log_softmax(1), "values": outputs.values})
+        return tree_map(lambda *each: torch.cat(each).float().cpu().numpy(), *parts)
+
+    def load(self, weights: Arrays) -> None:
+        """A state dict's, or an agent's."""
+        weights = without_prefix(PREFIX, weights) or weights
+        try:
+            self.model.load_state_dict(tensors_of(weights))
+        except RuntimeError as error:
+            raise ValueError(
+                f"The stored weights do not fit the {self.name}. If its code has changed, put it "
+                f"back. {' '.join(str(error).split())}"
+            ) from error
+
+    def agent(self, weights: Arrays | None = None) -> Stored:
+        """A frozen copy that plays on the CPU, or one with the weights of another such agent."""
+        if export := self.hook("export"):
+            return export(weights or arrays_of(self.model.state_dict()))
+        copy = Policy(replace(Config(**self.config.to_dict()), device="cpu"), code=self.code)
+        copy.load(weights or arrays_of(self.model.state_dict()))
+        return module_agent(copy, arrays_of(copy.model.state_dict()))
+
+
+def _call(factory: Any, config: Config, *given: Any, **keywords: Any) -> Any:
+    """It gets the config too, if it has a parameter of that name."""
+    wanted = {"config": config} if "config" in signature(factory).parameters else {}
+    return factory(*given, **wanted, **keywords)
+
+
+def _shapes(space: Any) -> Any:
+    return {k: _shapes(each) for k, each in space.items()} if space.shape is None else space.shape
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:  # as torch raises for each kind
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"torch cannot use device={name!r} ({cause}). Set device=auto.") from error
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Modules draw on torch's global generators, which are put back afterwards."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            torch.cuda.default_generators[device.index].manual_seed(seed)
+        yield
+
+
+def arrays_of(tensors: Mapping[str, Any]) -> Arrays:
+    """Copies, so that further training does not change them. numpy has no bfloat16."""
+    plain = {name: torch.as_tensor(each).detach().cpu() for name, each in tensors.items()}
+    return {
+        k: (x.float() if x.dtype == torch.bfloat16 else x).numpy().copy() for k, x in plain.items()
+    }
+
+
+def tensors_of(arrays: Arrays) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}

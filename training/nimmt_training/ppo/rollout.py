@@ -1,0 +1,230 @@
+"""The learner's games at the league's tables, and their advantages.
+
+A VecEnv would need a step from every seat each time, and a third of those are waits or forced.
+"""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from nimmt_agents.networks import BULLHEADS
+from nimmt_env import Driver, Phase, Rules, Tables, View, reward_function
+from nimmt_env.plumbing import Array
+from nimmt_training.league import LEARNER, League
+from nimmt_training.ppo.batch import Batch, to_tensors, tree_map
+from nimmt_training.ppo.policy import Policy
+from nimmt_training.recipe import NO_CHOICE
+
+Samples = dict[str, Any]  # a Batch's fields, in numpy
+_TABLES_A_JOB = 2000  # where tables differ in size or length. With fewer, Python's overhead shows
+_UNTARGETED = 0.1  # of the full games, those of four rounds instead, with a memory but no scores
+
+
+def gae(rewards: Array, values: Array, dones: Array, gamma: float, gae_lambda: float) -> Array:
+    """Generalised advantages, with time as the first axis. Nothing is counted past the last step.
+
+    `dones` marks the steps that end an episode. The returns are the advantages plus `values`.
+    """
+    advantages = np.zeros(np.shape(rewards), np.float32)
+    later: Any = 0.0  # the next value, plus its discounted advantage
+    for step in reversed(range(len(advantages))):
+        advantages[step] = rewards[step] + gamma * later * (1 - dones[step]) - values[step]
+        later = values[step] + gae_lambda * advantages[step]
+    return advantages
+
+
+class Collector:
+    """Plays whole games with the policy's latest weights, at a `share` of the config's tables."""
+
+    def __init__(self, policy: Policy, league: League, seed: int = 0, share: float = 1) -> None:
+        self._policy, self._league, config = policy, league, policy.config
+        self._rng, tables = np.random.default_rng(seed), config.tables * share
+        varied = len(set(config.table_sizes)) > 1 or config.full_games
+        self._jobs = int(np.clip(tables // _TABLES_A_JOB, np.ceil(2 * share), 6)) if varied else 1
+        self._seats = 4 * tables * config.rollout / 10 / self._jobs  # times rounds, in each job
+        self._paused: list[_Job] = []
+        self.games = np.zeros((0, 2))  # each seat's reward and decisions, in those that last ended
+
+    def collect(self, taught: bool = False) -> Batch:
+        """If it is `taught`, the batch has the probabilities of the config's teacher."""
+        return Batch(**to_tensors(self.samples(taught), self._policy.device))
+
+    def samples(self, taught: bool) -> Samples:
+        self._policy.model.eval()
+        jobs: list[_Job] = []
+        for rules in self._rules():
+            same = (job for job in self._paused if job.is_like(rules) and job not in jobs)
+            jobs.append(next(same, None) or self._deal(rules, [*self._paused, *jobs]))
+        parts = [job.play(taught) for job in jobs]
+        self.games = np.concatenate([job.games() for job in jobs])
+        self._paused = [job for job in dict.fromkeys([*self._paused, *jobs]) if not job.finished]
+        return concatenate(parts)
+
+    def restart(self) -> None:
+        """Drop the games in progress."""
+        self._paused = []
+
+    def _rules(self) -> Iterator[Rules]:
+        """Table sizes and lengths are spread evenly over the jobs."""
+        config, rng = self._policy.config, self._rng
+        sizes = sorted(config.table_sizes or [config.rules.players])
+        seatings, lengths = (np.arange(self._jobs) + rng.random((2, 1))) / self._jobs
+        for seating, length in zip(rng.permutation(seatings), lengths, strict=True):
+            rules = replace(config.rules, players=sizes[int(seating * len(sizes))])
+            if length >= config.full_games:
+                yield rules
+            elif rng.random() < _UNTARGETED:
+                yield replace(rules, target=None, rounds=4)
+            else:
+                yield replace(rules, target=66, rounds=None)
+
+    def _deal(self, rules: Rules, others: list["_Job"]) -> "_Job":
+        """Tables of more players or rounds are fewer. Their numbers are no other job's."""
+        to_target = 1 + rules.target / max(4.5 * rules.players, 10) if rules.target else np.inf
+        rounds = min(rules.last_round or np.inf, to_target, _rounds_at_once(self._policy))
+        size, taken = max(int(self._seats / rules.players / rounds), 1), {j.first for j in others}
+        first = next(number for number in count(0, int(self._seats) + 1) if number not in taken)
+        tables = Tables.deal(size, int(self._rng.integers(2**63)), first=first, rules=rules)
+        return _Job(self._policy, self._league, tables, first, self._rng)
+
+
+def _rounds_at_once(policy: Policy) -> int:
+    """A longer game goes on in a later rollout. Under a potential, each round is an episode."""
+    return 1 if policy.hook("potential") else 12
+
+
+def concatenate(parts: list[Samples]) -> Samples:
+    if not (parts := list(filter(None, parts))):
+        raise ValueError(NO_CHOICE)
+    return tree_map(lambda *each: np.concatenate(each), *parts) if parts[1:] else parts[0]
+
+
+class _Job:
+    """Tables of one kind. To their Driver, it is the agent in the learner's seats."""
+
+    def __init__(
+        self, policy: Policy, league: League, tables: Tables, first: int, rng: np.random.Generator
+    ) -> None:
+        self._policy, self._league, self._tables, self.first = policy, league, tables, first
+        self._encoder, self._potential = deepcopy(policy.encoder), policy.hook("potential")
+        if observe := getattr(self._encoder, "observe", None):
+            self.observe = observe
+        agents, places = league.seat(len(tables), tables.rules.players, rng)
+        self._driver = Driver(tables, [*agents, self], rng, places % (len(agents) + 1))
+        # The rest is by trajectory, table * players + seat.
+        self._unreported = (places == LEARNER).ravel()
+        self._totals = np.zeros((places.size, 2))  # so far: the unscaled reward, and the margin
+        self._lengths = np.zeros(places.size, int)
+        self._memory = np.zeros((places.size, *policy.memory_shape), np.float32)
+        self._steps: list[Samples] = []
+        self._taught = False
+
+    @property
+    def finished(self) -> bool:
+        """Where rounds are episodes, one of the last few games would be all overhead."""
+        return self._tables.done.mean() >= (0.9 if self._potential else 1)
+
+    def is_like(self, rules: Rules) -> bool:
+        """Its games are as long, whatever their table size."""
+        return replace(self._tables.rules, players=rules.players) == rules
+
+    def play(self, taught: bool) -> Samples:
+        tables, self._taught, self._steps = self._tables, taught, []
+        for _ in range(_rounds_at_once(self._policy)):
+            this = tables.round.max()
+            while ((tables.round == this) & ~tables.done).any():
+                self._step(tables.round > this)
+            if self.finished:
+                break
+        return self._with_advantages(concatenate(self._steps)) if self._steps else {}
+
+    def _step(self, ahead: Array) -> None:
+        """Tables wait for each other, so that their hands and histories stay alike."""
+        tables, config = self._tables, self._policy.config
+        before = self._potential(tables) if self._potential else None
+        waiting = (tables.phase == Phase.PLAY) & (tables.phase == Phase.ROW).any()
+        outcome = self._driver.step(idle=ahead | waiting)
+        if self._potential:
+            reward = self._potential(tables) - before
+        else:
+            reward = reward_function(config.reward, tables.rules)(outcome)
+        margin = -reward_function("relative", tables.rules)(outcome)
+        self._totals += np.stack([reward, margin], axis=-1).reshape(-1, 2)
+
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        """A forced move is no sample, unless a memory takes it in."""
+        policy, actions = self._policy, view.legal.argmax(axis=1)
+        asked = view.legal.sum(axis=1) > (0 if policy.memory_shape else 1)
+        if not asked.any():
+            return actions
+        view = view if asked.all() else view[asked]
+        tables = view.table.astype(int) - self.first
+        own = tables * view.rules.players + view.seat
+        obs, mask = (
+            policy.encode(self._encoder, view),
+            np.ascontiguousarray(policy.actions.mask(view)),
+        )
+        extras = {"memory": self._memory[own]} if policy.memory_shape else {}
+        found = policy.infer(obs, mask, extras.get("memory"))
+        noise = np.log(rng.standard_exponential(mask.shape, np.float32) + 1e-20)
+        action = np.where(mask, found["logits"] - noise, -np.inf).argmax(axis=1)
+        actions[asked], taken = policy.actions.to_slots(action, view), (np.arange(len(own)), action)
+
+        if "memory" in found:
+            self._memory[own] = found["memory"]
+        if "margins" in found:
+            extras["margin_returns"] = found["margins"][taken]  # so far, the values
+        if self._taught and self._league.teacher:
+            extras["teacher"] = np.asarray(self._league.teacher.ask("policy", view), np.float32)
+        if targets := policy.hook("targets"):
+            seats = (view.seat[:, None] + np.arange(view.rules.players)) % view.rules.players
+            extras |= targets(view, self._tables.hands[tables[:, None], seats], rng)
+        self._lengths[own] += 1
+        self._steps.append(
+            {
+                "obs": obs,
+                "mask": mask,
+                "action": action,
+                "logits": found["logits"],
+                "extras": extras,
+            }
+            | {"log_prob": found["logits"][taken], "value": found["values"]}
+            | {"trajectory": own, "round": np.array(view.round), "totals": self._totals[own]}
+        )
+        return actions
+
+    def _with_advantages(self, samples: Samples) -> Samples:
+        config, order = self._policy.config, samples["trajectory"].argsort(kind="stable")
+        samples = tree_map(lambda each: each.take(order, axis=0), samples)
+        own, rounds, totals = (samples.pop(name) for name in ("trajectory", "round", "totals"))
+        first, last = np.diff(own, prepend=-1) != 0, np.diff(own, append=-1) != 0
+        gained = np.where(last[:, None], self._totals[own], np.roll(totals, -1, axis=0)) - totals
+        round_ends = last | (np.roll(rounds, -1) != rounds)
+
+        reward, done = (gained[:, 0] * config.reward_scale).astype(np.float32), round_ends
+        if not self._potential:  # as SB3 does at a time limit, a game that goes on pays its value
+            cut = last & ~self._tables.done[own // self._tables.rules.players]
+            reward, done = np.where(cut, samples["value"], reward), last
+
+        column = first.cumsum() - 1
+        cells = np.arange(len(own)) - np.flatnonzero(first)[column], column
+
+        def advantages(rewards: Array, values: Array, dones: Array, gamma: float) -> Array:
+            by_time = np.zeros((3, cells[0].max() + 1, column[-1] + 1), np.float32)
+            by_time[:, *cells] = rewards, values, dones
+            return gae(by_time[0], by_time[1], by_time[2], gamma, config.gae_lambda)[cells]
+
+        advantage = advantages(reward, samples["value"], done, config.gamma)
+        if (margins := samples["extras"].get("margin_returns")) is not None:
+            margins += advantages(gained[:, 1] / BULLHEADS, margins, round_ends, 1)
+        found = {"advantage": advantage, "returns": advantage + samples["value"]}
+        return samples | found | {"reward": reward, "done": done, "first": first}
+
+    def games(self) -> Array:
+        ended = self._unreported & self._tables.done.repeat(self._tables.rules.players)
+        self._unreported &= ~ended
+        return np.column_stack([self._totals[ended, 0], self._lengths[ended]])

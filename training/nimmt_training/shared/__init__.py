@@ -1,1 +1,0 @@
-"""The champion's policy, which stays as it was released."""
