@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from nimmt_env.backends.memory import check_memory
-from nimmt_env.backends.trials import Trial, Trials, steps
+from nimmt_env.backends.selftest import SelfTest, SelfTests, steps
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import SETUPS, Rules
 from nimmt_env.engine.state import State
@@ -14,11 +14,11 @@ from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import one_of, whole
 
 MAX_TABLES = 10_000_000
-_TRIALS = Trials()
+_SELF_TESTS = SelfTests()
 
 
-def use_numba(rules: Rules, backend: str, threads: int, trial: Trial = steps) -> bool:
-    """Whether the kernels that `trial` runs will serve. Asking for them in vain is an error."""
+def use_numba(rules: Rules, backend: str, threads: int, self_test: SelfTest = steps) -> bool:
+    """Whether the kernels that `self_test` runs will serve. Asking for them in vain is an error."""
     one_of("backend", backend, ("auto", "numpy", "numba"))
     whole("threads", threads, 1, 256)
     if backend == "numpy":
@@ -32,10 +32,10 @@ def use_numba(rules: Rules, backend: str, threads: int, trial: Trial = steps) ->
         obstacle = "needs numba. Install this project's `fast` extra, or use 'auto'"
     elif os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
         obstacle = "must compile. Unset NUMBA_DISABLE_JIT, or use 'auto'"
-    elif fault := _TRIALS.fault(trial):
+    elif fault := _SELF_TESTS.fault(self_test):
         obstacle = f"cannot run on this numba ({fault}). Install another release, or use 'auto'"
         if backend == "auto":
-            _TRIALS.warn()
+            _SELF_TESTS.warn()
     else:
         return True
     if backend == "numba":

@@ -11,6 +11,7 @@ import numpy as np
 
 from nimmt_env.backends.compiling import inline, kernel
 from nimmt_env.backends.engine import record
+from nimmt_env.backends.kernel_helpers import bullheads, cheapest, destination, lookup, unseen_below
 from nimmt_env.backends.lanes import (
     WIDTH,
     anywhere,
@@ -19,7 +20,6 @@ from nimmt_env.backends.lanes import (
     shifted,
     where,
 )
-from nimmt_env.backends.twins import bullheads, cheapest, destination, lookup, unseen_below
 from nimmt_env.engine.state import Phase
 from nimmt_env.plumbing import Array
 

@@ -9,9 +9,7 @@ import numpy as np
 
 from nimmt_env.backends.compiling import inline, kernel
 from nimmt_env.backends.engine import make_plan
-from nimmt_env.backends.lanes import WIDTH, scratch, shifted, spread, where
-from nimmt_env.backends.threads import share
-from nimmt_env.backends.twins import (
+from nimmt_env.backends.kernel_helpers import (
     bullheads,
     cheapest,
     derive,
@@ -22,6 +20,8 @@ from nimmt_env.backends.twins import (
     sort_rows,
     unseen_below,
 )
+from nimmt_env.backends.lanes import WIDTH, scratch, shifted, spread, where
+from nimmt_env.backends.threads import share
 from nimmt_env.engine.chance import PLAY_LABELS
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variants import game_of

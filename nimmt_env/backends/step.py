@@ -10,6 +10,15 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.backends.compiling import inline, kernel
+from nimmt_env.backends.kernel_helpers import (
+    bullheads,
+    cheapest,
+    derive,
+    destination,
+    pull,
+    shuffle,
+    sort_rows,
+)
 from nimmt_env.backends.lanes import (
     WIDTH,
     anywhere,
@@ -18,15 +27,6 @@ from nimmt_env.backends.lanes import (
     shifted,
     spread,
     where,
-)
-from nimmt_env.backends.twins import (
-    bullheads,
-    cheapest,
-    derive,
-    destination,
-    pull,
-    shuffle,
-    sort_rows,
 )
 from nimmt_env.engine.state import PLACING, Phase
 from nimmt_env.plumbing import Array

@@ -6,7 +6,7 @@ from nimmt_env.engine.branchless import (
     anywhere,
     assign,
     count,
-    ladder,
+    indices,
     one_hot,
     only,
     pick,
@@ -21,7 +21,7 @@ def pull(cards: Array, slot: Array) -> Array:
     """Remove and return the card at `slot`, closing the gap. A slot past the end takes none."""
     drops = cards.copy()  # from each card to the next, which takes its place
     drops[..., :-1, :] -= cards[..., 1:, :]
-    drops *= (slot[..., None, :] <= ladder(cards.shape[-2])).view(np.uint8)
+    drops *= (slot[..., None, :] <= indices(cards.shape[-2])).view(np.uint8)
     cards -= drops
     return np.add.reduce(drops, axis=-2, dtype=np.uint8)
 
@@ -56,7 +56,7 @@ def take(state: State, rows: Array, owner: Array) -> None:
         return
     state.journal.taking(owner, rows)
     state.cost += only(owner, total(rows, state.heads))
-    state.cleared |= only(owner, total(rows, 1 << ladder(len(rows))))
+    state.cleared |= only(owner, total(rows, 1 << indices(len(rows))))
     kept = (~rows).view(np.uint8)
     state.rows *= kept[:, None]
     state.ends *= kept
@@ -81,7 +81,7 @@ def recount(state: State) -> None:
 def _now(state: State) -> tuple[slice, Array]:
     """The turns that any table is in, and the (turns, 1, tables) mask of each table's own."""
     turns = slice(state.turn.min(), int(state.turn.max()) + 1)
-    return turns, state.turn == ladder(state.rules.hand_size)[turns, None]
+    return turns, state.turn == indices(state.rules.hand_size)[turns, None]
 
 
 def note(state: State, where: Array, *entries: tuple[Array, Array]) -> None:

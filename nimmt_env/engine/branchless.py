@@ -15,7 +15,7 @@ _FEW = 512  # numbers in an array
 
 
 @cache
-def ladder(size: int) -> Array:
+def indices(size: int) -> Array:
     """0, 1, 2, ... down axis -2."""
     steps = np.arange(size, dtype=np.uint8)[:, None]
     steps.flags.writeable = False
@@ -64,7 +64,7 @@ def count(mask: Array) -> Array:
 
 def one_hot(index: Array, size: int) -> Array:
     """The mask of `index`: empty where that is `size` or more."""
-    return index[..., None, :] == ladder(size)
+    return index[..., None, :] == indices(size)
 
 
 def holds(mask: Array, index: Array) -> Array:
@@ -75,13 +75,13 @@ def holds(mask: Array, index: Array) -> Array:
 
 
 def index_of(mask: Array) -> Array:
-    return pick(mask, ladder(mask.shape[-2]))
+    return pick(mask, indices(mask.shape[-2]))
 
 
 def first(mask: Array) -> Array:
     """`mask` with all but its first entry cleared."""
     size = mask.shape[-2]
-    return one_hot(size - pick(mask, size - ladder(size)), size)
+    return one_hot(size - pick(mask, size - indices(size)), size)
 
 
 def lowest(values: Array, among: Array | None = None) -> Array:

@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-from nimmt_env.engine.branchless import ladder
+from nimmt_env.engine.branchless import indices
 from nimmt_env.plumbing import Array
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -64,7 +64,7 @@ def shuffle(pile: Array, sizes: Array | int, draws: int, keys: Array) -> Array:
 
 def draw(size: int, draws: int, keys: Array) -> Array:
     """`draws` cards per table from a shuffled deck of 1 to `size`."""
-    return shuffle(np.broadcast_to(ladder(size) + 1, (size, len(keys))), size, draws, keys)
+    return shuffle(np.broadcast_to(indices(size) + 1, (size, len(keys))), size, draws, keys)
 
 
 def any_of(allowed: Array, bits: Array) -> Array:

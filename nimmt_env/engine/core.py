@@ -46,11 +46,11 @@ class Engine:
 
     def take(self, tables: Array | None = None) -> Self:
         """An engine with copies of these tables, or of all, that will deal as they would."""
-        twin = type(self)(self.state.take(tables), self.threads)
-        twin.keys[...] = self.keys if tables is None else self.keys[tables]
+        clone = type(self)(self.state.take(tables), self.threads)
+        clone.keys[...] = self.keys if tables is None else self.keys[tables]
         if self.scripts:
-            twin.scripts = self.scripts if tables is None else [self.scripts[t] for t in tables]
-        return twin
+            clone.scripts = self.scripts if tables is None else [self.scripts[t] for t in tables]
+        return clone
 
     def seed(self, seed: int | Sequence[int] | None) -> None:
         """Key the deals. After a seed, as opposed to None, the next game is number 0.

@@ -7,13 +7,13 @@ import numpy as np
 
 from nimmt_env.engine import board
 from nimmt_env.engine.branchless import pick, some, total
-from nimmt_env.engine.state import Phase, Silence, State
+from nimmt_env.engine.state import NullJournal, Phase, State
 from nimmt_env.plumbing import Array
 
 Entry = dict[str, Any]  # the fields of an Event
 
 
-class Journal(Silence):
+class Journal(NullJournal):
     """Gathers each table's reports into one entry, until the rules call `settle`."""
 
     def __init__(self, state: State, actions: Array, penalties: Callable[[State], Array]) -> None:

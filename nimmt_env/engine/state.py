@@ -33,7 +33,7 @@ class Phase:
 PLACING: Final = 7  # a phase that a table passes through inside a step
 
 
-class Silence:
+class NullJournal:
     """Hears the rules' reports when nobody has asked for them. A `Journal` keeps them."""
 
     def revealed(self, playing: Array, values: Array) -> None: ...
@@ -97,7 +97,7 @@ class State:
     past_heads = Field("hand_size", "rows")
 
     lasting: tuple[str, ...] = ()  # the fields that a game carries into its next deal
-    journal = Silence()
+    journal = NullJournal()
 
     def __init__(self, rules: Rules, data: Array, counters: Array) -> None:
         """`data` may have spare columns; `counters` has exactly one per table."""

@@ -7,7 +7,7 @@ from typing import Any
 from gymnasium.spaces import Discrete, Space
 from pettingzoo import AECEnv
 
-from nimmt_env.envs.host import Seeded
+from nimmt_env.envs.core import Seeded
 from nimmt_env.envs.parallel import ByAgent, NimmtParallelEnv
 from nimmt_env.play.moves import Move
 from nimmt_env.play.tables import View
@@ -24,7 +24,7 @@ class NimmtAECEnv(Seeded, AECEnv):
 
     def __init__(self, **options: Any) -> None:
         self.env = env = NimmtParallelEnv(**options)
-        self._host, self.rules, self.render_mode = env._host, env.rules, env.render_mode
+        self._core, self.rules, self.render_mode = env._core, env.rules, env.render_mode
         self.metadata, self.possible_agents = dict(self.metadata), env.possible_agents
         self.observation_spaces, self.action_spaces = env.observation_spaces, env.action_spaces
         self.state_space = env.state_space
@@ -65,15 +65,15 @@ class NimmtAECEnv(Seeded, AECEnv):
         self.agent_selection = self.agents[following]
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
-        self._host.dealer.require_reset()
+        self._core.dealer.require_reset()
         return super().agent_iter(max_iter)
 
     def observe(self, agent: str) -> Any:
-        self._host.dealer.require_reset()
+        self._core.dealer.require_reset()
         return deepcopy(self._observations[self.env._known(agent)])
 
     def last(self, observe: bool = True) -> Any:
-        self._host.dealer.require_reset()
+        self._core.dealer.require_reset()
         return super().last(observe)
 
     def state(self) -> Array:

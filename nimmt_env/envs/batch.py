@@ -10,7 +10,7 @@ from gymnasium.spaces import Discrete
 from nimmt_env.encodings.pieces import Encoder
 from nimmt_env.encodings.rewards import penalty
 from nimmt_env.engine.state import Phase
-from nimmt_env.envs.host import Host, Seeded
+from nimmt_env.envs.core import EnvCore, Seeded
 from nimmt_env.envs.seeding import Seed
 from nimmt_env.play.moves import Move, action_array, table_mask
 from nimmt_env.play.tables import View
@@ -45,23 +45,23 @@ class BatchEnv(Seeded):
         self._observed = observation is not None
         encoder = "features" if observation is None else observation
         copies = None if self._observed else 0
-        self._host = Host(tables, ["autoreset"], copies, observation=encoder, **options)
-        self._engine = self._host.engine
+        self._core = EnvCore(tables, ["autoreset"], copies, observation=encoder, **options)
+        self._engine = self._core.engine
         self._autoreset = autoreset
-        self.tables, self.rules = self._host.size, self._host.rules
+        self.tables, self.rules = self._core.size, self._core.rules
         self.backend = self._engine.backend
-        self.observation_space = self._host.observations.space if self._observed else None
-        self.action_space: Discrete = Discrete(self._host.referee.actions.size)
+        self.observation_space = self._core.observations.space if self._observed else None
+        self.action_space: Discrete = Discrete(self._core.checker.actions.size)
 
     def reset(self, seed: Seed = None, options: Mapping[str, Any] | None = None) -> BatchStep:
         """Deal at every table, or lay out the position in `options` at each."""
-        self._host.dealer.reset(seed, options)
+        self._core.dealer.reset(seed, options)
         return self._fresh()
 
     def restart(self, tables: Any) -> BatchStep:
         """Deal the next game at the masked tables, as an autoreset does."""
-        self._host.dealer.require_reset()
-        self._host.dealer.restart(table_mask("tables", tables, self.tables))
+        self._core.dealer.require_reset()
+        self._core.dealer.restart(table_mask("tables", tables, self.tables))
         return self._fresh()
 
     def _fresh(self) -> BatchStep:
@@ -71,12 +71,12 @@ class BatchEnv(Seeded):
     def step(self, actions: Any) -> BatchStep:
         """Apply (tables, players) actions. What a waiting seat sends is ignored."""
         actions = action_array(actions, (self.tables, self.rules.players))
-        self._host.dealer.require_reset()
-        scored, done, illegal = self._host.play(actions)
-        reward = self._host.rewards(scored, done)
+        self._core.dealer.require_reset()
+        scored, done, illegal = self._core.play(actions)
+        reward = self._core.rewards(scored, done)
         if not self._autoreset:
             finished, done = done, self._engine.state.phase == Phase.OVER
-            if self._host.reward is not penalty:  # a callable may pay for nothing having happened
+            if self._core.reward is not penalty:  # a callable may pay for nothing having happened
                 reward[done & ~finished] = 0
         return self._output(reward, done, illegal)
 
@@ -88,28 +88,28 @@ class BatchEnv(Seeded):
             for seat, scores in enumerate(self._engine.state.scores):
                 final_scores[:, seat][ended] = scores.take(ended)
             if self._autoreset:
-                self._host.dealer.restart(done)
-        obs = self._host.observations.of(self.rules.players) if self._observed else None
-        return BatchStep(obs, self._host.referee.masks(), reward, done, illegal, final_scores)
+                self._core.dealer.restart(done)
+        obs = self._core.observations.of(self.rules.players) if self._observed else None
+        return BatchStep(obs, self._core.checker.masks(), reward, done, illegal, final_scores)
 
     def view(self, seat: Any) -> View:
         """All that `seat` may know at every table. `seat` may also be one seat per table."""
-        return self._host.view(seat)
+        return self._core.view(seat)
 
     def random_actions(self, rng: np.random.Generator) -> Array:
         """A uniformly random legal action for every seat."""
-        return self._host.random_actions(rng)
+        return self._core.random_actions(rng)
 
     def decode_observation(self, observation: Array) -> dict[str, Array]:
         """The named pieces of any array of observations, in cards and counts."""
-        return self._host.decode_observation(observation)
+        return self._core.decode_observation(observation)
 
     def decode_action(self, action: int, seat: int, table: int = 0) -> Move:
         """What `action` would mean now."""
-        return self._host.decode_action(action, seat, table)
+        return self._core.decode_action(action, seat, table)
 
     def render(self, table: int = 0) -> Any:
-        return self._host.render(table=table)
+        return self._core.render(table=table)
 
     def _repr_png_(self) -> bytes | None:
-        return self._host.png()
+        return self._core.png()

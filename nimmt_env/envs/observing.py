@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from nimmt_env.backends import use_numba
-from nimmt_env.backends.trials import pair
+from nimmt_env.backends.selftest import pair
 from nimmt_env.encodings.observations import ENCODERS, encoder
 from nimmt_env.encodings.pieces import Encoder
 from nimmt_env.engine.core import Engine
@@ -33,7 +33,7 @@ class Observations:
         self._pieces = ENCODERS[observation] if isinstance(observation, str) else None
         self._compiled = None
         compiled = engine.backend == "numba" and self.encoder is ENCODERS["features"]
-        if compiled and use_numba(self.rules, backend, 1, _trial):
+        if compiled and use_numba(self.rules, backend, 1, _self_test):
             self._compiled = _compiled(engine)
 
     def of(self, seats: int) -> Array:
@@ -76,6 +76,6 @@ def _compiled(engine: Engine) -> Any:
     return CompiledFeatures(engine, features.layout(engine.rules), features.scales(engine.rules))
 
 
-def _trial() -> bool:
+def _self_test() -> bool:
     plain, fast = pair()
     return np.array_equal(Observations(plain, "features").of(2), _compiled(fast).observe(2))

@@ -22,7 +22,7 @@ Opponents = AgentSpec | Pool | Sequence[AgentSpec | Pool]
 
 class _Choice(NamedTuple):
     entrants: list[Entrant]
-    chances: Array
+    probs: Array
 
 
 class Opposition:
@@ -64,7 +64,7 @@ class Opposition:
             return
         entrants, drawn = self._entrants[:], []
         for choice in self._choices:
-            picks = self._rng.choice(len(choice.entrants), len(chosen), p=choice.chances)
+            picks = self._rng.choice(len(choice.entrants), len(chosen), p=choice.probs)
             drawn.append(len(entrants) + picks)
             entrants += choice.entrants
         self._places[1:, chosen] = np.reshape(drawn, (-1, len(chosen)))
@@ -81,7 +81,7 @@ class Opposition:
         self.driver._seat(self._entrants, places)
         for entrant in self._loaded:
             if not any(entrant.agent is each.agent for each in self._entrants):
-                self._lineup._dismiss(entrant)
+                self._lineup._close_one(entrant)
         self._loaded = [each for each in self._loaded if id(each) in kept]
         fixed = all(len(choice.entrants) == 1 for choice in self._choices)
         self._settled = fixed and bool((places == places[:, :1]).all())

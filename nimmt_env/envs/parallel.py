@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, Dict, Discrete, Space
 from pettingzoo import ParallelEnv
 
 from nimmt_env.encodings.rewards import penalty
-from nimmt_env.envs.host import RENDER_MODES, Host, Seeded
+from nimmt_env.envs.core import RENDER_MODES, EnvCore, Seeded
 from nimmt_env.play.moves import Move, action_number
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array, one_of, unknown
@@ -29,23 +29,23 @@ class NimmtParallelEnv(Seeded, ParallelEnv):
 
     def __init__(self, *, mask_in: str = "observation", **options: Any) -> None:
         self._mask_in_info = one_of("mask_in", mask_in, ("observation", "info")) == "info"
-        self._host = host = Host(1, ["mask_in"], None, **options)
-        self.rules, self.render_mode = host.rules, host.render_mode
-        self.possible_agents = [f"player_{seat}" for seat in range(host.rules.players)]
+        self._core = core = EnvCore(1, ["mask_in"], None, **options)
+        self.rules, self.render_mode = core.rules, core.render_mode
+        self.possible_agents = [f"player_{seat}" for seat in range(core.rules.players)]
         self.agents: list[str] = []
-        self._moves = np.zeros((1, host.rules.players), np.int64)  # a waiting seat's is ignored
+        self._moves = np.zeros((1, core.rules.players), np.int64)  # a waiting seat's is ignored
 
-        space: Space[Any] = host.observations.space
+        space: Space[Any] = core.observations.space
         if not self._mask_in_info:
             space = Dict(
-                observation=space, action_mask=Box(0, 1, (host.referee.actions.size,), np.int8)
+                observation=space, action_mask=Box(0, 1, (core.checker.actions.size,), np.int8)
             )
         self.observation_spaces = {agent: deepcopy(space) for agent in self.possible_agents}
         self.action_spaces: dict[str, Discrete] = {
-            agent: Discrete(host.referee.actions.size) for agent in self.possible_agents
+            agent: Discrete(core.checker.actions.size) for agent in self.possible_agents
         }
-        box = host.observations.space
-        low, high = (np.tile(bound.ravel(), host.rules.players) for bound in (box.low, box.high))
+        box = core.observations.space
+        low, high = (np.tile(bound.ravel(), core.rules.players) for bound in (box.low, box.high))
         self.state_space = Box(low, high, dtype=low.dtype.type)
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -57,7 +57,7 @@ class NimmtParallelEnv(Seeded, ParallelEnv):
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
-        self._host.dealer.reset(seed, options)
+        self._core.dealer.reset(seed, options)
         self.agents = self.possible_agents[:]
         return self._report()
 
@@ -65,12 +65,12 @@ class NimmtParallelEnv(Seeded, ParallelEnv):
         agents = self.agents
         if not agents:
             raise RuntimeError("No game is in progress: call reset() first.")
-        host = self._host
-        scored, finished, illegal = host.play(self._gather(actions))
-        if host.reward is penalty:  # for one table, a list is quicker than an array
+        core = self._core
+        scored, finished, illegal = core.play(self._gather(actions))
+        if core.reward is penalty:  # for one table, a list is quicker than an array
             rewards = [0 - bullheads for bullheads in scored.tolist()[0]]
         else:
-            rewards = host.rewards(scored, finished).tolist()[0]
+            rewards = core.rewards(scored, finished).tolist()[0]
         observations, infos = self._report(illegal)
         over = finished.item()
         if over:
@@ -85,17 +85,17 @@ class NimmtParallelEnv(Seeded, ParallelEnv):
         if not actions.keys() <= self.action_spaces.keys():
             for agent in actions:
                 self._known(agent)
-        for seat, deciding in enumerate(self._host.engine.state.deciding.tobytes()):
+        for seat, deciding in enumerate(self._core.engine.state.deciding.tobytes()):
             if deciding:
                 agent = self.agents[seat]
                 self._moves[0, seat] = action_number(actions.get(agent), agent)
         return self._moves
 
     def _report(self, illegal: Array | None = None) -> tuple[ByAgent, ByAgent]:
-        host, players = self._host, self.rules.players
-        seen, masks = host.observations.of(players)[0], host.referee.masks()[0].view(np.int8)
+        core, players = self._core, self.rules.players
+        seen, masks = core.observations.of(players)[0], core.checker.masks()[0].view(np.int8)
         replaced = [False] * players if illegal is None else illegal.tolist()[0]
-        scores = host.engine.state.scores.tolist()
+        scores = core.engine.state.scores.tolist()
         observations: ByAgent = {}
         infos: ByAgent = {}
         for seat, agent in enumerate(self.possible_agents):
@@ -119,28 +119,28 @@ class NimmtParallelEnv(Seeded, ParallelEnv):
     def _check(self, agent: str, action: Any) -> None:
         """Raise now whatever `step` would raise about this action."""
         seat = self._seat(agent)
-        if self._host.engine.state.deciding[seat, 0]:
-            self._host.referee.judge(np.array([[action_number(action, agent)]]), seat)
+        if self._core.engine.state.deciding[seat, 0]:
+            self._core.checker.check(np.array([[action_number(action, agent)]]), seat)
 
     def state(self) -> Array:
         """Every player's observation, from seat 0, in one flat array."""
-        self._host.dealer.require_reset()
-        return self._host.observations.of(self.rules.players).ravel()
+        self._core.dealer.require_reset()
+        return self._core.observations.of(self.rules.players).ravel()
 
     def view(self, agent: str) -> View:
         """All that `agent` may know, with a batch axis of one."""
-        return self._host.view(self._seat(agent))
+        return self._core.view(self._seat(agent))
 
     def decode_observation(self, observation: Any) -> dict[str, Array]:
         """The named pieces of an observation, in cards and counts."""
-        return self._host.decode_observation(observation)
+        return self._core.decode_observation(observation)
 
     def decode_action(self, action: int, agent: str) -> Move:
         """What `action` would mean for `agent` now."""
-        return self._host.decode_action(action, self._seat(agent), 0)
+        return self._core.decode_action(action, self._seat(agent), 0)
 
     def render(self) -> Any:
-        return self._host.render()
+        return self._core.render()
 
     def _repr_png_(self) -> bytes | None:
-        return self._host.png()
+        return self._core.png()

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from nimmt_env.envs.host import RENDER_MODES
+from nimmt_env.envs.core import RENDER_MODES
 from nimmt_env.envs.opposition import Opponents
 from nimmt_env.envs.solo import SeatZero, SoloBatch
 from nimmt_env.envs.specs import PlainSpec
@@ -18,7 +18,7 @@ class NimmtEnv(SeatZero, PlainSpec, gymnasium.Env[Array, Any]):
 
     def __init__(self, *, opponents: Opponents = "greedy", **options: Any) -> None:
         self._solo = solo = SoloBatch(1, opponents, **options)
-        self._host, self.rules, self.render_mode = solo._host, solo.rules, solo.render_mode
+        self._core, self.rules, self.render_mode = solo._core, solo.rules, solo.render_mode
         self._opposition = solo._opposition
         self.observation_space, self.action_space = solo.observation_space, solo.action_space
 
@@ -53,7 +53,7 @@ class NimmtEnv(SeatZero, PlainSpec, gymnasium.Env[Array, Any]):
         return self._solo.masks()[0]
 
     def render(self) -> Any:
-        return self._host.render(seat=0)
+        return self._core.render(seat=0)
 
     def close(self) -> None:
         self._solo.close()

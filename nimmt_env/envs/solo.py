@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from nimmt_env.envs.host import RENDER_MODES, Host, Seeded
+from nimmt_env.envs.core import RENDER_MODES, EnvCore, Seeded
 from nimmt_env.envs.opposition import Opponents, Opposition
 from nimmt_env.envs.seeding import Seed
 from nimmt_env.play.moves import Move, action_array, table_mask
@@ -30,18 +30,18 @@ class SeatZero(Seeded):
 
     def view(self) -> View:
         """All that the learner may know at every table."""
-        return self._host.view(0)
+        return self._core.view(0)
 
     def decode_observation(self, observation: Array) -> dict[str, Array]:
         """The named pieces of any array of observations, in cards and counts."""
-        return self._host.decode_observation(observation)
+        return self._core.decode_observation(observation)
 
     def decode_action(self, action: int, table: int = 0) -> Move:
         """What `action` would mean now."""
-        return self._host.decode_action(action, 0, table)
+        return self._core.decode_action(action, 0, table)
 
     def _repr_png_(self) -> bytes | None:
-        return self._host.png(seat=0)
+        return self._core.png(seat=0)
 
 
 class SoloBatch(SeatZero):
@@ -61,11 +61,11 @@ class SoloBatch(SeatZero):
         keywords: Sequence[str] = (),
         **options: Any,
     ) -> None:
-        self._host = host = Host(tables, ["opponents", *keywords], self._copies, **options)
-        self.tables, self.rules, self.render_mode = host.size, host.rules, host.render_mode
-        self.observation_space = host.observations.space
-        self.action_space: Discrete = Discrete(host.referee.actions.size)
-        self._opposition = Opposition(host.tables, opponents)
+        self._core = core = EnvCore(tables, ["opponents", *keywords], self._copies, **options)
+        self.tables, self.rules, self.render_mode = core.size, core.rules, core.render_mode
+        self.observation_space = core.observations.space
+        self.action_space: Discrete = Discrete(core.checker.actions.size)
+        self._opposition = Opposition(core.tables, opponents)
 
     def reset(
         self,
@@ -74,7 +74,7 @@ class SoloBatch(SeatZero):
         tables: Array | None = None,
     ) -> None:
         """Begin new games at the masked `tables`, or at all."""
-        seeds = self._host.dealer.reset(seed, options, tables := self._mask(tables))
+        seeds = self._core.dealer.reset(seed, options, tables := self._mask(tables))
         if seeds is not None:
             self._opposition.seed(seeds)
         self._opposition.draw(tables)
@@ -82,19 +82,19 @@ class SoloBatch(SeatZero):
 
     def restart(self, tables: Array) -> None:
         """Deal the next game at the masked tables: an autoreset."""
-        self._host.dealer.require_reset()
-        if seeds := self._host.dealer.restart(tables := table_mask("tables", tables, self.tables)):
+        self._core.dealer.require_reset()
+        if seeds := self._core.dealer.restart(tables := table_mask("tables", tables, self.tables)):
             self._opposition.seed(seeds)
         self._opposition.draw(tables)
         self._run_on()
 
     def step(self, actions: Any, idle: Array | None = None) -> tuple[Array, Array, Array]:
         """Returns the learner's reward, where the game ended, and where its action was illegal."""
-        self._host.dealer.require_reset()
+        self._core.dealer.require_reset()
         actions, idle = action_array(actions, (self.tables,)), self._mask(idle)
-        slots, illegal = self._host.referee.legalise(actions[:, None], idle)
+        slots, illegal = self._core.checker.legalise(actions[:, None], idle)
         outcome = self._opposition.driver._step(slots, idle)
-        reward = self._host.pay(outcome)[:, 0]
+        reward = self._core.pay(outcome)[:, 0]
         later_reward, later_finished = self._run_on()
         return reward + later_reward, outcome.finished | later_finished, illegal[:, 0]
 
@@ -103,7 +103,7 @@ class SoloBatch(SeatZero):
         driver = self._opposition.driver
         while not (paused := driver.paused).all():
             outcome = driver._step(None, paused)
-            reward += self._host.pay(outcome)[:, 0] * ~paused
+            reward += self._core.pay(outcome)[:, 0] * ~paused
             finished |= outcome.finished
         return reward, finished
 
@@ -112,27 +112,27 @@ class SoloBatch(SeatZero):
 
     @property
     def done(self) -> Array:
-        return self._host.tables.done
+        return self._core.tables.done
 
     @property
     def scores(self) -> Array:
-        return self._host.engine.state.scores[0].astype(np.int64)
+        return self._core.engine.state.scores[0].astype(np.int64)
 
     @property
     def win_shares(self) -> Array:
         """The learner's share of the win where the game is over, and 0 elsewhere."""
-        return self._host.tables.win_shares[:, 0]
+        return self._core.tables.win_shares[:, 0]
 
     def observe(self) -> Array:
-        self._host.dealer.require_reset()
-        return self._host.observations.of(1)[:, 0]
+        self._core.dealer.require_reset()
+        return self._core.observations.of(1)[:, 0]
 
     def masks(self) -> Array:
-        self._host.dealer.require_reset()
-        return self._host.referee.masks()[:, 0].copy()
+        self._core.dealer.require_reset()
+        return self._core.checker.masks()[:, 0].copy()
 
     def render(self, table: int = 0) -> Any:
-        return self._host.render(0, table)
+        return self._core.render(0, table)
 
     def close(self) -> None:
         """Close the opponents."""

@@ -60,8 +60,8 @@ class SubEnvs(SeatZero):
                 f"Give one value, or {self.num_envs}: one per table, not {len(values)}."
             )
         elif name == "np_random":
-            self._host.dealer.seeding.assign(values)
-        elif hasattr(self, name) or name in self._host.keywords:
+            self._core.dealer.seeding.assign(values)
+        elif hasattr(self, name) or name in self._core.keywords:
             raise ValueError(f"{name} is fixed when an env is made. Make a new one with it.")
         elif get_close_matches(name, _SETTABLE, cutoff=0.8):
             raise ValueError(unknown("attribute", name, _SETTABLE))

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from nimmt_env.envs.host import RENDER_MODES
+from nimmt_env.envs.core import RENDER_MODES
 from nimmt_env.envs.opposition import Opponents
 from nimmt_env.envs.solo import SoloBatch
 from nimmt_env.envs.specs import PlainSpec
@@ -47,7 +47,7 @@ class NimmtVectorEnv(SubEnvs, PlainSpec, VectorEnv):
             one_of("render_mode", render_mode, _RENDER_MODES)
             options["render_mode"] = render_mode.removesuffix("_list")
         self._solo = solo = _Solo(num_envs, opponents, _KEYWORDS, **options)
-        self._host, self.rules, self.render_mode = solo._host, solo.rules, render_mode
+        self._core, self.rules, self.render_mode = solo._core, solo.rules, render_mode
         self._opposition, self._notes = solo._opposition, {}
         self.num_envs, self.single_action_space = solo.tables, solo.action_space
         self.single_observation_space = solo.observation_space
@@ -73,7 +73,7 @@ class NimmtVectorEnv(SubEnvs, PlainSpec, VectorEnv):
         return self._observe(), self._infos(np.zeros(self.num_envs, bool), tables)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
-        self._host.dealer.require_reset()
+        self._core.dealer.require_reset()
         over = self._solo.done
         if self._limit:
             over = over | (self._steps >= self._limit)
@@ -112,7 +112,7 @@ class NimmtVectorEnv(SubEnvs, PlainSpec, VectorEnv):
 
     def _observe(self) -> Array:
         if self.render_mode == "human":
-            self._host.render(seat=0)
+            self._core.render(seat=0)
         return self._solo.observe()
 
     def _infos(self, illegal: Array, tables: Array | None = None) -> Infos:
@@ -138,8 +138,8 @@ class NimmtVectorEnv(SubEnvs, PlainSpec, VectorEnv):
     def render(self) -> tuple[Any, ...]:
         """A frame per table, or those since the last call: mind the cost at thousands of tables."""
         if self._frames is None:
-            return tuple(self._host.render(0, table) for table in range(self.num_envs))
-        self._host.dealer.require_reset()
+            return tuple(self._core.render(0, table) for table in range(self.num_envs))
+        self._core.dealer.require_reset()
         frames, self._frames = self._frames, [[] for _ in self._frames]
         return tuple(frames)
 

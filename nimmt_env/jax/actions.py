@@ -10,7 +10,7 @@ from jax import Array
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.jax import classic
-from nimmt_env.jax.board import ladder, number_of, pick
+from nimmt_env.jax.board import indices, number_of, pick
 from nimmt_env.jax.checks import integers, traced
 from nimmt_env.jax.devices import per_table
 from nimmt_env.jax.state import State
@@ -31,7 +31,7 @@ def action_array(given: Any, asked: Array, space: Discrete) -> Array:
 
 
 def card_mask(rules: Rules, legal: Array, hand: Array) -> Array:
-    held = (hand == ladder(rules.cards)[..., None] + 1).any(axis=1)
+    held = (hand == indices(rules.cards)[..., None] + 1).any(axis=1)
     return jnp.concat([held & legal[0], legal[rules.hand_size :]])
 
 
@@ -42,7 +42,7 @@ def to_slots(rules: Rules, actions: Array, hands: Array) -> Array:
 
 
 def from_slots(rules: Rules, slots: Array, hand: Array) -> Array:
-    card = pick(ladder(rules.hand_size) == slots, hand) - 1
+    card = pick(indices(rules.hand_size) == slots, hand) - 1
     return jnp.where(slots < rules.hand_size, card, slots - rules.hand_size + rules.cards)
 
 
@@ -57,4 +57,4 @@ def legalise(state: State, slots: Array, asked: Array) -> tuple[Array, Array]:
 
 
 def row_of(rules: Rules, slot: Array) -> Array:
-    return ladder(rules.rows) == slot - rules.hand_size
+    return indices(rules.rows) == slot - rules.hand_size

@@ -39,7 +39,7 @@ def bullheads(cards: Array) -> Array:
     return look_up(BULLHEADS.astype(cards.dtype), cards)
 
 
-def ladder(size: int) -> Array:
+def indices(size: int) -> Array:
     """0, 1, 2, ... down axis -2."""
     return jnp.arange(size, dtype=jnp.int8)[:, None]
 
@@ -55,19 +55,19 @@ def pick(mask: Array, values: Array) -> Array:
 
 def number_of(mask: Array) -> Array:
     """The place that `mask` singles out, from 1, or 0."""
-    return pick(mask, ladder(mask.shape[-2]) + 1)
+    return pick(mask, indices(mask.shape[-2]) + 1)
 
 
 def in_order(cards: Array) -> Array:
     """Ascending, with the zeros last. Counting the lower cards is far quicker than a sort."""
     others = cards[..., None, :, :]
     ranks = total((others > 0) & (others < cards[..., None, :]))
-    return pick(ranks[..., None, :, :] == ladder(cards.shape[-2])[..., None], others)
+    return pick(ranks[..., None, :, :] == indices(cards.shape[-2])[..., None], others)
 
 
 def pull(hands: Array, slots: Array) -> tuple[Array, Array]:
     """The card at each hand's slot, and the hands without them."""
-    places, slots = ladder(hands.shape[1]), slots[:, None].astype(jnp.int8)
+    places, slots = indices(hands.shape[1]), slots[:, None].astype(jnp.int8)
     moved_up = jnp.pad(hands[:, 1:], ((0, 0), (0, 1), (0, 0)))
     return pick(places == slots, hands), jnp.where(places < slots, hands, moved_up)
 
@@ -77,11 +77,11 @@ def clear(board: Board, row: Array) -> Board:
 
 
 def append(board: Board, row: Array, card: Array) -> Board:
-    here = row[:, None] & (ladder(board.rows.shape[1]) == board.lengths[:, None])
+    here = row[:, None] & (indices(board.rows.shape[1]) == board.lengths[:, None])
     rows, ends = jnp.where(here, card, board.rows), jnp.where(row, card, board.ends)
     return Board(rows, ends, board.lengths + row, board.heads + row * bullheads(card))
 
 
 def note(past: Past, turn: Array, **lines: Array) -> Past:
-    now = ladder(len(past.played))[..., None] == turn
+    now = indices(len(past.played))[..., None] == turn
     return past._replace(**{n: jnp.where(now, v, getattr(past, n)) for n, v in lines.items()})

@@ -30,7 +30,7 @@ def derive(key: Wide, labels: Array) -> Wide:
     count = labels.astype(jnp.uint32) + 1
     high, low = _times((jnp.zeros_like(count), count), GOLDEN)
     z = high + key[0] + (low + key[1] < low), low + key[1]
-    return _stirred(_times(_stirred(_times(_stirred(z, 30), MIX_1), 27), MIX_2), 31)
+    return _mixed(_times(_mixed(_times(_mixed(z, 30), MIX_1), 27), MIX_2), 31)
 
 
 def draw(size: int, draws: int, key: Wide) -> Array:
@@ -60,5 +60,5 @@ def _times(z: Wide, factor: np.uint64) -> Wide:
     return _upper(z[1], low) + z[0] * low + z[1] * high, z[1] * low
 
 
-def _stirred(z: Wide, shift: int) -> Wide:
+def _mixed(z: Wide, shift: int) -> Wide:
     return z[0] ^ z[0] >> shift, z[1] ^ (z[1] >> shift | z[0] << 32 - shift)

@@ -18,7 +18,7 @@ from nimmt_env.jax.board import (
     append,
     clear,
     in_order,
-    ladder,
+    indices,
     note,
     number_of,
     pick,
@@ -26,7 +26,7 @@ from nimmt_env.jax.board import (
     total,
 )
 from nimmt_env.jax.devices import look_up
-from nimmt_env.jax.state import State, either
+from nimmt_env.jax.state import State, tree_where
 
 
 def deal(state: State) -> State:
@@ -34,7 +34,7 @@ def deal(state: State) -> State:
     rules = state.rules
     key = chance.derive(chance.derive((state.key[0], state.key[1]), state.game), state.round)
     cards = chance.draw(rules.deck, rules.players * rules.hand_size + rules.rows, key)
-    rows = cards[-rules.rows :, None] * (ladder(rules.row_size) == 0)
+    rows = cards[-rules.rows :, None] * (indices(rules.row_size) == 0)
     return open_round(state, cards[: -rules.rows].reshape(state.hands.shape), rows)
 
 
@@ -62,7 +62,7 @@ def reveal(state: State, slots: Array) -> State:
     too_low = ~destination(ends, cards.min(axis=0)).any(axis=0)
     phase = jnp.where(too_low & (state.rules.row_choice == "agent"), jnp.int8(Phase.ROW), PLACING)
     after = state.replace(hands=hands, revealed=cards, past=past, phase=phase)
-    return either(state.phase == Phase.PLAY, after, state)
+    return tree_where(state.phase == Phase.PLAY, after, state)
 
 
 def end_turn(state: State, chosen: Array) -> State:
@@ -78,7 +78,7 @@ def end_turn(state: State, chosen: Array) -> State:
     )
     closing = jnp.where(game_over(after), jnp.int8(Phase.OVER), Phase.ROUND_OVER)
     phase = jnp.where(after.turn < state.rules.hand_size, Phase.PLAY, closing)
-    return either(state.revealed[0] > 0, after.replace(phase=phase), state)
+    return tree_where(state.revealed[0] > 0, after.replace(phase=phase), state)
 
 
 def place(rules: Rules, board: Board, cards: Array, forced: Array) -> tuple[Board, Array, Array]:
@@ -109,7 +109,7 @@ def room(rules: Rules, lengths: Array) -> Array:
 
 def cheapest(heads: Array) -> Array:
     """The first row with the fewest bullheads."""
-    ranks = heads.astype(jnp.int16) * heads.shape[-2] + ladder(heads.shape[-2])
+    ranks = heads.astype(jnp.int16) * heads.shape[-2] + indices(heads.shape[-2])
     return ranks == ranks.min(axis=-2, keepdims=True)
 
 

@@ -22,7 +22,7 @@ from nimmt_env.jax.batching import of_one_table, tables_first, tables_last
 from nimmt_env.jax.board import pick
 from nimmt_env.jax.checks import up_to
 from nimmt_env.jax.devices import sharded, skipped_unless, unfused
-from nimmt_env.jax.state import State, either
+from nimmt_env.jax.state import State, tree_where
 from nimmt_env.jax.view import View
 from nimmt_env.play.tables import Tables
 from nimmt_env.plumbing import one_of, revised
@@ -105,7 +105,7 @@ class Env:
     def legal(self, state: State | View) -> Array:
         """(players, actions), or (N, actions) of a View."""
         if isinstance(state, View):
-            return tables_first(self._mask(self._ours(state, View)))
+            return tables_first(self._mask(self._checked(state, View)))
         return _for_one(self, "_masks")(self._one(state))
 
     # A batch of tables, as `vmap` makes it, or one.
@@ -123,12 +123,14 @@ class Env:
 
     def to_slots(self, actions: Any, view: View) -> Array:
         """Legal actions of this env's encoding, one for each entry, as slot actions."""
-        actions = moves.action_array(actions, self._ours(view, View)._deciding, self.action_space)
+        actions = moves.action_array(
+            actions, self._checked(view, View)._deciding, self.action_space
+        )
         return self._slots(actions, view._hand)
 
     def from_slots(self, slots: Any, view: View) -> Array:
         space = action_encoding("slot").space(self.rules)
-        slots = moves.action_array(slots, self._ours(view, View)._deciding, space)
+        slots = moves.action_array(slots, self._checked(view, View)._deciding, space)
         return moves.from_slots(self.rules, slots, view._hand) if self.actions == "card" else slots
 
     def to_tables(self, states: State) -> Tables:
@@ -136,9 +138,9 @@ class Env:
         return positions.to_tables(self._many(states))
 
     def from_tables(self, tables: Tables) -> State:
-        return tables_first(self._begun(positions.from_tables(self._ours(tables, Tables))))
+        return tables_first(self._begun(positions.from_tables(self._checked(tables, Tables))))
 
-    def _ours(self, given: Any, kind: Any = State) -> Any:
+    def _checked(self, given: Any, kind: Any = State) -> Any:
         if not isinstance(given, kind):
             found = f"{type(given).__module__}.{type(given).__name__}"
             raise TypeError(f"Give {_SOURCES[kind]}, not {found}.")
@@ -147,15 +149,15 @@ class Env:
         return given
 
     def _read(self, view: View, read: Callable[[View], Any]) -> Any:
-        return sharded(jax.typeof(self._ours(view, View)._seats).sharding, read)(view)
+        return sharded(jax.typeof(self._checked(view, View)._seats).sharding, read)(view)
 
     def _one(self, state: State) -> State:
-        if tables := jnp.shape(self._ours(state).turn):
+        if tables := jnp.shape(self._checked(state).turn):
             raise ValueError(f"This takes one table, not a batch of {tables}. Use jax.vmap.")
         return state.replace(final=None)
 
     def _many(self, states: State) -> State:
-        if len(axes := jnp.shape(self._ours(states).turn)) > 1:
+        if len(axes := jnp.shape(self._checked(states).turn)) > 1:
             raise ValueError(f"Give one table, or one axis of tables, not a batch of {axes}.")
         return tables_last(states if axes else jax.tree.map(lambda leaf: leaf[None], states))
 
@@ -175,7 +177,7 @@ class Env:
         slots, illegal = moves.legalise(state, self._slots(actions, state.hands), asked)
         shown = classic.reveal(state, slots)
         ended = classic.end_turn(shown, moves.row_of(self.rules, pick(asked, slots)))
-        after = either((shown.phase == Phase.ROW) & (state.phase == Phase.PLAY), shown, ended)
+        after = tree_where((shown.phase == Phase.ROW) & (state.phase == Phase.PLAY), shown, ended)
         return self._dealt(self._rewarded(state, after).replace(illegal=unfused(illegal)))
 
     def _rewarded(self, before: State, after: State) -> State:
@@ -222,7 +224,7 @@ class AutoReset(Env):
 
     def final_observation(self, state: State) -> Array:
         """Where `state.done`, the last observation of the game that has ended."""
-        if self._ours(state).final is None:
+        if self._checked(state).final is None:
             raise TypeError("This state has no final table. Get it from AutoReset's reset or step.")
         return self.observe(state.final)
 
@@ -247,6 +249,6 @@ def _deal_at(tables: Array, state: State) -> State:
     """The next round at the masked tables."""
 
     def deal(state: State) -> State:
-        return either(tables, classic.deal_next(state), state)
+        return tree_where(tables, classic.deal_next(state), state)
 
     return skipped_unless(tables.any(), deal, state)

@@ -11,7 +11,7 @@ from jax import Array
 from nimmt_env.jax import chance
 from nimmt_env.jax.checks import integers
 from nimmt_env.jax.env import AutoReset, Env
-from nimmt_env.jax.state import State, either
+from nimmt_env.jax.state import State, tree_where
 
 ByAgent = dict[str, Array]
 Step = tuple[ByAgent, State, ByAgent, ByAgent, dict[str, Array]]
@@ -74,7 +74,7 @@ class JaxMARL:
         state = self.env.step(state.replace(key=chance.table_key(key)), self._joined(actions))
         if reset_state is not None:
             report = {name: getattr(state, name) for name in ("reward", "done", "illegal", "final")}
-            state = either(state.done, reset_state.replace(**report), state)
+            state = tree_where(state.done, reset_state.replace(**report), state)
         return self._told(state)
 
     def step_env(self, key: Array, state: State, actions: ByAgent) -> Step:

@@ -10,12 +10,12 @@ from jax import Array
 from nimmt_env.encodings.entities.counting import stacked
 from nimmt_env.encodings.entities.encoder import SEATS
 from nimmt_env.encodings.entities.features import features
-from nimmt_env.encodings.entities.sight import HINDSIGHT, SPARE, Cards, Hindsight, Sight
+from nimmt_env.encodings.entities.inputs import HINDSIGHT, SPARE, Cards, Hindsight, Inputs
 from nimmt_env.encodings.observations import encoder
 from nimmt_env.encodings.pieces import PieceEncoder
 from nimmt_env.engine.rules import Rules
 from nimmt_env.jax import classic
-from nimmt_env.jax.board import bullheads, ladder
+from nimmt_env.jax.board import bullheads, indices
 from nimmt_env.jax.checks import traced
 from nimmt_env.jax.state import State
 from nimmt_env.jax.view import View
@@ -40,8 +40,8 @@ def chosen(observation: str | PieceEncoder, rules: Rules) -> PieceEncoder:
 
 def numbers(of: PieceEncoder, view: View) -> Array:
     """(features, N) bytes, not yet scaled."""
-    twins = {encoder("features")._pieces: _features, encoder("entities")._pieces: _entities}
-    if own := twins.get(of._pieces):
+    in_jax = {encoder("features")._pieces: _features, encoder("entities")._pieces: _entities}
+    if own := in_jax.get(of._pieces):
         pieces = own(view)
     else:
         seen: Any = view
@@ -62,7 +62,7 @@ def scaled(of: PieceEncoder, rules: Rules, numbers: Array) -> Array:
 
 def groups(view: View) -> dict[str, Array]:
     """The "entities" features by group: (features, members, N) bytes."""
-    by_group = features(jnp, _sight(view), view.rules)
+    by_group = features(jnp, _inputs(view), view.rules)
     found: dict[str, Any] = {group: stacked(jnp, each) for group, each in by_group.items()}
     return found | {"seat": _widened(found["seat"])}
 
@@ -97,9 +97,9 @@ def _features(view: View) -> Pieces:
     }
 
 
-def _sight(view: View) -> Sight:
+def _inputs(view: View) -> Inputs:
     rules, state, size, hand = view.rules, view._state, len(view), _cards(view, view._hand)
-    finished = ladder(rules.hand_size)[..., None] < state.turn
+    finished = indices(rules.hand_size)[..., None] < state.turn
     played = view._rotated(state.past.played)[:, 1:] * finished
     members = {"row": rules.rows, "seat": rules.seats, "table": 1}
     numbers = {
@@ -127,7 +127,7 @@ def _sight(view: View) -> Sight:
         "hindsight": _hindsight(view, played[:HINDSIGHT]),
         "spare": {g: jnp.zeros((SPARE[g], members[g], size), jnp.int16) for g in SPARE},
     }
-    return Sight(**seen, **{name: _int16(each) for name, each in numbers.items()})
+    return Inputs(**seen, **{name: _int16(each) for name, each in numbers.items()})
 
 
 def _cards(view: View, cards: Array) -> Cards:

@@ -13,9 +13,9 @@ from nimmt_env.engine.position import items
 from nimmt_env.engine.rules import MAX_SCORE, Rules
 from nimmt_env.engine.variants import game_of
 from nimmt_env.jax import classic
-from nimmt_env.jax.board import Board, Past, ladder
+from nimmt_env.jax.board import Board, Past, indices
 from nimmt_env.jax.checks import integers, traced
-from nimmt_env.jax.state import State, either
+from nimmt_env.jax.state import State, tree_where
 from nimmt_env.play.tables import Tables
 from nimmt_env.plumbing import one_of
 
@@ -91,11 +91,11 @@ def lay(blank: State, hands: Array, rows: Array, scores: Array) -> State:
     earlier, later = rows[:, :-1], rows[:, 1:]
     faults = (
         (cards < 0) | (cards > rules.deck),
-        (cards == ladder(rules.deck)[..., None] + 1).sum(axis=1) > 1,
+        (cards == indices(rules.deck)[..., None] + 1).sum(axis=1) > 1,
         (held != held[0]) | (held == 0),
         (rows[:, 0] == 0) | ((later > 0) & ((earlier == 0) | (earlier > later))).any(axis=1),
         (scores < 0) | (scores >= (rules.target or MAX_SCORE + 1)),
     )
     laid = classic.open_round(blank, hands.astype(jnp.int8), rows.astype(jnp.int8))
     refused = blank.replace(done=~blank.done, illegal=~blank.illegal)
-    return either(jnp.concat(faults).any(axis=0), refused, laid.replace(scores=scores))
+    return tree_where(jnp.concat(faults).any(axis=0), refused, laid.replace(scores=scores))

@@ -11,10 +11,10 @@ from nimmt_env.engine.state import Phase
 from nimmt_env.jax import actions as moves
 from nimmt_env.jax import classic
 from nimmt_env.jax.batching import tables_first
-from nimmt_env.jax.board import ladder, number_of
+from nimmt_env.jax.board import indices, number_of
 from nimmt_env.jax.devices import skipped_unless
 from nimmt_env.jax.env import Env
-from nimmt_env.jax.state import State, either
+from nimmt_env.jax.state import State, tree_where
 from nimmt_env.jax.view import View
 from nimmt_env.plumbing import whole
 
@@ -42,7 +42,7 @@ def rollout(
     A game that has ended is followed by the table's next one. A table that starts in mid-round,
     or finished, idles through the turns that are left over. Returns the states to go on from.
     """
-    if jnp.ndim(env._ours(states).turn) != 1:
+    if jnp.ndim(env._checked(states).turn) != 1:
         raise ValueError("A rollout takes a batch of tables, as from jax.vmap(env.reset)(keys).")
     if not callable(policy):
         raise TypeError(f"A policy is a function, as from jax_policy(agent), not {policy!r}.")
@@ -54,7 +54,7 @@ def rollout(
         for_row = number == rules.players
 
         def reveal(state: State) -> State:
-            return either(for_row, classic.reveal(state, slots), state)
+            return tree_where(for_row, classic.reveal(state, slots), state)
 
         state = skipped_unless(for_row, reveal, state)
         chooser = jnp.maximum(number_of(classic.deciding(state)) - 1, 0)
@@ -63,7 +63,7 @@ def rollout(
         action, notes = _answer(policy(view, key), len(view))
         action = moves.action_array(action, asked, env.action_space)
         slot, illegal = moves.legalise(state, env._slots(action, view._hand), asked)
-        slots = jnp.where(ladder(rules.players) == number % rules.players, slot, slots)
+        slots = jnp.where(indices(rules.players) == number % rules.players, slot, slots)
         return (state, slots), (view.seat, asked, action, illegal, notes)
 
     def turn(before: State, key: Array) -> tuple[State, Any]:

@@ -72,6 +72,6 @@ class State:
         return self.board.rows
 
 
-def either(tables: Array, this: T, that: T) -> T:
+def tree_where(tables: Array, this: T, that: T) -> T:
     """`this` at the masked tables, and `that` at the others."""
     return jax.tree.map(lambda a, b: a if a is b else jnp.where(tables, a, b), this, that)

@@ -11,7 +11,7 @@ from jax import Array
 from nimmt_env.engine.state import Phase
 from nimmt_env.jax import classic
 from nimmt_env.jax.batching import tables_first
-from nimmt_env.jax.board import ladder, number_of, pick, total
+from nimmt_env.jax.board import indices, number_of, pick, total
 from nimmt_env.jax.checks import integers, up_to
 from nimmt_env.jax.devices import per_table
 from nimmt_env.jax.state import State
@@ -47,7 +47,7 @@ class View:
     """
 
     def __init__(self, state: State, seats: Array) -> None:
-        self.rules, players = state.rules, ladder(state.rules.players)
+        self.rules, players = state.rules, indices(state.rules.players)
         self._seats = per_table(seats.astype(jnp.int8), state.turn)
         self._hand = pick(players == self._seats, state.hands.swapaxes(0, 1))
         self._deciding = (classic.deciding(state) & (players == self._seats)).any(axis=0)
@@ -91,7 +91,7 @@ class View:
     @property
     def history(self) -> History:
         past = self._state.past
-        took = self._rotated(past.took)[:, :, None] == ladder(self.rules.rows) + 1
+        took = self._rotated(past.took)[:, :, None] == indices(self.rules.rows) + 1
         by_seat = self._rotated(past.played), self._rotated(past.paid), took
         return History(*map(_public, (past.opening, *by_seat, past.ends, past.lengths, past.heads)))
 
@@ -110,7 +110,7 @@ class View:
 
     @property
     def greedy_slot(self) -> Array:
-        outlook, slots = self._outlook(self._hand), ladder(self.rules.hand_size)
+        outlook, slots = self._outlook(self._hand), indices(self.rules.hand_size)
         keys = outlook.cost.astype(jnp.int32) << 16 | outlook.gap.astype(jnp.int32) << 8 | slots
         best = jnp.where(self._hand > 0, keys, 1 << 30).min(axis=0) & 255
         return best * (self.phase == Phase.PLAY)
@@ -126,8 +126,8 @@ class View:
     def random_actions(self, rng: Array) -> Array:
         playing, size = self.phase == Phase.PLAY, self.rules.hand_size
         options = jnp.where(playing, size - self.turn, self.rules.rows)
-        lots = (jax.random.uniform(rng, (len(self),), jnp.float32) * options).astype(jnp.int32)
-        return self._or_wait(jnp.minimum(lots, options - 1) + size * ~playing)
+        drawn = (jax.random.uniform(rng, (len(self),), jnp.float32) * options).astype(jnp.int32)
+        return self._or_wait(jnp.minimum(drawn, options - 1) + size * ~playing)
 
     def routine_actions(self, slots: Any, rng: Array) -> Array:
         row = self.rules.actions["row"].start + self.cheapest_row
@@ -149,7 +149,7 @@ class View:
 
     def _rotated(self, by_seat: Array) -> Array:
         """Own seat first, down axis -2."""
-        players = ladder(self.rules.players)
+        players = indices(self.rules.players)
         ahead = players[:, None] + self._seats
         sources = (ahead == players) | (ahead == players + self.rules.players)
         return pick(sources, by_seat[..., None, :, :])
@@ -166,7 +166,7 @@ class View:
         return self._rotated(total(cards <= cards[:, None]) * (cards > 0))
 
     def _flags(self, cards: Array) -> Array:
-        bits = cards[:, None] >> ladder(32).astype(jnp.uint32) & 1
+        bits = cards[:, None] >> indices(32).astype(jnp.uint32) & 1
         return bits.reshape(128, len(self))[: self.rules.cards + 1] > 0
 
     def _seen(self) -> Array:
@@ -194,7 +194,7 @@ class View:
 
     def _outlook(self, cards: Array) -> Outlook:
         lands, (_, ends, lengths, heads) = self._landing(cards), self._state.board
-        row, below = lands.row[:, None] == ladder(self.rules.rows), self._unseen_below(cards)
+        row, below = lands.row[:, None] == indices(self.rules.rows), self._unseen_below(cards)
         gap = (below - pick(row, self._unseen_below(ends))) * ~lands.too_low
         about_row = pick(row, lengths), pick(row, heads), lands.room
         facts: Any = lands.row, lands.too_low, lands.cost, *about_row, gap, below

@@ -12,10 +12,10 @@ if not find_spec("pyspiel"):
     )
 
 from nimmt_env.openspiel.exact import Exploitability, exploitability
+from nimmt_env.openspiel.from_openspiel import to_agent
 from nimmt_env.openspiel.game import load_game
-from nimmt_env.openspiel.ours import to_bot, to_policy
 from nimmt_env.openspiel.sizes import boards
-from nimmt_env.openspiel.theirs import to_agent
+from nimmt_env.openspiel.to_openspiel import to_bot, to_policy
 
 __all__ = [
     "Exploitability",

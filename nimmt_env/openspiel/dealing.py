@@ -1,7 +1,7 @@
 """The deal as chance events: a card for each row, and then each hand from its lowest card up.
 
 Dealing a hand in order gives it one history instead of `hand_size!`, which is what keeps the trees
-of small boards small. The chances are those of a shuffled deck. Action 0 deals card 1.
+of small boards small. The probabilities are those of a shuffled deck. Action 0 deals card 1.
 """
 
 from collections.abc import Sequence
@@ -22,14 +22,14 @@ class Deal(NamedTuple):
     cards: Cards
     free: tuple[int, ...]  # the actions of the cards left in the deck, ascending
     first: int  # the place in `free` of the lowest that may come next
-    chances: Sequence[float]  # of those from there on; none when the deal is whole
+    probs: Sequence[float]  # of those from there on; none when the deal is whole
 
     @classmethod
     def begun(cls, rules: Rules) -> Self:
         return cls((), tuple(range(rules.deck)), 0, _of_being_lowest(rules.deck, 1))
 
     def actions(self) -> tuple[int, ...]:
-        return self.free[self.first : self.first + len(self.chances)]
+        return self.free[self.first : self.first + len(self.probs)]
 
     def after(self, action: int, rules: Rules) -> "Deal":
         cards, place = (*self.cards, action + 1), self.free.index(action, self.first)

@@ -12,12 +12,12 @@ from open_spiel.python.policy import Policy
 
 from nimmt_env.engine.rules import Rules
 from nimmt_env.openspiel import sizes
-from nimmt_env.openspiel.asking import SAMPLES, Asker
 from nimmt_env.openspiel.game import Game, load_game
 from nimmt_env.openspiel.node import Node
 from nimmt_env.openspiel.observer import information_state
-from nimmt_env.openspiel.ours import warn_of_estimates
+from nimmt_env.openspiel.policy_queries import SAMPLES, PolicyQueries
 from nimmt_env.openspiel.states import State
+from nimmt_env.openspiel.to_openspiel import warn_of_estimates
 from nimmt_env.play.loading import AgentSpec
 from nimmt_env.plumbing import one_of, revised
 
@@ -33,7 +33,7 @@ class Exploitability:
     rules: Rules
     value: float  # the margin that it wins by, on average over the seats: NashConv / players
     by_seat: tuple[float, ...]
-    samples: int | None  # behind each of the agent's chances, if they had to be estimated
+    samples: int | None  # behind each of the agent's probabilities, if they were estimated
     deals: int  # of a round
     information_states: int
     nodes: int  # below the opening rows, chance nodes and terminal ones included
@@ -66,18 +66,18 @@ def exploitability(
     rules = revised(Rules, rules or named, fields, _OPTIONS)
     sizes.require_playable(rules)
     _require_small(rules)
-    game, asker = load_game(rules), Asker(agent, rules, samples, seed)
-    with closing(asker.lineup):
-        solved = np.array([_solve(game, asker, each) for each in _openings(rules, progress)])
-    if asker.estimating:
-        warn_of_estimates(asker)
+    game, queries = load_game(rules), PolicyQueries(agent, rules, samples, seed)
+    with closing(queries.lineup):
+        solved = np.array([_solve(game, queries, each) for each in _openings(rules, progress)])
+    if queries.estimating:
+        warn_of_estimates(queries)
     gains, (states, nodes) = solved[:, :-2].mean(axis=0), solved[:, -2:].sum(axis=0)
     return Exploitability(
-        agent=asker.entrant.name,
+        agent=queries.entrant.name,
         rules=rules,
         value=float(gains.mean()),
         by_seat=tuple(gains.tolist()),
-        samples=asker.samples if asker.estimating else None,
+        samples=queries.samples if queries.estimating else None,
         deals=sizes.deals(rules),
         information_states=int(states),
         nodes=int(nodes),
@@ -107,14 +107,14 @@ def _require_small(rules: Rules) -> None:
         )
 
 
-def _solve(game: Game, asker: Asker, opening: tuple[int, ...]) -> list[float]:
+def _solve(game: Game, queries: PolicyQueries, opening: tuple[int, ...]) -> list[float]:
     """Each seat's best return after this opening, and its information states and nodes."""
     root = game.new_initial_state()
     root.follow(opening)
-    root.node = root.node.remembering()
+    root.node = root.node.memoized()
     for node in (nodes := [root.node]):
         nodes += map(node.child, node.actions)
-    policy = _Answers(game, asker, [node for node in nodes if node.player >= 0])
+    policy = _Answers(game, queries, [node for node in nodes if node.player >= 0])
     responses = (BestResponsePolicy(game, seat, policy, root) for seat in range(game.num_players()))
     return [*(response.value(root) for response in responses), policy.states, len(nodes)]
 
@@ -122,16 +122,16 @@ def _solve(game: Game, asker: Asker, opening: tuple[int, ...]) -> list[float]:
 class _Answers(Policy):
     """The agent's, asked in one batch. What it never plays is left out, and so not walked."""
 
-    def __init__(self, game: Game, asker: Asker, nodes: list[Node]) -> None:
+    def __init__(self, game: Game, queries: PolicyQueries, nodes: list[Node]) -> None:
         super().__init__(game, list(range(game.num_players())))
         keys = {node: information_state(node, node.player) for node in nodes}
         examples = {key: node for node, key in keys.items()}
         open_ = {key: node for key, node in examples.items() if len(node.actions) > 1}
         answers = {key: {node.actions[0]: 1.0} for key, node in examples.items()}
         if open_:
-            chances = asker.chances([asker.path(node, node.player) for node in open_.values()])
-            for key, row in zip(open_, chances.tolist(), strict=True):
-                answers[key] = {slot: chance for slot, chance in enumerate(row) if chance}
+            probs = queries.probs([queries.path(node, node.player) for node in open_.values()])
+            for key, row in zip(open_, probs.tolist(), strict=True):
+                answers[key] = {slot: prob for slot, prob in enumerate(row) if prob}
         self._answers = {node: answers[key] for node, key in keys.items()}
         self.states = len(examples)
 

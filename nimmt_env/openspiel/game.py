@@ -10,12 +10,12 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.variants import game_of
 from nimmt_env.openspiel import dealing, observer, sizes
 from nimmt_env.openspiel.node import Node
+from nimmt_env.openspiel.snapshots import stepper_of
 from nimmt_env.openspiel.states import SimultaneousState, State
-from nimmt_env.openspiel.stills import stepper_of
 from nimmt_env.plumbing import flag, revised
 
 _OPTIONAL = "rounds", "target"  # OpenSpiel has no None, so 0 leaves these out
-_REMEMBERED = 5.3  # a tree with up to ten to this power of endings is kept as it is walked
+_MEMOIZED = 5.3  # a tree with up to ten to this power of endings is kept as it is walked
 
 
 def _parameters(rules: Rules) -> dict[str, Any]:
@@ -65,7 +65,7 @@ class Game(pyspiel.Game):
         )
         super().__init__(_game_type(self.simultaneous, rules), info, parameters)
         root = Node(stepper_of(rules))
-        self._root = root.remembering() if sizes.log_endings(rules) <= _REMEMBERED else root
+        self._root = root.memoized() if sizes.log_endings(rules) <= _MEMOIZED else root
 
     def new_initial_state(self) -> State:
         return (SimultaneousState if self.simultaneous else State)(self, self._root)

@@ -9,7 +9,7 @@ import pyspiel
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.openspiel.dealing import Cards, Deal, split
-from nimmt_env.openspiel.stills import Slots, Stepper, Still, stepper_of
+from nimmt_env.openspiel.snapshots import Slots, Snapshot, Stepper, stepper_of
 
 VERSION = 1  # of a serialised state
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
@@ -17,39 +17,39 @@ CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 
 class Round(NamedTuple):
     dealt: Cards
-    still: Still | None  # the latest, once the deal is whole
+    snapshot: Snapshot | None  # the latest, once the deal is whole
 
 
 class Node:
     """It never changes, so clones share it. With `children`, it keeps those that it has made."""
 
-    __slots__ = ("actions", "children", "chosen", "deal", "past", "player", "stepper", "still")
+    __slots__ = ("actions", "children", "chosen", "deal", "past", "player", "snapshot", "stepper")
 
     def __init__(
         self,
         stepper: Stepper,
         past: tuple[Round, ...] = (),
         deal: Deal | None = None,
-        still: Still | None = None,
+        snapshot: Snapshot | None = None,
         chosen: Slots = (),
     ) -> None:
-        self.stepper, self.past, self.still = stepper, past, still
+        self.stepper, self.past, self.snapshot = stepper, past, snapshot
         self.deal = deal or Deal.begun(stepper.rules)
-        self.chosen = chosen  # unseen, by the first of the still's deciders
+        self.chosen = chosen  # unseen, by the first of the snapshot's deciders
         self.children: dict[int, Node] | None = None
-        if not still:
+        if not snapshot:
             self.player, self.actions = CHANCE, self.deal.actions()
-        elif still.deciders:
-            self.player = still.deciders[len(chosen)]
-            self.actions = still.legal[self.player]
+        elif snapshot.deciders:
+            self.player = snapshot.deciders[len(chosen)]
+            self.actions = snapshot.legal[self.player]
         else:
             self.player, self.actions = TERMINAL, ()
 
-    def remembering(self) -> Self:
+    def memoized(self) -> Self:
         """An equal node that keeps the tree beneath it, for those who walk it many times."""
-        twin = type(self)(self.stepper, self.past, self.deal, self.still, self.chosen)
-        twin.children = {}
-        return twin
+        clone = type(self)(self.stepper, self.past, self.deal, self.snapshot, self.chosen)
+        clone.children = {}
+        return clone
 
     @property
     def rules(self) -> Rules:
@@ -57,16 +57,16 @@ class Node:
 
     @property
     def rounds(self) -> tuple[Round, ...]:
-        return *self.past, Round(self.deal.cards, self.still)
+        return *self.past, Round(self.deal.cards, self.snapshot)
 
     @property
-    def last(self) -> Still | None:
+    def last(self) -> Snapshot | None:
         """The table as it is, or during a deal as the round before ended."""
-        return self.still or (self.past[-1].still if self.past else None)
+        return self.snapshot or (self.past[-1].snapshot if self.past else None)
 
     def choice(self, seat: int) -> int | None:
         """The move that `seat` has committed, and that the others have yet to see."""
-        deciders = self.still.deciders if self.still else ()
+        deciders = self.snapshot.deciders if self.snapshot else ()
         return dict(zip(deciders, self.chosen, strict=False)).get(seat)
 
     def child(self, action: int) -> "Node":
@@ -74,28 +74,28 @@ class Node:
             return self.children[action]
         if action not in self.actions:
             raise ValueError(f"Action {action} is not legal here. Choose from {[*self.actions]}.")
-        if not (still := self.still):
+        if not (snapshot := self.snapshot):
             child = self._dealt(self.deal.after(action, self.stepper.rules))
-        elif len(chosen := (*self.chosen, action)) < len(still.deciders):
-            child = Node(self.stepper, self.past, self.deal, still, chosen)
+        elif len(chosen := (*self.chosen, action)) < len(snapshot.deciders):
+            child = Node(self.stepper, self.past, self.deal, snapshot, chosen)
         else:
-            child = self.moved(still, still.joined(chosen))
+            child = self.moved(snapshot, snapshot.joined(chosen))
         if self.children is not None:
             self.children[action], child.children = child, {}
         return child
 
     def _dealt(self, deal: Deal) -> "Node":
-        if deal.chances:
+        if deal.probs:
             return Node(self.stepper, self.past, deal)
-        still = self.stepper.deal(*split(self.rules, deal.cards), self.last)
-        return Node(self.stepper, self.past, deal, still)
+        snapshot = self.stepper.deal(*split(self.rules, deal.cards), self.last)
+        return Node(self.stepper, self.past, deal, snapshot)
 
-    def moved(self, still: Still, slots: Slots) -> "Node":
-        """After every seat's legal action at this node's `still`."""
-        still = self.stepper.step(still, slots)
-        if still.phase == Phase.ROUND_OVER:
-            return Node(self.stepper, (*self.past, Round(self.deal.cards, still)))
-        return Node(self.stepper, self.past, self.deal, still)
+    def moved(self, snapshot: Snapshot, slots: Slots) -> "Node":
+        """After every seat's legal action at this node's `snapshot`."""
+        snapshot = self.stepper.step(snapshot, slots)
+        if snapshot.phase == Phase.ROUND_OVER:
+            return Node(self.stepper, (*self.past, Round(self.deal.cards, snapshot)))
+        return Node(self.stepper, self.past, self.deal, snapshot)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -109,9 +109,9 @@ def actions_of(rounds: Iterable[Round]) -> Iterator[int]:
     """Those that lead through these rounds, in the order of the tree."""
     for dealt, last in rounds:
         yield from (card - 1 for card in dealt)
-        for still in last.lineage() if last else ():
-            if still.before:
-                yield from (still.slots[seat] for seat in still.before.deciders)
+        for snapshot in last.trajectory() if last else ():
+            if snapshot.before:
+                yield from (snapshot.slots[seat] for seat in snapshot.before.deciders)
 
 
 def restore(version: int, fields: dict[str, Any], actions: list[int]) -> Node:

@@ -18,21 +18,21 @@ _OWN, _ALL = pyspiel.PrivateInfoType.SINGLE_PLAYER, pyspiel.PrivateInfoType.ALL_
 
 def recall(node: Node, seats: Iterable[int], public: bool = True) -> Iterator[str]:
     """A line for each round: all that these seats have been dealt and, if `public`, have seen."""
-    for dealt, still in node.rounds:
+    for dealt, snapshot in node.rounds:
         rows, hands = dealing.split(node.rules, dealt)
         parts = [f"rows {_cards(rows)}"] * public
         parts += [f"hand {_cards(hands[seat])}" for seat in seats]
-        yield " | ".join(parts) + (still.story if still and public else "")
+        yield " | ".join(parts) + (snapshot.public_history if snapshot and public else "")
 
 
 def present(node: Node, seats: Iterable[int], public: bool) -> Iterator[str]:
     """The table as it is now. During a deal, that is only the cards dealt so far."""
     if public and (last := node.last):
         yield f"round {len(node.past) + 1} | scores {_numbers(last.state.scores[:, 0])}"
-    if not node.still:
+    if not node.snapshot:
         yield [*recall(node, seats, public)][-1]
         return
-    state = node.still.state
+    state = node.snapshot.state
     if public:
         yield "rows " + " / ".join(map(_cards, state.rows[..., 0]))
         if state.revealed.any():
@@ -44,8 +44,8 @@ def present(node: Node, seats: Iterable[int], public: bool) -> Iterator[str]:
 
 def unseen_moves(node: Node, seats: Iterable[int]) -> Iterator[str]:
     for seat in seats if node.chosen else ():
-        if node.still and (slot := node.choice(seat)) is not None:
-            yield f"seat {seat} has chosen {node.still.spell(seat, slot)}"
+        if node.snapshot and (slot := node.choice(seat)) is not None:
+            yield f"seat {seat} has chosen {node.snapshot.spell(seat, slot)}"
 
 
 def information_state(node: Node, seat: int) -> str:
@@ -88,8 +88,8 @@ class Observer:
             return
         seat, node = self._seat(player), state.node
         self.tensor.fill(0)
-        if node.still:
-            view = node.still.view(seat)
+        if node.snapshot:
+            view = node.snapshot.view(seat)
             for name in self.dict.keys() & {"features", "planes"}:
                 self.dict[name][:] = encoder(name).encode(view)[0]
         if self._kind.perfect_recall:

@@ -16,11 +16,11 @@ def resample(state: Any, seat: int, rng: np.random.Generator) -> Any:
     node: Node = state.node
     other = state.get_game().new_initial_state()
     other.follow(actions_of(node.past))
-    if not node.still:
+    if not node.snapshot:
         other.follow(card - 1 for card in dealing.redeal(node.rules, node.deal.cards, seat, rng))
         return other
-    retrace(other, node.still.view(seat), rng)
-    for each in node.still.deciders[: len(node.chosen)]:
+    retrace(other, node.snapshot.view(seat), rng)
+    for each in node.snapshot.deciders[: len(node.chosen)]:
         other.apply_action(node.choice(seat) if each == seat else rng.choice(other.legal_actions()))
     return other
 
@@ -44,7 +44,7 @@ def retrace(state: Any, view: View, rng: np.random.Generator) -> None:
         found = state.node.last.view(seat)
     except (ValueError, AttributeError):
         found = None
-    if found is None or _looks(found) != _looks(view):
+    if found is None or _visible_bytes(found) != _visible_bytes(view):
         raise ValueError(
             "This game did not begin with a fresh deal, so no OpenSpiel state has its history. "
             "Play whole games, and not from a position."
@@ -52,15 +52,15 @@ def retrace(state: Any, view: View, rng: np.random.Generator) -> None:
 
 
 def _slots(node: Node, cards: Array, flipped: Array) -> list[int]:
-    assert node.still
-    places = (node.still.state.hands[..., 0] == cards[:, None]).argmax(axis=1)
+    assert node.snapshot
+    places = (node.snapshot.state.hands[..., 0] == cards[:, None]).argmax(axis=1)
     kinds = ("flip" if each else "card" for each in flipped)
     return [node.rules.actions[kind][place] for kind, place in zip(kinds, places, strict=True)]
 
 
 def _row(node: Node, turn: int, took: Array) -> int | None:
     """The action with which the seat that must choose a row came to take the rows that it did."""
-    if not (node.still and node.still.phase == Phase.ROW):
+    if not (node.snapshot and node.snapshot.phase == Phase.ROW):
         return None
     seat, rows = node.player, np.flatnonzero(took[node.player])
     for action in (node.rules.actions["row"][row] for row in rows):
@@ -72,6 +72,6 @@ def _row(node: Node, turn: int, took: Array) -> int | None:
     return None
 
 
-def _looks(view: View) -> list[bytes]:
+def _visible_bytes(view: View) -> list[bytes]:
     known = view.round, view.turn, view.phase, view.hand, view.rows, view.scores
     return [each.tobytes() for each in (*known, view.history.opening, *view.extras.values())]

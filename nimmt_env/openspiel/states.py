@@ -66,7 +66,7 @@ class State(pyspiel.State):
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if self.node.player != CHANCE:
             raise ValueError("No card is being dealt. Ask is_chance_node() first.")
-        return list(zip(self.node.actions, self.node.deal.chances, strict=True))
+        return list(zip(self.node.actions, self.node.deal.probs, strict=True))
 
     def _legal_actions(self, player: int) -> Sequence[int]:
         return self.node.actions
@@ -80,15 +80,15 @@ class State(pyspiel.State):
     def _action_to_string(self, player: int, action: int) -> str:
         if player == CHANCE:
             return f"deal {action + 1}"
-        still = self.node.still
-        if still and player in still.deciders and action in still.legal[player]:
-            return still.spell(player, action)
+        snapshot = self.node.snapshot
+        if snapshot and player in snapshot.deciders and action in snapshot.legal[player]:
+            return snapshot.spell(player, action)
         return "wait" if action == game_of(self.node.rules).wait else f"slot {action}"
 
     def returns(self) -> list[float]:
         node = self.node
-        if node.still and node.player == TERMINAL:
-            return [0 - margin for margin in node.still.margins]
+        if node.snapshot and node.player == TERMINAL:
+            return [0 - margin for margin in node.snapshot.margins]
         return [0.0] * node.rules.players
 
     def resample_from_infostate(self, player_id: int, sampler: Callable[[], float]) -> "State":
@@ -118,11 +118,11 @@ class SimultaneousState(State):
         return _SIMULTANEOUS if self.node.player >= 0 else self.node.player
 
     def _legal_actions(self, player: int) -> Sequence[int]:
-        if not self.node.still or self.node.player == TERMINAL:
+        if not self.node.snapshot or self.node.player == TERMINAL:
             return self.node.actions
-        if not 0 <= player < len(self.node.still.legal):
+        if not 0 <= player < len(self.node.snapshot.legal):
             raise ValueError("All seats move at once: ask for legal_actions(player) of each.")
-        return self.node.still.legal[player]
+        return self.node.snapshot.legal[player]
 
     def _apply_action(self, action: int) -> None:
         if self.node.player >= 0:
@@ -130,18 +130,19 @@ class SimultaneousState(State):
         super()._apply_action(action)
 
     def _apply_actions(self, actions: list[int]) -> None:
-        node, still = self.node, self.node.still
-        if not still or node.player == TERMINAL:
+        node, snapshot = self.node, self.node.snapshot
+        if not snapshot or node.player == TERMINAL:
             raise ValueError("No seat has a move now. Ask is_simultaneous_node() first.")
-        legal = [list(slots) for slots in still.legal]
+        legal = [list(slots) for slots in snapshot.legal]
         if len(actions) != len(legal) or not all(map(contains, legal, actions)):
             raise ValueError(f"The actions {actions} are not legal. By seat, choose from {legal}.")
-        self.node = node.moved(still, tuple(actions))
+        self.node = node.moved(snapshot, tuple(actions))
 
     def follow(self, actions: Iterable[int]) -> None:
         for action in (stream := iter(actions)):
-            if still := self.node.still:
-                self.apply_actions(still.joined((action, *islice(stream, len(still.deciders) - 1))))
+            if snapshot := self.node.snapshot:
+                chosen = action, *islice(stream, len(snapshot.deciders) - 1)
+                self.apply_actions(snapshot.joined(chosen))
             else:
                 self.apply_action(action)
 

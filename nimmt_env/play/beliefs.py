@@ -7,8 +7,8 @@ import numpy as np
 from nimmt_env.plumbing import Array
 
 _SWEEPS = 200  # of scaling, at most
-_FAINT = 1e-12  # the least chance that counts as possible
-_BITS = 12  # of each chance
+_EPSILON = 1e-12  # the least probability that counts as possible
+_BITS = 12  # of each probability
 
 
 def holders(weights: Any, needs: Array, free: Array, rng: np.random.Generator) -> Array:
@@ -17,18 +17,18 @@ def holders(weights: Any, needs: Array, free: Array, rng: np.random.Generator) -
     Nobody counts as one more, last holder.
     """
     weights = _checked(weights, (*needs.shape, free.shape[1])) * free[:, None]
-    chances = _chances(weights * (needs > 0)[..., None], needs)
-    unheld = np.maximum(1 - chances.sum(axis=1), _FAINT) * free
-    chances = np.concatenate([chances, unheld[:, None]], axis=1)
+    probs = _probs(weights * (needs > 0)[..., None], needs)
+    unheld = np.maximum(1 - probs.sum(axis=1), _EPSILON) * free
+    probs = np.concatenate([probs, unheld[:, None]], axis=1)
     wanted = np.column_stack([needs, free.sum(axis=1) - needs.sum(axis=1)])
 
     order = np.argsort(rng.random(free.shape) - free)[:, : free.sum(axis=1).max(initial=0)]
-    tables, held = np.arange(len(free))[:, None], np.zeros(chances.shape, bool)
-    held[tables, :, order] = _rounded(chances[tables, :, order], rng)
+    tables, held = np.arange(len(free))[:, None], np.zeros(probs.shape, bool)
+    held[tables, :, order] = _rounded(probs[tables, :, order], rng)
     chosen = held.argmax(axis=1)
     for table in np.flatnonzero((held.sum(axis=2) != wanted).any(axis=1)).tolist():  # rare
         cards = np.flatnonzero(free[table])
-        chosen[table, cards] = _matched(chances[table][:, cards], wanted[table], table, rng)
+        chosen[table, cards] = _matched(probs[table][:, cards], wanted[table], table, rng)
     return np.where(free, chosen, -1)
 
 
@@ -46,36 +46,36 @@ def _checked(weights: Any, shape: tuple[int, ...]) -> Array:
     return array.astype(np.float64)
 
 
-def _chances(weights: Array, needs: Array) -> Array:
+def _probs(weights: Array, needs: Array) -> Array:
     """`weights` scaled so that each hand adds up to its size, and no card to more than 1."""
-    chances = weights / np.maximum(weights.max(axis=2, keepdims=True), np.finfo(float).tiny)
-    unsettled = np.arange(len(chances))
+    probs = weights / np.maximum(weights.max(axis=2, keepdims=True), np.finfo(float).tiny)
+    unsettled = np.arange(len(probs))
     for _ in range(_SWEEPS):
-        part = chances[unsettled]
-        part *= (needs[unsettled] / np.maximum(part.sum(axis=2), _FAINT))[..., None]
+        part = probs[unsettled]
+        part *= (needs[unsettled] / np.maximum(part.sum(axis=2), _EPSILON))[..., None]
         claimed = part.sum(axis=1, keepdims=True)
         certain, excess = claimed >= 1 - 1e-9, np.maximum(claimed - 1, 0).sum(axis=2, keepdims=True)
-        doubtful = np.maximum((claimed * ~certain).sum(axis=2, keepdims=True), _FAINT)
+        doubtful = np.maximum((claimed * ~certain).sum(axis=2, keepdims=True), _EPSILON)
         settled = np.minimum(claimed * (1 + excess / doubtful), 1)  # the rest share the excess
-        chances[unsettled] = part * (settled / np.maximum(claimed, _FAINT))
-        missing = abs(chances[unsettled].sum(axis=2) - needs[unsettled]).sum(axis=1)
+        probs[unsettled] = part * (settled / np.maximum(claimed, _EPSILON))
+        missing = abs(probs[unsettled].sum(axis=2) - needs[unsettled]).sum(axis=1)
         if not len(unsettled := unsettled[missing > 2e-3]):
             break
-    return np.maximum(chances, (weights > 0) * _FAINT)
+    return np.maximum(probs, (weights > 0) * _EPSILON)
 
 
-def _rounded(chances: Array, rng: np.random.Generator) -> Array:
-    """(tables, cards, holders) chances, each rounded to 0 or 1 so that its mean stays the same.
+def _rounded(probs: Array, rng: np.random.Generator) -> Array:
+    """(tables, cards, holders) probabilities, each rounded to 0 or 1 with the same mean.
 
-    The chances are made whole numbers, and lose one bit at a time. The odd ones are paired along
+    They are made whole numbers, and lose one bit at a time. The odd ones are paired along
     each card and along each holder, which links them into rings. Round a ring they go up and down
     in turn, as a coin decides, so that neither a card's sum nor a holder's changes.
     """
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
-    edges = chances.cumsum(axis=2)
-    edges *= 2**_BITS / np.maximum(edges[..., -1:], _FAINT)
+    edges = probs.cumsum(axis=2)
+    edges *= 2**_BITS / np.maximum(edges[..., -1:], _EPSILON)
     edges = (edges + rng.uniform(1e-6, 1 - 1e-6, (*edges.shape[:2], 1))).astype(np.int16)
     units, places = np.diff(edges, prepend=np.int16(0)), np.zeros(edges.shape, np.int32)
     for _ in range(_BITS):
@@ -92,15 +92,15 @@ def _rounded(chances: Array, rng: np.random.Generator) -> Array:
     return units
 
 
-def _matched(chances: Array, wanted: Array, entry: int, rng: np.random.Generator) -> Array:
+def _matched(probs: Array, wanted: Array, entry: int, rng: np.random.Generator) -> Array:
     """A holder for each card at one table, by a random best matching that gives no zero."""
     from scipy.optimize import linear_sum_assignment
 
     places = np.repeat(np.arange(len(wanted)), wanted)
     with np.errstate(divide="ignore"):
-        appeal = np.log(chances / np.maximum(wanted, 1)[:, None])[places].T
+        log_probs = np.log(probs / np.maximum(wanted, 1)[:, None])[places].T
     try:
-        return places[linear_sum_assignment(-appeal - rng.gumbel(size=appeal.shape))[1]]
+        return places[linear_sum_assignment(-log_probs - rng.gumbel(size=log_probs.shape))[1]]
     except ValueError:
         raise ValueError(
             f"No deal fits the weights of entry {entry}: too few unseen cards have a weight above "

@@ -10,7 +10,7 @@ import numpy as np
 from nimmt_env.play.agent import FAULTS, OPTIONAL, Agent, AgentError, raised
 from nimmt_env.play.moves import action_number, allowed
 from nimmt_env.play.tables import View
-from nimmt_env.plumbing import Array, Home, one_of
+from nimmt_env.plumbing import Array, ImportIsolation, one_of
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Entrant:
     ) -> tuple[Array, AgentError | None]:
         actions: list[int] = []
         try:
-            with Home.of(self.agent):
+            with ImportIsolation.of(self.agent):
                 for action in islice(self.agent.act_each(view, rng), len(view)):  # type: ignore[attr-defined]
                     actions.append(action_number(action, "an entry"))
                     if tell:
@@ -107,8 +107,8 @@ class Entrant:
             return None
         if answer.shape != legal.shape or answer.dtype.kind not in "iuf":
             wanted = f"numbers of shape {legal.shape}"
-        elif method == "policy" and not _are_chances(answer, legal):
-            wanted = "chances that add up to 1 over the legal actions, and 0 for the others,"
+        elif method == "policy" and not _is_distribution(answer, legal):
+            wanted = "probabilities that add up to 1 over the legal actions, and are 0 elsewhere,"
         elif np.isnan(answer[legal]).any():
             wanted = "no NaN for a legal action"
         else:
@@ -117,7 +117,7 @@ class Entrant:
 
     def _array(self, method: str, view: View, *more: Any) -> Array:
         try:
-            with Home.of(self.agent):
+            with ImportIsolation.of(self.agent):
                 answer = getattr(self.agent, method)(view, *more)
             return np.asarray(None if method == "observe" else answer)
         except AgentError:
@@ -127,6 +127,6 @@ class Entrant:
             raise AgentError.at(self.name, where + raised(error), view[:]) from error
 
 
-def _are_chances(policy: Array, legal: Array) -> bool:
+def _is_distribution(policy: Array, legal: Array) -> bool:
     sums = policy.sum(axis=1), policy.sum(axis=1, where=legal)
     return bool((policy >= 0).all() and np.allclose(sums, 1, atol=1e-2))

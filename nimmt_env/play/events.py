@@ -68,7 +68,7 @@ class Event:
             return Text("Revealed: ") + Text(", ").join(cards)
         if self.seat is None:
             return Text(self._result(names), "bold")
-        words = Text.assemble(*self._deed(self.seat, names))
+        words = Text.assemble(*self._action_words(self.seat, names))
         if self.taker is not None:
             words += " and" if self.taker == self.seat else f"; {names[self.taker]}"
             taken = f" took {row_names(self.took)}: {plural(self.bullheads, 'bullhead')}"
@@ -77,7 +77,7 @@ class Event:
             words += f"; the {game.marker_moved} to row {ROW_NAMES[self.marker]}"
         return words
 
-    def _deed(self, seat: int, names: list[str]) -> "list[str | Text]":
+    def _action_words(self, seat: int, names: list[str]) -> "list[str | Text]":
         if self._before is None or self.action is None:
             card = _card(self.card or 0, self.value)
             return [f"{names[seat]} placed ", card, f" in row {ROW_NAMES[self.row or 0]}"]

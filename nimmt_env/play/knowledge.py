@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from nimmt_env.engine import chance
-from nimmt_env.engine.branchless import count, index_of, ladder, only, pick, some, sort_cards
+from nimmt_env.engine.branchless import count, index_of, indices, only, pick, some, sort_cards
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variant import Fact
@@ -164,7 +164,7 @@ class Knowledge:
     @cached_property
     def history(self) -> History:
         state = self._state
-        took = (state.took[:, :, None] & (1 << ladder(self.rules.rows))) > 0
+        took = (state.took[:, :, None] & (1 << indices(self.rules.rows))) > 0
         rows = state.past_ends, state.past_lengths, state.past_heads
         return History(*map(public, (state.opening, state.played, state.paid, took, *rows)))
 

@@ -8,7 +8,7 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.play.agent import FAULTS, AgentError
 from nimmt_env.play.entrant import Entrant
 from nimmt_env.play.loading import AgentSpec, load, name_of
-from nimmt_env.plumbing import Home, listed, once_each
+from nimmt_env.plumbing import ImportIsolation, listed, once_each
 
 
 def check_count(opponents: int, rules: Rules) -> None:
@@ -42,7 +42,7 @@ class Lineup:
             self._open.append(entrant)
         try:
             if entrant.offers("check"):
-                with Home.of(entrant.agent):
+                with ImportIsolation.of(entrant.agent):
                     agent.check(rules)
         except (ValueError, TypeError):
             raise
@@ -66,20 +66,21 @@ class Lineup:
     def close(self) -> None:
         """A fault here is only a warning, so that it costs no result and spares no agent."""
         while left := self._open or self._from_files:
-            self._dismiss(left[0])
+            self._close_one(left[0])
 
-    def _dismiss(self, entrant: Entrant) -> None:
+    def _close_one(self, entrant: Entrant) -> None:
         closes = [_closer(each) for each in self._open if each.agent is entrant.agent]
         self._open = [each for each in self._open if each.agent is not entrant.agent]
         for close in closes:
             try:
-                with Home.of(entrant.agent):
+                with ImportIsolation.of(entrant.agent):
                     close()
             except FAULTS as error:
                 warnings.warn(f"Agent {entrant.name!r} raised {error!r} in close().", stacklevel=3)
         kept = [each for each in self._from_files if each.agent is not entrant.agent]
-        if len(kept) < len(self._from_files) and isinstance(home := Home.of(entrant.agent), Home):
-            home.withdraw()
+        isolation = ImportIsolation.of(entrant.agent)
+        if len(kept) < len(self._from_files) and isinstance(isolation, ImportIsolation):
+            isolation.withdraw()
         self._from_files = kept
 
     def __enter__(self) -> Self:

@@ -24,7 +24,7 @@ from typing import Any
 
 from nimmt_env.play.agent import FAULTS, Agent, AgentError, FunctionAgent, raised
 from nimmt_env.play.seat import Seat
-from nimmt_env.plumbing import Home, unknown
+from nimmt_env.plumbing import ImportIsolation, unknown
 
 AgentSpec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
 _BOT = "nimmt_bot_"  # begins the name of a bot file's module
@@ -52,10 +52,10 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
     text, written = _without_options(text)
     options = written | options
     if point := _registered("agents").get(text):
-        home = _home_of(point.module) if fresh else None
-        with home or nullcontext():
+        isolation = _isolation_for(point.module) if fresh else None
+        with isolation or nullcontext():
             agent = _build(point.load(), name, options)
-        return _housed(agent, home)
+        return _attached(agent, isolation)
     source, _, attribute = text.rpartition(":")
     if not (source and attribute.isidentifier()):
         path = Path(text).expanduser()
@@ -63,15 +63,15 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
         files = path, *filter(Path.is_file, beside)
         return _load_model(path, options), tuple(str(each.resolve()) for each in files)
     is_file = source.lower().endswith(".py")
-    module, home = _run_file(Path(source), fresh) if is_file else _import(source, fresh)
+    module, isolation = _run_file(Path(source), fresh) if is_file else _import(source, fresh)
     if not hasattr(module, attribute):
         public = [key for key in vars(module) if not key.startswith("_")]
         raise ValueError(unknown(f"attribute of {source}", attribute, public))
-    with home or nullcontext():
+    with isolation or nullcontext():
         agent = _adapt(getattr(module, attribute), name, options)
-    if home and not fresh:
-        home.publish()
-    return _housed(agent, home)
+    if isolation and not fresh:
+        isolation.publish()
+    return _attached(agent, isolation)
 
 
 def _without_options(spec: str) -> tuple[str, dict[str, Any]]:
@@ -91,10 +91,10 @@ def _names_a_file(spec: str) -> bool:
     return os.path.isfile(Path(re.sub(r":\w+$", "", spec)).expanduser())  # noqa: PTH113  # any length
 
 
-def _housed(agent: Agent, home: Home | None) -> Loaded:
-    if home:
-        home.house(agent)
-    return agent, tuple(home.files if home else ())
+def _attached(agent: Agent, isolation: ImportIsolation | None) -> Loaded:
+    if isolation:
+        isolation.attach(agent)
+    return agent, tuple(isolation.files if isolation else ())
 
 
 def name_of(spec: AgentSpec) -> str:
@@ -168,20 +168,20 @@ def _load_model(path: Path, options: dict[str, Any]) -> Agent:
     )
 
 
-def _home_of(module: str) -> Home | None:
-    """A fresh home for a module, unless it is one of ours or cannot be imported again."""
+def _isolation_for(module: str) -> ImportIsolation | None:
+    """A fresh isolation for a module, unless it is one of ours or cannot be imported again."""
     top = module.partition(".")[0]
     made_in_memory = top in sys.modules and not getattr(sys.modules[top], "__spec__", None)
     if top in ("__main__", __name__.partition(".")[0], "nimmt_agents") or made_in_memory:
         return None
-    return Home(None, True, [top])
+    return ImportIsolation(None, True, [top])
 
 
-def _import(name: str, fresh: bool) -> tuple[ModuleType, Home | None]:
-    home = _home_of(name) if fresh else None
+def _import(name: str, fresh: bool) -> tuple[ModuleType, ImportIsolation | None]:
+    isolation = _isolation_for(name) if fresh else None
     try:
-        with home or nullcontext():
-            return importlib.import_module(name), home
+        with isolation or nullcontext():
+            return importlib.import_module(name), isolation
     except FAULTS as error:
         absent = isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}.")
         kind = ValueError if absent else AgentError
@@ -199,21 +199,21 @@ def _module_name(path: Path) -> str:
     return _BOT + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
 
 
-def _run_file(path: Path, fresh: bool, name: str = "") -> tuple[ModuleType, Home]:
+def _run_file(path: Path, fresh: bool, name: str = "") -> tuple[ModuleType, ImportIsolation]:
     """Each run is a module of its own. Its name tells the file's path and text, and the run."""
     path = path.expanduser().resolve()
     if not path.is_file():
         raise ValueError(f"There is no file {path}. Check the path.")
     name = name or f"{_module_name(path)}_{secrets.token_hex(6)}"
-    loader, home = _Uncached(name, str(path)), Home(path.parent, fresh, [name])
+    loader, isolation = _Uncached(name, str(path)), ImportIsolation(path.parent, fresh, [name])
     module = module_from_spec(spec_from_loader(name, loader))  # type: ignore[arg-type]
     try:
-        with home:
+        with isolation:
             sys.modules[name] = module
             loader.exec_module(module)
     except FAULTS as error:
         raise AgentError(f"Cannot run {path}: it {raised(error)}") from error
-    return module, home
+    return module, isolation
 
 
 class BotFiles:

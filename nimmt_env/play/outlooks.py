@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nimmt_env.engine.branchless import ladder, only, pick
+from nimmt_env.engine.branchless import indices, only, pick
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import Array
@@ -59,7 +59,7 @@ class RowOutlook:
 
 def row_numbers(row: Array) -> Array:
     """The index of each masked row, or -1."""
-    return (pick(row, ladder(row.shape[-2] + 1)[1:]) - 1).view(np.int8)
+    return (pick(row, indices(row.shape[-2] + 1)[1:]) - 1).view(np.int8)
 
 
 def landing(state: State, cards: Array, turn: int | None) -> Landing:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nimmt_env.backends import use_numba
-from nimmt_env.backends.trials import SMALL
+from nimmt_env.backends.selftest import SMALL
 from nimmt_env.engine.chance import random_keys
 from nimmt_env.play import rollouts
 from nimmt_env.play.tables import Tables, View
@@ -35,7 +35,7 @@ def playouts(
     samples = whole("samples", samples, 1, MAX_SAMPLES)
     greedy = one_of("playout policy", policy, POLICIES) == "greedy"
     keys = random_keys(rng, len(view))
-    if use_numba(view.rules, backend, threads, _trial) and len(view):
+    if use_numba(view.rules, backend, threads, _self_test) and len(view):
         totals = _compiled(view, keys, samples, greedy, threads)
     else:
         totals = rollouts.totals(view, keys, samples, greedy)
@@ -49,7 +49,7 @@ def _compiled(view: View, keys: Array, samples: int, greedy: bool, threads: int 
     return totals(view._state, keys, samples, greedy, threads)
 
 
-def _trial() -> bool:
+def _self_test() -> bool:
     view = Tables.deal(2, 0, rules=SMALL, backend="numpy").view(0)
     given = view, np.arange(2, dtype=np.uint64), 4, True
     return np.array_equal(_compiled(*given), rollouts.totals(*given))

@@ -40,9 +40,9 @@ def rebuild_view(
             "be rebuilt. Use a variant without them, such as classic."
         )
     seat, moves = whole("seat", seat, 0, rules.players - 1), items("moves", moves)
-    sightings = _Sightings(rules, seat, hand, opening)
-    moves = [move if isinstance(move, str) else sightings.turn(move) for move in moves]
-    position = sightings.position() | ({} if scores is None else {"scores": scores})
+    seen = _SeenCards(rules, seat, hand, opening)
+    moves = [move if isinstance(move, str) else seen.turn(move) for move in moves]
+    position = seen.position() | ({} if scores is None else {"scores": scores})
     tables = Tables.from_position(position, seed=0, rules=rules, backend="numpy")
     tables._state.round[...] = whole("round", round, 0, (rules.last_round or 10**6) - 1)
     report, ended = reporting(watch), list[State]()
@@ -54,7 +54,7 @@ def rebuild_view(
     return View(ended[0], seat) if ended else tables.view(seat)
 
 
-class _Sightings:
+class _SeenCards:
     """Where each card of the round has turned up. None can turn up twice."""
 
     def __init__(self, rules: Rules, seat: int, hand: Any, opening: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.engine import chance
-from nimmt_env.engine.branchless import count, ladder, only, sort_cards
+from nimmt_env.engine.branchless import count, indices, only, sort_cards
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variants import game_of
 from nimmt_env.play import beliefs
@@ -20,13 +20,13 @@ def flat(values: Array) -> Array:
 
 def pile_of(free: Array) -> Array:
     """The cards flagged in (cards + 1, tables), ascending with zeros last."""
-    return np.sort(only(free, ladder(len(free))) - 1, axis=0) + 1
+    return np.sort(only(free, indices(len(free))) - 1, axis=0) + 1
 
 
 def _hidden(state: State) -> Array:
     """The places in `state.hands` whose cards were erased."""
     held = only(state.phase != Phase.DRAFT, count(state.hands[0] > 0))
-    return (state.hands == 0) & (ladder(state.rules.hand_size) < held)
+    return (state.hands == 0) & (indices(state.rules.hand_size) < held)
 
 
 def imagine(state: State, pile: Array, keys: Array) -> None:
@@ -47,6 +47,6 @@ def believe(state: State, free: Array, weights: Any, rng: np.random.Generator) -
     needs = count(_hidden(state)[others]).T.astype(int)
     holders = beliefs.holders(weights, needs, free.T, rng)
     for other, hand in enumerate(state.hands[others]):
-        cards = np.concatenate([hand, only((holders == other).T, ladder(len(free)))])
+        cards = np.concatenate([hand, only((holders == other).T, indices(len(free)))])
         hand[...] = (np.sort(cards - 1, axis=0) + 1)[: len(hand)]
     return free & (holders == needs.shape[1]).T

@@ -12,11 +12,11 @@ from nimmt_env.plumbing.files import (
     check_writable,
     exclusive,
     open_text,
-    remove_drafts,
+    remove_temp_files,
     writing,
 )
 from nimmt_env.plumbing.folders import claimed, contents, locked
-from nimmt_env.plumbing.homes import Home
+from nimmt_env.plumbing.import_isolation import ImportIsolation
 from nimmt_env.plumbing.lists import listed, once_each
 from nimmt_env.plumbing.moved import keep_importable
 from nimmt_env.plumbing.opened import OpenedFiles, digests, watch_files
@@ -28,7 +28,7 @@ Array = NDArray[Any]
 
 __all__ = [
     "Array",
-    "Home",
+    "ImportIsolation",
     "OpenedFiles",
     "Snapshot",
     "append_lines",
@@ -49,7 +49,7 @@ __all__ = [
     "pack",
     "plural",
     "printable",
-    "remove_drafts",
+    "remove_temp_files",
     "revised",
     "seconds",
     "seed_key",

@@ -59,8 +59,8 @@ def revised(
     start: Any = kind() if base is None else base
     names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
     if not isinstance(start, kind):
-        home, name = kind.__module__.partition(".")[0], kind.__name__
-        raise TypeError(f"{name.lower()} must be a {home}.{name}, but got {base!r}.")
+        package, name = kind.__module__.partition(".")[0], kind.__name__
+        raise TypeError(f"{name.lower()} must be a {package}.{name}, but got {base!r}.")
     for name in changes:
         if name not in names:
             raise TypeError(unknown("option", name, [*names, *options]))

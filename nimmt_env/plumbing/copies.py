@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
-from nimmt_env.plumbing.homes import own_modules
+from nimmt_env.plumbing.import_isolation import own_modules
 
 
 def pack(

@@ -89,24 +89,24 @@ def append_lines(path: Path, lines: bytes) -> None:
 def atomic(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` only if the block ends without an error."""
     target = check_writable(path).resolve()
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
+    temp = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
     try:
-        with writing(target), draft.open("wb") as file:
+        with writing(target), temp.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         try:
-            _when_free(lambda: draft.replace(target))
+            _when_free(lambda: temp.replace(target))
         except PermissionError as error:
             advice = (
                 f"Cannot replace {target}: {error.strerror}. Close any program that has it open."
             )
             raise PermissionError(error.errno, advice) from error
     finally:
-        draft.unlink(missing_ok=True)
+        temp.unlink(missing_ok=True)
 
 
-def remove_drafts(folder: Path, pattern: str) -> None:
+def remove_temp_files(folder: Path, pattern: str) -> None:
     """Those that `atomic` left when it was killed while writing files of this pattern."""
-    for draft in folder.glob(f".{pattern}.????????.part"):
-        draft.unlink()
+    for temp in folder.glob(f".{pattern}.????????.part"):
+        temp.unlink()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from nimmt_env.plumbing.files import remove_drafts
+from nimmt_env.plumbing.files import remove_temp_files
 
 _LITTER = "thumbs.db", "desktop.ini"  # what file managers leave, besides hidden files
 
@@ -28,7 +28,7 @@ def claimed(path: Path) -> Iterator[None]:
     lock = (target := path.resolve()).with_name(f".{target.name}.lock")
     with _lock(lock, f"Another process is writing {path}. Name another file."):
         try:
-            remove_drafts(target.parent, glob.escape(target.name))
+            remove_temp_files(target.parent, glob.escape(target.name))
             yield
         finally:
             with suppress(OSError):  # Windows refuses, and there filelock removes it

@@ -12,7 +12,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
-from nimmt_env.plumbing.homes import Home, is_users
+from nimmt_env.plumbing.import_isolation import ImportIsolation, is_users
 
 _EVENTS = {
     "open": 0,  # it gives its own flags
@@ -64,7 +64,7 @@ class OpenedFiles:
 
 @contextmanager
 def watch_files() -> Iterator[OpenedFiles]:
-    """Gather what is opened inside any Home. Python hears nothing of what C code opens."""
+    """Gather what is opened inside any ImportIsolation. C code raises no audit events."""
     _install_hook()
     _watching.append(opened := OpenedFiles())
     try:
@@ -103,7 +103,7 @@ def _install_hook() -> None:
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if event in _EVENTS and _watching and Home.entered():
+    if event in _EVENTS and _watching and ImportIsolation.entered():
         with suppress(OSError, ValueError, TypeError):  # a descriptor, or no valid path
             if event != "open":
                 _note(args[event == "os.rename"], _EVENTS[event])

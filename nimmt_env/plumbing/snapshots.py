@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.plumbing.copies import pack, unpack
-from nimmt_env.plumbing.homes import Home, is_shared, loaded, own_names
+from nimmt_env.plumbing.import_isolation import ImportIsolation, is_shared, loaded, own_names
 
 
 class Snapshot:
@@ -29,7 +29,7 @@ class Snapshot:
             elif isinstance(part, random.Random | np.random.BitGenerator) or _is_torchs(part):
                 generators[id(part)] = part
 
-        with Home.of(thing):
+        with ImportIsolation.of(thing):
             own, known = own_names(sys.path) | {"__main__"}, -1
             more = _python_modules(module) if module and not is_shared(module) else []
             while known != (known := len(self._imports) + len(generators)):  # each may hold more
@@ -40,9 +40,10 @@ class Snapshot:
         """With a `key`, its generators are seeded anew, or all copies would draw alike."""
         thing, modules, generators = unpack(self._packed)
         if self._imports:
-            home = Home(getattr(Home.of(thing), "folder", None), fresh=True)
-            home.modules = modules
-            home.house(thing)
+            folder = getattr(ImportIsolation.of(thing), "folder", None)
+            isolation = ImportIsolation(folder, fresh=True)
+            isolation.modules = modules
+            isolation.attach(thing)
         if key is not None:
             for generator in generators:
                 _reseed(generator, key)

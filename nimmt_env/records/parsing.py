@@ -13,8 +13,8 @@ from nimmt_env.backends import make_engine
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
 from nimmt_env.records.checking import Game, Header, read_header
+from nimmt_env.records.chunks import GameChunk, Line, batches
 from nimmt_env.records.lines import Entry, RecordError, Source
-from nimmt_env.records.passages import Line, Passage, batches
 from nimmt_env.records.record import Record
 
 T = TypeVar("T")
@@ -42,17 +42,17 @@ def without_errors(found: Iterable[T | RecordError], skip_bad: bool) -> Iterator
 
 def read_batches(path: Source) -> Generator[list[Found], None, None]:
     """The games and the faults of a file, in order."""
-    for passages in batches(path):
-        readings = [_Reading(path, passage) for passage in passages]
-        alike: dict[Rules, list[tuple[_Reading, Header]]] = defaultdict(list)
-        for reading in readings:
-            if header := reading.header():
-                alike[header.rules].append((reading, header))
+    for chunks in batches(path):
+        readers = [_ChunkReader(path, chunk) for chunk in chunks]
+        alike: dict[Rules, list[tuple[_ChunkReader, Header]]] = defaultdict(list)
+        for reader in readers:
+            if header := reader.header():
+                alike[header.rules].append((reader, header))
         for rules, group in alike.items():
             engine = make_engine(rules, len(group), "numpy")
             games = [r.moves(Game(header, engine, t)) for t, (r, header) in enumerate(group)]
             _play(engine, games)
-        yield [each for reading in readings for each in reading.found]
+        yield [each for reader in readers for each in reader.found]
 
 
 def _play(engine: Engine, games: list[Iterator[list[int]]]) -> None:
@@ -65,28 +65,28 @@ def _play(engine: Engine, games: list[Iterator[list[int]]]) -> None:
         engine.step(actions, idle)
 
 
-class _Reading:
-    """What a passage holds: a game, a fault, or a game and then a stray line's fault."""
+class _ChunkReader:
+    """What a chunk holds: a game, a fault, or a game and then a stray line's fault."""
 
-    def __init__(self, path: Source, passage: Passage) -> None:
+    def __init__(self, path: Source, chunk: GameChunk) -> None:
         self.found: list[Found] = []
-        self._path, self._passage, self._number = path, passage, 0
+        self._path, self._chunk, self._number = path, chunk, 0
 
     def header(self) -> Header | None:
         with self._noting_faults():
-            return read_header(self._entry(self._passage.lines[0]), self._number)
+            return read_header(self._entry(self._chunk.lines[0]), self._number)
         return None
 
     def moves(self, game: Game) -> Iterator[list[int]]:
         """Each must have been made at the game's table before the next is asked for."""
         with self._noting_faults():
-            for line in self._passage.lines[1:]:
+            for line in self._chunk.lines[1:]:
                 if actions := game.follow(self._entry(line), line.size):
                     yield actions
                 elif game.record:
                     self.found.append(game.record)
             if not game.record:
-                self._number = self._passage.end
+                self._number = self._chunk.end
                 raise ValueError(game.cut_short())
 
     def _entry(self, line: Line) -> Entry:

@@ -31,16 +31,16 @@ def test_a_network_that_samples_draws_from_its_policy(rng):
 
 
 def test_the_styles_moves_are_numpys(rng):
-    def moves(styles, view, lots):
-        return styles.slots(view, lots[0], lots[1:]), styles.row_actions(view, lots[:4].T)
+    def moves(styles, view, draws):
+        return styles.slots(view, draws[0], draws[1:]), styles.row_actions(view, draws[:4].T)
 
     traced, same = jax.jit(moves), []
     for tables in moments(ENV, rng):
         seats, styles = tables.deciding.argmax(axis=1), Style.draw(TABLES, rng)
-        lots, view = rng.random((11, TABLES), np.float32), tables.view(seats)
-        found = traced(styles, ENV.view(ENV.from_tables(tables), seats), lots)
+        draws, view = rng.random((11, TABLES), np.float32), tables.view(seats)
+        found = traced(styles, ENV.view(ENV.from_tables(tables), seats), draws)
         for phase, a, b in zip(
-            (Phase.PLAY, Phase.ROW), found, moves(styles, view, lots), strict=True
+            (Phase.PLAY, Phase.ROW), found, moves(styles, view, draws), strict=True
         ):
             same += np.equal(a, b)[view.phase == phase].tolist()
     assert len(same) > 10 * TABLES

@@ -12,13 +12,13 @@ import pytest
 
 import nimmt_env
 from nimmt_env import BatchEnv, Tables, backends, playouts
-from nimmt_env.backends.trials import Trials
+from nimmt_env.backends.selftest import SelfTests
 from support.forms import same
 
 # A kernel that is quick to compile, and is made from other files than its own.
 PROBE = """
 from nimmt_env.backends.compiling import kernel
-from nimmt_env.backends.twins import derive
+from nimmt_env.backends.kernel_helpers import derive
 
 @kernel
 def probe(key):
@@ -51,7 +51,7 @@ def package(tmp_path):
 def test_an_edit_to_any_file_that_a_kernel_is_made_from_is_noticed(package):
     answers = [python(ASK, package.parent)[0]]
     for name, old, new in [
-        ("backends/twins.py", "np.uint64(27)", "np.uint64(28)"),
+        ("backends/kernel_helpers.py", "np.uint64(27)", "np.uint64(28)"),
         ("engine/chance.py", "0x9E3779B9", "0x9E3779B8"),
     ]:
         before = (path := package / name).stat()
@@ -128,10 +128,10 @@ def everything(backend):
 )
 def test_a_numba_that_fails_gives_way_with_one_warning(monkeypatch, kernel, broken, cause):
     monkeypatch.setattr(f"nimmt_env.backends.{kernel}", broken)
-    monkeypatch.setattr(backends, "_TRIALS", Trials())
+    monkeypatch.setattr(backends, "_SELF_TESTS", SelfTests())
     with pytest.raises(ValueError, match=cause):
         everything("numba")
-    monkeypatch.setattr(backends, "_TRIALS", Trials())
+    monkeypatch.setattr(backends, "_SELF_TESTS", SelfTests())
     with warnings.catch_warnings(record=True) as heard:
         warnings.simplefilter("always")
         assert same(everything("auto"), everything("numpy"))

@@ -136,7 +136,7 @@ def test_a_function_sees_lists_and_ints():
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_function_plays_as_its_batched_twin(variant):
+def test_a_function_plays_as_its_batched_form(variant):
     def play(seat):
         return min(seat.hand)
 

@@ -96,7 +96,7 @@ def test_the_deals_are_not_the_arenas(tmp_path):
 
 
 @pytest.mark.parametrize("actions", ["slot", "card"])
-def test_agents_move_round_the_table_and_give_the_chances_that_they_have(tmp_path, actions):
+def test_agents_move_round_the_table_and_give_the_probabilities_that_they_have(tmp_path, actions):
     agents = ["champion,sample=true", "greedy", "random"]
     write_dataset(tmp_path, agents, 60, actions=actions)
     frame = pd.read_parquet(tmp_path)
@@ -104,15 +104,15 @@ def test_agents_move_round_the_table_and_give_the_chances_that_they_have(tmp_pat
     assert (frame["probabilities"].isna() == (frame["agent"] == "greedy")).all()
     for agent in agents[::2]:
         own = frame[frame["agent"] == agent]
-        chances, mask = np.stack(own["probabilities"]), np.stack(own["mask"])
-        assert not chances[~mask].any()
-        np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-5)
-        of_the_move = chances[np.arange(len(own)), own["action"]]
+        probs, mask = np.stack(own["probabilities"]), np.stack(own["mask"])
+        assert not probs[~mask].any()
+        np.testing.assert_allclose(probs.sum(axis=1), 1, atol=1e-5)
+        of_the_move = probs[np.arange(len(own)), own["action"]]
         assert of_the_move.min() > 0
-        assert of_the_move.mean() == pytest.approx((chances**2).sum(axis=1).mean(), abs=0.03)
+        assert of_the_move.mean() == pytest.approx((probs**2).sum(axis=1).mean(), abs=0.03)
 
 
-def test_a_memory_is_asked_for_its_chances_before_it_moves_on(tmp_path):
+def test_a_memory_is_asked_for_its_probabilities_before_it_moves_on(tmp_path):
     def scores(obs, mask, memory):
         return np.cos(memory * np.arange(mask.shape[1])), memory + 1
 

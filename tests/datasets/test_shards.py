@@ -28,7 +28,7 @@ def small(monkeypatch):
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
+def minari_root(tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     return tmp_path / "minari"
 
@@ -157,7 +157,7 @@ def test_a_killed_command_leaves_whole_shards_and_goes_on(tmp_path, how, status)
     assert pq.read_table(tmp_path, columns=["game"])["game"].unique().to_pylist() == [*range(1200)]
 
 
-def test_the_command_takes_records_and_exports(tmp_path, home):
+def test_the_command_takes_records_and_exports(tmp_path, minari_root):
     sample, out = SAMPLES / "two-ended-v1.jsonl", tmp_path / "data"
     assert "leave out agents" in nimmt("dataset", sample, "--games=5", "--out", out).stderr
     assert "nimmt/greedy-v0" in nimmt("dataset", sample, "--out", out, "--minari=x").stderr
@@ -175,12 +175,14 @@ def test_the_extra_is_named(tmp_path):
     assert told.startswith("Error: This needs pyarrow, of this project's `data` extra")
 
 
-def test_minari_opens_an_episode_for_each_seat(tmp_path, small, home):
+def test_minari_opens_an_episode_for_each_seat(tmp_path, small, minari_root):
     write_dataset(data := tmp_path / "data", ["greedy", "random"], 7, actions="card")
-    (left := home / ".nimmt.mixed-v0.part" / "draft" / "data").mkdir(parents=True)  # by a kill
+    (left := minari_root / ".nimmt.mixed-v0.part" / "draft" / "data").mkdir(
+        parents=True
+    )  # by a kill
     (left / "metadata.json").touch()
     export_minari(data, "nimmt/mixed-v0")
-    assert [path.name for path in home.iterdir()] == ["nimmt"]
+    assert [path.name for path in minari_root.iterdir()] == ["nimmt"]
     opened, rows = minari.load_dataset("nimmt/mixed-v0"), pd.read_parquet(data)
     assert (opened.total_episodes, opened.total_steps) == (28, len(rows))
     assert list(minari.list_local_datasets()) == ["nimmt/mixed-v0"]
@@ -202,7 +204,7 @@ def test_minari_opens_an_episode_for_each_seat(tmp_path, small, home):
             export_minari(data, name)
 
 
-def test_only_a_whole_data_set_is_exported(tmp_path, small, home):
+def test_only_a_whole_data_set_is_exported(tmp_path, small, minari_root):
     write_dataset(data := tmp_path / "data", "greedy", 7)
     content = bytearray((last := data / "shard-000001.parquet").read_bytes())
     content[2000] ^= 1
@@ -212,19 +214,19 @@ def test_only_a_whole_data_set_is_exported(tmp_path, small, home):
     last.unlink()
     with pytest.raises(ValueError, match="1 of 2 shards"):
         export_minari(data, "half-v0")
-    assert not list(home.iterdir())
+    assert not list(minari_root.iterdir())
 
 
-def test_an_export_that_would_not_fit_is_refused(tmp_path, home, monkeypatch):
+def test_an_export_that_would_not_fit_is_refused(tmp_path, minari_root, monkeypatch):
     write_dataset(data := tmp_path / "data", "greedy", 20)
     size = sum(path.stat().st_size for path in export_minari(data, "a-v0").rglob("*"))
-    usage = shutil.disk_usage(home)
+    usage = shutil.disk_usage(minari_root)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=size))
     with pytest.raises(ValueError, match="about 2 MB"):
         export_minari(data, "b-v0")
 
 
-def test_a_data_set_of_version_1_opens_and_is_still_what_is_made(tmp_path, home):
+def test_a_data_set_of_version_1_opens_and_is_still_what_is_made(tmp_path, minari_root):
     old = shutil.copytree(SAMPLES / "dataset-v1", tmp_path / "old")
     for folder in (old, tmp_path / "new"):
         write_dataset(folder, ["greedy", "random"], 2, players=2, hand_size=3)

@@ -102,7 +102,7 @@ def test_cards_and_bullheads_are_conserved(variant, players):
         assert_conserved(batch)
 
 
-def twins(variant, seed):
+def lookalikes(variant, seed):
     """Two positions that differ only in what seat 0 cannot see, and the cards that lie alike."""
     rng = np.random.default_rng(seed)
     deck = (rng.permutation(34 if variant == "tactics" else 104) + 1).tolist()
@@ -126,7 +126,7 @@ def twins(variant, seed):
 @pytest.mark.parametrize("observation", ["features", "planes", "entities"])
 @pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "pro"])  # pro hides none
 def test_hidden_cards_change_nothing_that_a_seat_sees(variant, observation):
-    positions, shared = twins(variant, seed=len(observation))
+    positions, shared = lookalikes(variant, seed=len(observation))
     size, rng = 12, np.random.default_rng(0)
     (one, out), (two, other) = (
         start(size, variant, seed, position, observation=observation)
@@ -134,7 +134,7 @@ def test_hidden_cards_change_nothing_that_a_seat_sees(variant, observation):
     )
     assert not np.array_equal(all_hands(one), all_hands(two))
 
-    # The twins play alike, and each table counts until a card that differs must come to light.
+    # The lookalikes play alike, and each table counts until a card that differs must come to light.
     alike, compared = np.ones(size, bool), 0
     while alike.any():
         assert_same(one.view(0)[alike], two.view(0)[alike])

@@ -36,11 +36,11 @@ def under_way(form, **options):
 @contextmanager
 def refused(game, error, message):
     """The error is raised, and the game and its later deals go on as an untouched copy's do."""
-    twin = deepcopy(game)
+    clone = deepcopy(game)
     with pytest.raises(error, match=message):
         yield
-    assert same(game.run(3), twin.run(3))
-    assert same(game.reset(), twin.reset())
+    assert same(game.run(3), clone.run(3))
+    assert same(game.reset(), clone.reset())
 
 
 @pytest.mark.parametrize(
@@ -238,9 +238,9 @@ def test_an_illegal_action_can_be_made_to_raise(form, backend, actions):
 @pytest.mark.parametrize("action", [3, np.uint8(3), np.int64(3), np.array(3)])
 @pytest.mark.parametrize("form", [Parallel, AEC, Single])
 def test_any_kind_of_integer_is_an_action(form, action):
-    game, twin = under_way(form), under_way(form)
+    game, clone = under_way(form), under_way(form)
     sent, plain = ([action] * 4, [3] * 4) if form is Parallel else (action, 3)
-    assert all(same(game.send(sent), twin.send(plain)) for _ in range(1 + 3 * (form is AEC)))
+    assert all(same(game.send(sent), clone.send(plain)) for _ in range(1 + 3 * (form is AEC)))
 
 
 @pytest.mark.parametrize(

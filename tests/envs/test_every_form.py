@@ -72,14 +72,14 @@ def test_copies_go_on_alike_from_every_phase(form, variant, backend, phases):
 def test_copies_deal_alike_after_the_game_in_progress_only_if_seeded(form, copy, seed):
     game = form(row_choice="cheapest", **against_random(form))
     game.reset(seed=seed)
-    twin = copy(game)
+    clone = copy(game)
     while not game.done:
-        assert same(game.view().rows, twin.view().rows)
-        game.run(1), twin.run(1)
-    assert twin.done
-    game.run(1), twin.run(1)  # a reset or an autoreset has now happened
-    assert same(game.view().hand, twin.view().hand) == (seed is not None)
-    assert same(game.reset(), twin.reset()) == (seed is not None)
+        assert same(game.view().rows, clone.view().rows)
+        game.run(1), clone.run(1)
+    assert clone.done
+    game.run(1), clone.run(1)  # a reset or an autoreset has now happened
+    assert same(game.view().hand, clone.view().hand) == (seed is not None)
+    assert same(game.reset(), clone.reset()) == (seed is not None)
 
 
 @unmasked

@@ -263,10 +263,10 @@ def test_a_spec_survives_json(make, tmp_path):
     if make is gymnasium.make_vec:
         options |= {"num_envs": 2, "autoreset_mode": AutoresetMode.SAME_STEP}
     env = make(ID, **options)
-    twin = make(EnvSpec.from_json(env.spec.to_json()))
-    assert twin.unwrapped.rules == Rules(players=3, rounds=2, row_choice="cheapest")
-    assert same(env.reset(seed=0), twin.reset(seed=0))
+    clone = make(EnvSpec.from_json(env.spec.to_json()))
+    assert clone.unwrapped.rules == Rules(players=3, rounds=2, row_choice="cheapest")
+    assert same(env.reset(seed=0), clone.reset(seed=0))
     action = np.zeros(env.action_space.shape, int)
     for _ in range(15):
-        assert same(out := env.step(action), twin.step(action))
+        assert same(out := env.step(action), clone.step(action))
     assert np.all(out[3])

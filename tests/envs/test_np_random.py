@@ -82,11 +82,11 @@ def test_a_copy_of_an_unseeded_env_never_claims_a_seed_that_is_not_its_own(form)
     assert unused.env.np_random_seed != seed
     assert same(games(unused), games(make(form), unused.env.np_random_seed))
     game.reset()
-    twin = pickle.loads(pickle.dumps(game))
-    assert twin.env.np_random_seed == seed
-    twin.reset(), game.reset()
-    assert (twin.env.np_random_seed, game.env.np_random_seed) == (-1, seed)
-    assert same(twin.view().game, game.view().game)
+    clone = pickle.loads(pickle.dumps(game))
+    assert clone.env.np_random_seed == seed
+    clone.reset(), game.reset()
+    assert (clone.env.np_random_seed, game.env.np_random_seed) == (-1, seed)
+    assert same(clone.view().game, game.view().game)
 
 
 def test_a_fork_of_an_unseeded_env_deals_games_of_its_own(monkeypatch):

@@ -83,9 +83,9 @@ def test_a_change_waits_for_each_tables_next_game_and_closes_the_old_agent():
     ],
 )
 def test_a_bad_change_changes_nothing(opponents, message):
-    env, twin = (gymnasium.make(ID, opponents="lowest") for _ in range(2))
+    env, clone = (gymnasium.make(ID, opponents="lowest") for _ in range(2))
     with pytest.raises(ValueError, match=message):
         env.set_wrapper_attr("opponents", opponents)
     assert env.unwrapped.opponents == "lowest"
-    env.reset(seed=0), twin.reset(seed=0)
-    assert same(env.step(0), twin.step(0))
+    env.reset(seed=0), clone.reset(seed=0)
+    assert same(env.step(0), clone.step(0))

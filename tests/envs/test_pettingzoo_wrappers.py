@@ -135,9 +135,9 @@ CANNOT = {
 
 def test_every_wrapper_is_tried_and_the_page_lists_the_exceptions():
     assert not EXPORTED - {*ANY_MASK, *MASK_IN_INFO, *NAN, *VIDEO, *CANNOT, "CaptureStdoutWrapper"}
-    twins = {name for name in CANNOT | MASK_IN_INFO if name.endswith("ParallelV1")}
-    assert on_the_page("PettingZoo wrappers that cannot work") == CANNOT.keys() - twins
-    assert on_the_page("PettingZoo wrappers that need a Box") == MASK_IN_INFO.keys() - twins
+    parallel = {name for name in CANNOT | MASK_IN_INFO if name.endswith("ParallelV1")}
+    assert on_the_page("PettingZoo wrappers that cannot work") == CANNOT.keys() - parallel
+    assert on_the_page("PettingZoo wrappers that need a Box") == MASK_IN_INFO.keys() - parallel
 
 
 @unmasked

@@ -135,11 +135,11 @@ def test_an_object_beside_a_named_bot_is_copied_as_any_other(bots, copy):
     spy = Spy()
     spy.solo = SoloBatch(2, ["counter.py:Bot", spy, spy])  # as a model may hold its env
     spy.solo.reset(seed=0)
-    twin = copy(spy)
-    twin.solo.step(np.zeros(2, int))
-    twin.solo.close()
-    assert type(twin) is Spy and twin.solo.opponents[1] is twin
-    assert twin.decisions and twin.closed == 1 and not (spy.decisions or spy.closed)
+    clone = copy(spy)
+    clone.solo.step(np.zeros(2, int))
+    clone.solo.close()
+    assert type(clone) is Spy and clone.solo.opponents[1] is clone
+    assert clone.decisions and clone.closed == 1 and not (spy.decisions or spy.closed)
 
 
 def test_a_bot_whose_module_holds_its_env_is_pickled_once(bots):

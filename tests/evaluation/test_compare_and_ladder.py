@@ -30,7 +30,7 @@ def test_two_agents_get_the_paired_t_test():
     )
 
 
-def test_twins_differ_only_by_their_own_chance():
+def test_equal_agents_differ_only_by_their_own_random_draws():
     same = compare("greedy", "greedy", "random", 5)
     assert (same.difference, same.difference_ci, same.p_value) == (0, 0, 1)
     assert compare("random", "random", deals=5).difference_ci > 0

@@ -72,7 +72,7 @@ def test_a_solved_policy_keeps_its_exploitability_as_an_agent():
     [lambda seat: seat.rng.choice(seat.hand), lambda seat, r=random.Random(0): r.choice(seat.hand)],  # noqa: B008
     ids=["rng", "its own"],
 )
-def test_an_agent_that_draws_lots_without_a_policy_is_only_estimated(play):
+def test_an_agent_that_makes_random_draws_without_a_policy_is_only_estimated(play):
     with pytest.warns(UserWarning, match="estimated from 100 moves"):
         found = exploitability(play, samples=100, **TOY)
     assert (found.exact, found.samples) == (False, 100)

@@ -188,11 +188,11 @@ def test_a_state_and_its_game_can_be_copied_and_stored_at_any_node(simultaneous,
     assert str(pickle.loads(pickle.dumps(game)).new_initial_state().get_game()) == str(game)
     for state in random_game(game, rng):
         text = pyspiel.serialize_game_and_state(game, state)
-        twins = pyspiel.deserialize_game_and_state(text)[1], pickle.loads(pickle.dumps(state))
-        for twin in (*twins, copy.deepcopy(state), copy.copy(state)):
-            assert (str(twin), twin.history()) == (str(state), state.history())
-            assert twin.observation_tensor(1) == state.observation_tensor(1)
-            assert twin.legal_actions(1) == state.legal_actions(1)
+        clones = pyspiel.deserialize_game_and_state(text)[1], pickle.loads(pickle.dumps(state))
+        for clone in (*clones, copy.deepcopy(state), copy.copy(state)):
+            assert (str(clone), clone.history()) == (str(state), state.history())
+            assert clone.observation_tensor(1) == state.observation_tensor(1)
+            assert clone.legal_actions(1) == state.legal_actions(1)
 
 
 def test_a_state_of_version_1_opens():

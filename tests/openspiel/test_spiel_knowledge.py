@@ -58,30 +58,30 @@ def test_a_resample_looks_the_same_and_depends_on_nothing_else(fields, simultane
     states = random_game(game, rng)
     for state in states[:: -(1 + 3 * ("variant" in fields))]:
         seat = rng.integers(game.num_players())
-        twin = resampled(state, seat, 0)
-        assert told(twin, seat) == told(state, seat)
-        assert twin.current_player() == state.current_player()
-        assert len(twin.history()) == len(state.history())
-        assert resampled(twin, seat, 1).history() == resampled(state, seat, 1).history()
-        changed += str(twin) != str(state)
+        clone = resampled(state, seat, 0)
+        assert told(clone, seat) == told(state, seat)
+        assert clone.current_player() == state.current_player()
+        assert len(clone.history()) == len(state.history())
+        assert resampled(clone, seat, 1).history() == resampled(state, seat, 1).history()
+        changed += str(clone) != str(state)
     assert changed > 3
 
 
 @pytest.mark.parametrize(
-    ("hands", "seat", "chances"),
+    ("hands", "seat", "probs"),
     [
         ([[2, 3], [4, 5]], 1, dict.fromkeys(["2 3", "2 6", "3 6"], 1 / 3)),
         # Its next card is 5 or 6, and the other hand holds two of the three that remain.
         ([[2, 3], [4]], 1, {"2 3": 2 / 6} | dict.fromkeys(["2 5", "3 5", "2 6", "3 6"], 1 / 6)),
     ],
 )
-def test_a_resample_draws_the_hidden_cards_as_a_shuffle_would(hands, seat, chances):
+def test_a_resample_draws_the_hidden_cards_as_a_shuffle_would(hands, seat, probs):
     state = dealt(load_game(players=2, cards=6, rows=1, hand_size=2), [1], *hands)
     histories = (resampled(state, seat, seed).history() for seed in range(300))
     drawn = Counter(f"{each[1] + 1} {each[2] + 1}" for each in histories)
-    assert drawn.keys() == chances.keys()
-    expected = [300 * chance for chance in chances.values()]
-    assert chisquare([drawn[hand] for hand in chances], expected).pvalue > 0.01
+    assert drawn.keys() == probs.keys()
+    expected = [300 * chance for chance in probs.values()]
+    assert chisquare([drawn[hand] for hand in probs], expected).pvalue > 0.01
 
 
 def test_an_information_state_is_all_that_was_seen_and_done():

@@ -37,8 +37,8 @@ def test_an_agent_that_goes_there_and_back_plays_as_it_does(make, fields, simult
     game, start = load_game(simultaneous=simultaneous, **fields), Tables.deal(2, 5, **fields)
     expected = Driver(start.copy(), make(), rng).run()
     bots = [to_bot(make(), game, seat) for seat in range(game.num_players())]
-    for guest in (to_agent(to_policy(make(), game)), to_agent(bots, game)):
-        found = Driver(start.copy(), guest, rng).run()
+    for wrapped in (to_agent(to_policy(make(), game)), to_agent(bots, game)):
+        found = Driver(start.copy(), wrapped, rng).run()
         assert (found.view(0).history.played == expected.view(0).history.played).all()
         assert (found.scores == expected.scores).all()
 
@@ -46,7 +46,7 @@ def test_an_agent_that_goes_there_and_back_plays_as_it_does(make, fields, simult
 def test_a_row_choice_is_retraced_when_the_cow_tramples_another_row(rng):
     rules = Rules(players=10, variant="jumping_cow")
     tables = Driver(Tables.deal(300, 0, rules=rules), "lowest", rng)
-    guest, found = to_agent(policies.UniformRandomPolicy(load_game(rules))), 0
+    wrapped, found = to_agent(policies.UniformRandomPolicy(load_game(rules))), 0
     while not tables.tables.done.all():
         choosers = np.nonzero(tables.tables.deciding & (tables.tables.phase == 2)[:, None])
         turns = tables.tables.turn[choosers[0]]
@@ -54,7 +54,7 @@ def test_a_row_choice_is_retraced_when_the_cow_tramples_another_row(rng):
         view = tables.tables.view(choosers[1], choosers[0])
         twice = view.history.took[np.arange(len(view)), turns, 0].sum(axis=1) > 1
         if len(asked := view[twice & (view.legal.sum(axis=1) > 1)][:3]):
-            assert guest.policy(asked) == pytest.approx(load_agent("random").policy(asked))
+            assert wrapped.policy(asked) == pytest.approx(load_agent("random").policy(asked))
             found += len(asked)
     assert found > 5
 
@@ -87,7 +87,7 @@ def test_openspiels_c_loop_plays_our_bots(simultaneous):
     assert np.mean(returns, axis=0)[0] > 0
 
 
-def test_a_policy_gives_an_agents_chances_or_says_that_it_estimates_them():
+def test_a_policy_gives_an_agents_probabilities_or_says_that_it_estimates_them():
     state = dealt(game := load_game(**ROWS), [3, 5], [1, 6], [2, 4])
     assert to_policy("random", game).action_probabilities(state) == {0: 0.5, 1: 0.5}
     assert to_policy("highest", game).action_probabilities(state) == {0: 0, 1: 1}
@@ -96,7 +96,7 @@ def test_a_policy_gives_an_agents_chances_or_says_that_it_estimates_them():
         assert lottery.action_probabilities(state) == pytest.approx({0: 0.75, 1: 0.25}, abs=0.03)
 
 
-def test_a_guest_is_shown_the_same_state_whatever_the_others_hold():
+def test_an_openspiel_player_is_shown_the_same_state_whatever_the_others_hold():
     shown = []
 
     class Peeping:

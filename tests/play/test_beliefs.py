@@ -31,12 +31,12 @@ def test_even_weights_deal_evenly(rules, scale):
 def test_probabilities_come_out_as_given():
     view, weights = copies(6000, seat=2)
     unseen = np.flatnonzero(view.unseen[0])
-    chances = np.random.default_rng(1).random((3, 90)) ** 2
-    chances[:, :3] = 0
-    chances *= 9 / chances.sum(axis=1, keepdims=True)
-    chances[:, :3] = [[0.9, 0.1, 0], [0.1, 0.4, 0.5], [0, 0.5, 0.5]]
-    weights[..., unseen] = chances
-    assert abs(held(view, weights).mean(axis=0)[:, unseen] - chances).max() < 0.025
+    probs = np.random.default_rng(1).random((3, 90)) ** 2
+    probs[:, :3] = 0
+    probs *= 9 / probs.sum(axis=1, keepdims=True)
+    probs[:, :3] = [[0.9, 0.1, 0], [0.1, 0.4, 0.5], [0, 0.5, 0.5]]
+    weights[..., unseen] = probs
+    assert abs(held(view, weights).mean(axis=0)[:, unseen] - probs).max() < 0.025
 
 
 def test_one_likely_card_comes_out_as_given():

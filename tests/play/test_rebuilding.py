@@ -134,7 +134,7 @@ def test_the_rulebooks_example_with_its_events():
         ({"score": [1, 0, 0, 0]}, "Did you mean 'scores'"),
     ],
 )
-def test_an_impossible_sighting_is_named(changes, message):
+def test_an_impossible_card_is_named(changes, message):
     with pytest.raises((ValueError, TypeError), match=message):
         rebuild_view(**{"hand": HAND, "opening": ROWS} | changes)
 

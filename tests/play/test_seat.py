@@ -53,8 +53,8 @@ def test_words_show_no_hidden_card(variant):
     tables, rng = Tables.deal(1, 2, variant=variant), np.random.default_rng(0)
     for _ in range(12):
         tables.step(tables.random_actions(rng))
-    real, twin = Seat(tables.view(2)), Seat(tables.view(2).sample(rng).view(2))
-    assert (real.describe(), real.to_dict()) == (twin.describe(), twin.to_dict())
+    real, clone = Seat(tables.view(2)), Seat(tables.view(2).sample(rng).view(2))
+    assert (real.describe(), real.to_dict()) == (clone.describe(), clone.to_dict())
 
 
 @every_variant

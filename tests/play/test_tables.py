@@ -59,11 +59,11 @@ def test_a_copy_is_exact_and_independent(variant, duplicate):
     )
     for _ in range(5):
         tables.step(tables.random_actions(rng))
-    twin, hands = duplicate(tables), tables.hands
-    scores = finish(twin)
+    clone, hands = duplicate(tables), tables.hands
+    scores = finish(clone)
     assert same(tables.hands, hands)
     assert same(finish(tables), scores)
-    assert same(tables.view(1).history, twin.view(1).history)
+    assert same(tables.view(1).history, clone.view(1).history)
 
 
 @both_backends

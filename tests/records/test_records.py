@@ -23,7 +23,7 @@ from nimmt_env import (
     read_transitions,
     record_games,
 )
-from nimmt_env.records import checking, passages, recording, transitions
+from nimmt_env.records import checking, chunks, recording, transitions
 from nimmt_env.records.lines import MAX_LINE
 from support.paths import SAMPLES
 from support.reference import VARIANTS
@@ -112,7 +112,7 @@ def test_transitions_equal_what_the_env_gave(tmp_path, rules, options, position)
         for ours, theirs in zip(read, given, strict=True):
             np.testing.assert_array_equal(ours, theirs[0], strict=True)
         assert step.done == new.done[0]
-        assert (step.deciding == (step.action != batch._host.referee.actions.wait)).all()
+        assert (step.deciding == (step.action != batch._core.checker.actions.wait)).all()
     assert step.record.scores == new.final_scores[0].tolist()
 
 
@@ -120,14 +120,14 @@ def test_transitions_equal_what_the_env_gave(tmp_path, rules, options, position)
 def test_many_tables_that_pause(write, backend):
     tables, path = Tables.deal(5, 0, players=3, hand_size=3, rounds=2, backend=backend), write("")
     record_games(tables, path, lambda table: [f"at {table}"] * 3)
-    twin, rng = tables.copy(), np.random.default_rng(0)
-    for each in (tables, twin):
+    clone, rng = tables.copy(), np.random.default_rng(0)
+    for each in (tables, clone):
         while not each.done.all():
             each.step(each.random_actions(rng), idle=rng.random(5) < 0.3)
     finals = [(f"at {table}", final) for table, final in enumerate(tables.scores.tolist())]
     assert sorted((r.names[0], r.scores) for r in read_records(path)) == finals
     with pytest.raises(ValueError, match="before the first step"):
-        record_games(twin, path)
+        record_games(clone, path)
 
 
 def test_an_abandoned_game_leaves_no_record(write):
@@ -338,7 +338,7 @@ def test_where_a_batch_ends_changes_nothing(write, monkeypatch, batch):
 
     path = write("\n".join([*LINES[:23], "{}", *LINES[:5], *LINES[:112], *LINES[:30]]))
     together = everything()
-    monkeypatch.setattr(passages, "_BATCH", batch)
+    monkeypatch.setattr(chunks, "_BATCH", batch)
     monkeypatch.setattr(transitions, "_HELD", 20 * batch)
     assert everything() == together
     faults = [(index, text) for index, text in enumerate(together) if isinstance(text, str)]

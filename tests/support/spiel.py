@@ -9,8 +9,8 @@ ROWS = {"players": 2, "cards": 6, "rows": 2, "row_size": 2, "hand_size": 2}
 
 def advance(state, rng):
     if state.is_chance_node():
-        actions, chances = zip(*state.chance_outcomes(), strict=True)
-        state.apply_action(rng.choice(actions, p=chances))
+        actions, probs = zip(*state.chance_outcomes(), strict=True)
+        state.apply_action(rng.choice(actions, p=probs))
     elif state.is_simultaneous_node():
         seats = range(state.num_players())
         state.apply_actions([rng.choice(state.legal_actions(seat)) for seat in seats])

@@ -34,7 +34,7 @@ def test_the_page_and_the_command_give_the_same_review(page):
     assert not any(found["decisions"][0]["scene"]["players"][0]["hand"])
 
 
-def test_an_agent_that_draws_lots_chooses_alike_in_the_page_and_the_command(serve, tmp_path):
+def test_a_stochastic_agent_chooses_alike_in_the_page_and_the_command(serve, tmp_path):
     spec = bot(tmp_path / "bot.py", "def play(seat):\n    return seat.rng.choice(seat.hand)")
     found = serve(spec).call("POST", "review?game=3&agent=own-1", data=SAMPLE.read_bytes())
     printed = CliRunner().invoke(app, ["review", str(SAMPLE), "--game=3", f"--agent={spec}"]).output

@@ -18,12 +18,12 @@ SEED = 0  # of an adviser's generator, here or in its own process, so that a rev
 @dataclass(frozen=True)
 class Opinion:
     choice: int  # its likeliest move if it has a policy, and otherwise the one that it made
-    chances: Array | None  # by action
+    probs: Array | None  # by action
     margins: Array | None  # by action: what it expects from here to the round's end
 
     def figures(self, action: int) -> tuple[str | None, str | None]:
         """The chance and the margin of a legal action, as they are shown, if it has them."""
-        chance = None if self.chances is None else f"{self.chances[action]:.0%}"
+        chance = None if self.probs is None else f"{self.probs[action]:.0%}"
         return chance, None if self.margins is None else signed(self.margins[action])
 
 
@@ -32,7 +32,7 @@ def signed(bullheads: float) -> str:
 
 
 def opinions(adviser: Adviser, views: Sequence[View], seconds: float) -> list[Opinion]:
-    """On each decision among `views`, which are what a Witness keeps."""
+    """On each decision among `views`, which are what a ViewRecorder keeps."""
     rng = np.random.default_rng(SEED)
     return [_opinion(adviser, view, rng) for view in _decisions(adviser, views, seconds)]
 
@@ -62,14 +62,14 @@ def _decisions(adviser: Adviser, views: Sequence[View], seconds: float) -> Itera
 def _opinion(adviser: Adviser, view: View, rng: np.random.Generator) -> Opinion:
     # These come first, since `act` moves a memory on. An agent may write into its view.
     answers = [adviser.ask(method, view[:]) for method in ("policy", "values")]
-    chances, margins = (None if each is None else each[0].astype(float) for each in answers)
+    probs, margins = (None if each is None else each[0].astype(float) for each in answers)
     if margins is not None and not np.isfinite(margins[view.legal[0]]).all():
         fault = "must return a finite margin for each legal action from values(view)."
         raise AgentError.at(adviser.name, fault, view)
     choice = _act(adviser, view, rng)
-    if chances is not None and chances[choice] < chances.max():
-        choice = int(chances.argmax())
-    return Opinion(choice, chances, margins)
+    if probs is not None and probs[choice] < probs.max():
+        choice = int(probs.argmax())
+    return Opinion(choice, probs, margins)
 
 
 def _act(adviser: Adviser, view: View, rng: np.random.Generator) -> int:

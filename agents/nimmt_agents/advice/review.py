@@ -6,12 +6,12 @@ import numpy as np
 
 from nimmt_agents.advice.opinions import Adviser, Opinion, opinions, signed
 from nimmt_agents.advice.options import Option, options
-from nimmt_agents.advice.witness import Witness
+from nimmt_agents.advice.view_recorder import ViewRecorder
 from nimmt_env import Driver, Event, Phase, Record, View, seat_names
 from nimmt_env.plumbing import whole
 
 _COSTLIEST = 5
-_TRIFLE = 0.05  # bullheads: a smaller loss prints as 0.0
+_LEAST_LOSS = 0.05  # bullheads: a smaller loss prints as 0.0
 _SEARCH = "; it looks no further than simple play, so it blames some good moves too"
 
 
@@ -71,7 +71,7 @@ class Review:
         """Indices of decisions, the worst first."""
         losses = np.array([each.loss or 0 for each in self.decisions])
         worst = np.argsort(-losses, kind="stable")[:_COSTLIEST].tolist()
-        return [index for index in worst if losses[index] >= _TRIFLE]
+        return [index for index in worst if losses[index] >= _LEAST_LOSS]
 
     @property
     def totals(self) -> list[tuple[str, str, str]]:
@@ -94,17 +94,17 @@ class Review:
 
 def review(record: Record, seat: int, adviser: Adviser, seconds: float = np.inf) -> Review:
     """`adviser` must be new. It is shown what the seat knew, in order, and nothing else."""
-    rules, tables, witness = record.rules, record.start(), Witness()
+    rules, tables, recorder = record.rules, record.start(), ViewRecorder()
     seat, start = whole("The seat", seat, 0, rules.players - 1), tables.margins
-    seats = [witness if each == seat else None for each in range(rules.players)]
+    seats = [recorder if each == seat else None for each in range(rules.players)]
     driver = Driver(tables, seats, np.random.default_rng(0))
     made: list[tuple[View, int, list[Event]]] = []
     for actions in record.actions:
-        witness.action = int(actions[seat])
+        recorder.action = int(actions[seat])
         if tables.deciding[0, seat]:
-            made.append((tables.view(seat), witness.action, []))
+            made.append((tables.view(seat), recorder.action, []))
         driver.step(actions[None], watch=made[-1][2].append if made else None)
-    decisions, judged = [], opinions(adviser, witness.views, seconds)
+    decisions, judged = [], opinions(adviser, recorder.views, seconds)
     for (view, action, sequel), opinion in zip(made, judged, strict=True):
         by_action = {option.action: option for option in options(view, record.names)}
         decisions.append(Decision(view, by_action, action, opinion, sequel))

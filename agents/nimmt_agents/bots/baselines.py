@@ -18,11 +18,11 @@ class Random:
         return namespace(view).where(choosing, cheapest, view.random_actions(rng))
 
     def policy(self, view: View) -> Array:
-        chances = view.legal / view.legal.sum(axis=1, keepdims=True)
+        probs = view.legal / view.legal.sum(axis=1, keepdims=True)
         choosing = (view.phase == Phase.ROW) & view.deciding
         cheapest = view.rules.actions["row"].start + view.cheapest_row[choosing]
-        chances[choosing] = np.eye(chances.shape[1])[cheapest]
-        return chances
+        probs[choosing] = np.eye(probs.shape[1])[cheapest]
+        return probs
 
 
 class Lowest:

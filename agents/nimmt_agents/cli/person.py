@@ -21,7 +21,7 @@ class Person:
         seat, out = Seat(view), console()
         out.print(Text("\n") + seat.draw(self._names).text(), soft_wrap=True)
         # The adviser follows the whole game, with its own generator, so asking changes nothing.
-        advice, chances = self._advise(view)
+        advice, probs = self._advise(view)
         shown = {slot: seat.spell(slot, self._names) for slot, ok in enumerate(seat.legal) if ok}
         while True:
             answer = _read(f"{_question(seat, list(shown.values()))}: ").strip().lower()
@@ -32,8 +32,8 @@ class Person:
                 raise KeyboardInterrupt
             if answer in ("?", "hint", "advice"):
                 lines = [f"The {self._adviser.name} would choose {shown[advice]}."]
-                if chances is not None and chances.max() < 1:
-                    lines.append(_figures("Its chances", shown, chances, ".0%"))
+                if probs is not None and probs.max() < 1:
+                    lines.append(_figures("Its chances", shown, probs, ".0%"))
                 if (values := self._adviser.ask("values", view)) is not None:
                     lines.append(_figures("Expected margins", shown, values, "+.1f"))
                 out.print("\n".join(lines), style="cyan")
@@ -42,8 +42,8 @@ class Person:
                 out.print(f"Type one of: {listed}. Or ? for advice, q to quit.", style="yellow")
 
     def _advise(self, view: View) -> tuple[int, Array | None]:
-        chances = self._adviser.ask("policy", view)  # before `act` moves a memory on
-        return self._adviser.act(view, np.random.default_rng(self._seed))[0], chances
+        probs = self._adviser.ask("policy", view)  # before `act` moves a memory on
+        return self._adviser.act(view, np.random.default_rng(self._seed))[0], probs
 
     def observe(self, view: View) -> None:
         self._adviser.ask("observe", view)

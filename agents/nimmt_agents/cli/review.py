@@ -64,7 +64,7 @@ def _print(decision: reviews.Decision, names: list[str] | None) -> None:
 def _moves(decision: reviews.Decision) -> Table:
     opinion = decision.opinion
     table = Table("Move", box=None, pad_edge=False)
-    for title, figures in (("Chance", opinion.chances), ("Margin", opinion.margins)):
+    for title, figures in (("Chance", opinion.probs), ("Margin", opinion.margins)):
         if figures is not None:
             table.add_column(title, justify="right")
     for action, option in decision.options.items():

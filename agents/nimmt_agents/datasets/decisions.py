@@ -22,7 +22,7 @@ def decisions(games: Games, encodings: Encodings, meter: Meter) -> pa.Table:
     table, seat = rows["table"], rows["seat"]
     done = np.append((table[1:] != table[:-1]) | (seat[1:] != seat[:-1]), True)
     to_go = earned[table, seat] - rows["earned"]
-    known = ~np.isnan(rows["chances"].sum(axis=1))
+    known = ~np.isnan(rows["probs"].sum(axis=1))
     names = pa.array([_text(name) for name in games.names.ravel()], pa.string())
     return pa.table(
         {
@@ -36,7 +36,7 @@ def decisions(games: Games, encodings: Encodings, meter: Meter) -> pa.Table:
             "action": rows["action"].astype(np.int64),
             "reward": (to_go - np.roll(to_go, -1) * ~done).astype(np.float32),
             "return": to_go.astype(np.float32),
-            "probabilities": _vectors_at(known, rows["chances"][known]),
+            "probabilities": _vectors_at(known, rows["probs"][known]),
             "done": done,
             "final_observation": _vectors_at(
                 done, encodings.observe(tables.view(seat[done], table[done]))
@@ -56,9 +56,9 @@ def _follow(
         where = table, seat
         view, step = tables.view(seat, table), next(games.steps)
         mask = encodings.actions.mask(view)
-        chances = np.full(mask.shape, np.nan, np.float32)
-        if step.chances is not None:
-            chances = _by_action(step.chances[where], view, encodings)
+        probs = np.full(mask.shape, np.nan, np.float32)
+        if step.probs is not None:
+            probs = _by_action(step.probs[where], view, encodings)
         for name, values in {
             "table": table,
             "seat": seat,
@@ -66,7 +66,7 @@ def _follow(
             "turn": view.turn,
             "mask": mask,
             "action": encodings.actions.from_slots(step.slots[where], view),
-            "chances": chances,
+            "probs": probs,
             "earned": earned[where],
             "observation": encodings.observe(view),
         }.items():
@@ -91,11 +91,11 @@ def _scattered(parts: list[Array], places: list[Array]) -> Array:
     return whole
 
 
-def _by_action(chances: Array, view: View, encodings: Encodings) -> Array:
+def _by_action(probs: Array, view: View, encodings: Encodings) -> Array:
     """(N, slots) in the data set's action encoding."""
     actions = encodings.action_numbers(view)
     spread = np.zeros((len(view), int(encodings.actions.space(view.rules).n)), np.float32)
-    spread[np.nonzero(view.legal)[0], actions[view.legal]] = chances[view.legal]
+    spread[np.nonzero(view.legal)[0], actions[view.legal]] = probs[view.legal]
     return spread
 
 

@@ -63,8 +63,8 @@ def export_minari(
     episodes, each = plan["games"] * rules.players, observation.low.nbytes + mask.low.nbytes
     _require_room(get_dataset_path(), episodes * _OVERHEAD + (decisions + episodes) * each)
 
-    with _draft(get_dataset_path(), dataset_id) as draft, writing(target):
-        data = draft / "data"
+    with _staging(get_dataset_path(), dataset_id) as staging, writing(target):
+        data = staging / "data"
         storage = MinariStorage.new(data, space, encoding.space(rules), jpeg_encoding=False)
         storage.update_metadata(
             {"dataset_id": dataset_id, "minari_version": minari.__version__, "nimmt": plan}
@@ -78,7 +78,7 @@ def export_minari(
         namespace = dataset_id.rpartition("/")[0]
         if namespace and namespace not in list_local_namespaces():
             create_namespace(namespace)
-        draft.rename(minari_path(dataset_id))
+        staging.rename(minari_path(dataset_id))
     return target
 
 
@@ -92,16 +92,16 @@ def _require_room(root: Path, needed: int) -> None:
 
 
 @contextmanager
-def _draft(root: Path, dataset_id: str) -> Iterator[Path]:
+def _staging(root: Path, dataset_id: str) -> Iterator[Path]:
     """An empty folder that Minari does not list. It replaces what a killed export has left."""
     hidden = root / f".{dataset_id.replace('/', '.')}.part"
     hidden.mkdir(exist_ok=True)
     try:
         with locked(hidden, "exporting"):
             try:
-                shutil.rmtree(draft := hidden / "draft", ignore_errors=True)
-                draft.mkdir()
-                yield draft
+                shutil.rmtree(staging := hidden / "draft", ignore_errors=True)
+                staging.mkdir()
+                yield staging
             finally:
                 shutil.rmtree(hidden, ignore_errors=True)
     finally:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_agents.evaluation.entries import Entry
-from nimmt_agents.evaluation.originals import Seats, note_deals
+from nimmt_agents.evaluation.uncopyable import Seats, note_deals
 from nimmt_agents.external.isolated import Hosts
 from nimmt_env import AgentError, Driver, Entrant, Record, Rules, Tables, View
 from nimmt_env.plumbing import Array, seed_key
@@ -19,7 +19,7 @@ from nimmt_env.plumbing import Array, seed_key
 class Step:
     slots: Array  # tables, players
     bullheads: Array  # tables, seats
-    chances: Array | None = None  # tables, players, slots: NaN where the agent has no policy
+    probs: Array | None = None  # tables, players, slots: NaN where the agent has no policy
 
 
 @dataclass(frozen=True)
@@ -42,32 +42,33 @@ def played(entries: Sequence[Entry], rules: Rules, seed: int, numbers: range) ->
     tables = Tables.deal(len(numbers), _deals(seed), first=numbers.start, rules=rules)
     places = _places(entries, rules, numbers)
     slots = np.zeros(places.shape, np.int64)
-    chances = np.full(tables.legal.shape, np.nan, np.float32)
+    probs = np.full(tables.legal.shape, np.nan, np.float32)
     rng = np.random.default_rng([seed_key(seed, "data set's agents"), numbers.start])
     seated = np.array([entry.number for entry in entries])[places]
     earlier = np.tril(seated[:, :, None] == seated[:, None], -1).sum(axis=2)  # seats of its own
     earlier *= np.array([not entry.stateless for entry in entries])[places]
-    instances, posts = np.unique(seated * rules.players + earlier, return_inverse=True)
-    note_deals(originals(entries, rules, seed, numbers))
+    instances, by_seat = np.unique(seated * rules.players + earlier, return_inverse=True)
+    note_deals(uncopyable_seats(entries, rules, seed, numbers))
     with ExitStack() as stack:
 
         def start(instance: int) -> _Watched:
             entry = next(each for each in entries if each.number == instance // rules.players)
             key = seed_key(seed, f"data set's agent {numbers.start} {instance}")
             entrant: Any = entry.make(rules, stack, Hosts(), None, key)
-            return _Watched(entrant, numbers.start, slots, chances)
+            return _Watched(entrant, numbers.start, slots, probs)
 
-        driver = Driver(tables, [*map(start, instances.tolist())], rng, posts.reshape(places.shape))
-        steps = (Step(slots, driver.step().bullheads, chances) for _ in count())
+        agents = [*map(start, instances.tolist())]
+        driver = Driver(tables, agents, rng, by_seat.reshape(places.shape))
+        steps = (Step(slots, driver.step().bullheads, probs) for _ in count())
         yield Games(tables, np.array([entry.name for entry in entries], object)[places], steps)
 
 
-def originals(entries: Sequence[Entry], rules: Rules, seed: int, numbers: range) -> Seats:
+def uncopyable_seats(entries: Sequence[Entry], rules: Rules, seed: int, numbers: range) -> Seats:
     """Where the agents sit that cannot be copied."""
     for place, entry in enumerate(entries):
-        if entry.original:
+        if entry.uncopyable:
             games = np.nonzero(_places(entries, rules, numbers) == place)[0]
-            yield entry.original, _deals(seed), numbers.start + games
+            yield entry.uncopyable, _deals(seed), numbers.start + games
 
 
 def _deals(seed: int) -> int:
@@ -79,17 +80,17 @@ def _places(entries: Sequence[Entry], rules: Rules, numbers: range) -> Array:
 
 
 class _Watched:
-    """An agent whose moves and chances are written down."""
+    """An agent whose moves and probabilities are written down."""
 
-    def __init__(self, entrant: Entrant, first: int, slots: Array, chances: Array) -> None:
-        self._entrant, self._first, self._slots, self._chances = entrant, first, slots, chances
+    def __init__(self, entrant: Entrant, first: int, slots: Array, probs: Array) -> None:
+        self._entrant, self._first, self._slots, self._probs = entrant, first, slots, probs
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         where = view.table - self._first, view.seat.copy()
         if self._entrant.offers("policy"):  # first, since `act` moves a memory on
-            self._chances[where] = self._entrant.ask("policy", view[:])
+            self._probs[where] = self._entrant.ask("policy", view[:])
         self._slots[where] = slots = self._entrant.act(view, rng)
-        if (never := self._chances[(*where, slots)] == 0).any():
+        if (never := self._probs[(*where, slots)] == 0).any():
             fault = "made a move to which its policy(view) gives no chance."
             raise AgentError.at(self._entrant.name, fault, view[:], int(never.argmax()))
         return slots

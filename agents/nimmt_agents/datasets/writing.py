@@ -15,8 +15,8 @@ from nimmt_agents import extras
 from nimmt_agents.datasets import sources
 from nimmt_agents.datasets.encodings import Encodings
 from nimmt_agents.evaluation.entries import Spec
-from nimmt_agents.evaluation.originals import require_new_deals
 from nimmt_agents.evaluation.runner import File, Runner
+from nimmt_agents.evaluation.uncopyable import require_new_deals
 from nimmt_agents.evaluation.wording import as_fields
 from nimmt_agents.resuming.folder import code_digests
 from nimmt_env import (
@@ -73,7 +73,7 @@ def write_dataset(
         raise ValueError("Give one or more agents.")
     with Runner(seed, rules=rules) as runner:
         entries = once_each(specs, runner.enter_rival)
-        require_new_deals(sources.originals(entries, rules, seed, range(games)))
+        require_new_deals(sources.uncopyable_seats(entries, rules, seed, range(games)))
         source = {
             "agents": [each.name for each in entries],
             "agent_files": {each.name: code_digests(each) for each in entries},

@@ -45,7 +45,7 @@ def evaluate(
     fields |= {"workers": workers, "ray": ray, "record": record, "out": out, "progress": progress}
     with Runner(seed, rules=rules, **fields) as runner:
         seated = [runner.enter(agent), *runner.opponents(opponents, runner.rules)]
-        if any(entry.original for entry in seated):
+        if any(entry.uncopyable for entry in seated):
             runner.stop_rotating()
         match = Match(seated, runner.rules, deals, runner.seed)
         return play_matches(runner, [match], lambda results: results[0])

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_agents.evaluation.contestant import Conduct, Contestant, Forfeits
 from nimmt_agents.evaluation.entries import Entry
-from nimmt_agents.evaluation.originals import Original
 from nimmt_agents.evaluation.progress import share_done
+from nimmt_agents.evaluation.supervisor import Conduct, Forfeits, Supervisor
+from nimmt_agents.evaluation.uncopyable import Uncopyable
 from nimmt_agents.external.isolated import Hosts
 from nimmt_env import Driver, Entrant, Phase, Rules, Tables, record_games
 from nimmt_env.plumbing import Array, OpenedFiles, seed_key, watch_files
@@ -84,8 +84,8 @@ class Block:
         conduct = {e.number: Conduct(retired=e.number in retired) for e in self.entries}
         rng = np.random.default_rng([seed_key(self.seed, "arena"), start])
         with watch_files() as opened, ExitStack() as stack:
-            agents, posts = self._seat(stack, hosts, conduct, seats["faults"])
-            driver = Driver(tables, agents, rng, posts)
+            agents, by_seat = self._seat(stack, hosts, conduct, seats["faults"])
+            driver = Driver(tables, agents, rng, by_seat)
             while tick and not (done := tables.done).all():
                 driver.step(idle=done)
                 tick(share_done(tables))
@@ -103,11 +103,11 @@ class Block:
             records = list(dict.fromkeys(records))
         return Played(seats, conduct, "".join(text for _, text in records), hashes, opened)
 
-    def originals(self) -> Iterator[tuple[Original, int, Array]]:
+    def uncopyable_seats(self) -> Iterator[tuple[Uncopyable, int, Array]]:
         """For each place of an agent that plays itself: the agent, the seed and its deals."""
         for place, entry in enumerate(self.entries):
-            if entry.original:
-                yield entry.original, self.seed, self.deals[(self.places == place).any(axis=1)]
+            if entry.uncopyable:
+                yield entry.uncopyable, self.seed, self.deals[(self.places == place).any(axis=1)]
 
     def rows(self, played: Played, chosen: Array) -> Array:
         """The `chosen` seats of (games, players), each with its deal and its seat's number."""
@@ -132,10 +132,10 @@ class Block:
             forfeits = Forfeits(faults, self.first, rng)
         singles: dict[int, Any] = {}
 
-        def start(place: int, own: ExitStack, life: int) -> Any:
+        def start(place: int, own: ExitStack, restarts: int) -> Any:
             entry, stream = self.entries[place], self.stream * (place == 0)
-            key = seed_key(self.seed, f"agent {stream} {self.first} {place} {life}")
-            make = partial(entry.make, self.rules, hosts=hosts, post=(self.match, place), key=key)
+            key = seed_key(self.seed, f"agent {stream} {self.first} {place} {restarts}")
+            make = partial(entry.make, self.rules, hosts=hosts, reuse=(self.match, place), key=key)
             if entry.single and entry.number not in singles:
                 singles[entry.number] = make(lasting)
             player = singles[entry.number] if entry.single else make(own)
@@ -153,9 +153,9 @@ class Block:
                 if batched and not forfeits:
                     agents[key] = start(place, stack, 0)[0]
                 else:
-                    contestant = Contestant(partial(start, place), conduct[entry.number], forfeits)
-                    stack.enter_context(closing(contestant)).ready()
-                    agents[key] = Entrant(entry.name, contestant)
+                    supervisor = Supervisor(partial(start, place), conduct[entry.number], forfeits)
+                    stack.enter_context(closing(supervisor)).ready()
+                    agents[key] = Entrant(entry.name, supervisor)
         return [agents[key] for key in keys], self.places * turns + self.numbers[:, None] % turns
 
 

@@ -68,7 +68,7 @@ def compare(
             sides = tuple(results[: len(first)]), tuple(results[len(first) :])
             return Comparison(*sides, *intervals.difference(*map(_margins, sides)))
 
-        return play_matches(runner, matches, conclude, abreast=True)
+        return play_matches(runner, matches, conclude, interleaved=True)
 
 
 def _margins(side: Sequence[Result]) -> Any:

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from nimmt_agents.evaluation.conditions import Conditions
-from nimmt_agents.evaluation.originals import Original, code_of, uncopied
+from nimmt_agents.evaluation.uncopyable import Uncopyable, code_of, uncopyable_parts
 from nimmt_agents.external.isolated import Hosts, Isolated
 from nimmt_agents.external.program import Program
 from nimmt_env import Agent, Entrant, Lineup, Rules, Seat, load_agent
 from nimmt_env.plumbing import OpenedFiles, Snapshot, digests, watch_files
 
 Spec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
-Post = tuple[int, int] | None  # a match, and a place in it
+ReuseKey = tuple[int, int] | None  # a match, and a place in it
 _MAX_COPY = 250_000_000  # bytes, unless it must travel
 
 
@@ -39,7 +39,7 @@ class Entry:
         self.stateless = self.admitted = False
         self.digests: dict[str, str | None] = {}
         self.opened = OpenedFiles()  # as it was first loaded
-        self.original: Original | None = None  # set if there can be no other instance
+        self.uncopyable: Uncopyable | None = None  # set if there can be no other instance
         self._given = spec
         self._copy: Snapshot | None = None
         self._first: Entrant | None = None
@@ -51,12 +51,12 @@ class Entry:
     @property
     def single(self) -> bool:
         """One instance in a process serves all of its seats, and is never restarted."""
-        return not self.isolated and (self.stateless or self.original is not None)
+        return not self.isolated and (self.stateless or self.uncopyable is not None)
 
     @property
     def reloads(self) -> bool:
         """A later run can make the same agent again, and check that it is."""
-        return self.spec is not None and self.original is None
+        return self.spec is not None and self.uncopyable is None
 
     def admit(self, rules: Rules, lineup: Lineup, hosts: Hosts, travels: bool) -> None:
         """Load it once, so that a bad spec fails at once and later loads can be checked."""
@@ -84,13 +84,13 @@ class Entry:
             lineup.add(self._first, rules)
 
     def make(
-        self, rules: Rules, stack: ExitStack, hosts: Hosts, post: Post, key: int
+        self, rules: Rules, stack: ExitStack, hosts: Hosts, reuse: ReuseKey, key: int
     ) -> Entrant | Isolated:
-        """An instance that `stack` closes. A process is used again only at the same `post`."""
+        """An instance that `stack` closes. Only the same `reuse` key shares a process."""
         if self.single and self._first:
             return self._first
         if self.isolated:
-            player, files = self._host(rules, stack, hosts, post, key)
+            player, files = self._host(rules, stack, hosts, reuse, key)
             if self.spec and digests(files) != self.digests:
                 raise self._changed()
             return player
@@ -110,7 +110,7 @@ class Entry:
             return None
         if not (self.program or self._unchanged()):  # a command may name its own log
             return None
-        self._go_home()
+        self._restore_paths()
         made = self._load(self.spec, rules, lineup)
         return made if self.program or set(made.files) == set(self.digests) else None
 
@@ -122,13 +122,13 @@ class Entry:
         return lineup.add(Entrant(program.name, program, program.files), rules)
 
     def _host(
-        self, rules: Rules, stack: ExitStack, hosts: Hosts, post: Post, key: int
+        self, rules: Rules, stack: ExitStack, hosts: Hosts, reuse: ReuseKey, key: int
     ) -> tuple[Isolated, tuple[str, ...]]:
         if self.spec and not self._unchanged():
             raise self._changed()
-        self._go_home()
-        process = hosts.take((self.number, post), (self.number, None))
-        stack.callback(hosts.keep, (self.number, post), process)
+        self._restore_paths()
+        process = hosts.take((self.number, reuse), (self.number, None))
+        stack.callback(hosts.keep, (self.number, reuse), process)
         limits = self.conditions.move_seconds, self.conditions.start_seconds
         stack.callback((player := Isolated(self.name, process, *limits, self._shipped)).close)
         return player, player.load(self.spec or self._copier(key), rules, key)
@@ -149,9 +149,9 @@ class Entry:
                     f"Agent {self.name!r} cannot be sent to another process ({error}). Name it as "
                     "file.py:attribute, or open its files, locks and connections inside act()."
                 ) from error
-            self.original = Original(self.name, uncopied(code, _MAX_COPY), str(error))
+            self.uncopyable = Uncopyable(self.name, uncopyable_parts(code, _MAX_COPY), str(error))
 
-    def _go_home(self) -> None:
+    def _restore_paths(self) -> None:
         """A spec is read from where the run began, wherever a bot or a worker has gone since."""
         with suppress(OSError):
             os.chdir(self._folder)

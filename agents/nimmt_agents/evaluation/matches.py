@@ -41,15 +41,15 @@ def play_matches(
     runner: Runner,
     matches: Sequence[Match],
     conclude: Callable[[list[Result]], Outcome],
-    abreast: bool = False,
+    interleaved: bool = False,
 ) -> Outcome:
-    """After Ctrl-C, `conclude` gets the matches that have begun. `abreast` ones are kept level."""
+    """After Ctrl-C, `conclude` gets the matches that have begun. `interleaved` ones stay level."""
     blocks = [block for number, match in enumerate(matches) for block in match.blocks(number)]
-    if abreast:
+    if interleaved:
         blocks.sort(key=lambda block: block.first)
 
     def results(parts: list[_Part]) -> Outcome:
-        if abreast and len(parts) >= len(matches):
+        if interleaved and len(parts) >= len(matches):
             del parts[len(parts) - len(parts) % len(matches) :]
         by_match: dict[int, list[_Part]] = {}
         for part in parts:

@@ -17,7 +17,7 @@ FIGURES = ("bullheads", "bullheads_ci", "margin", "margin_ci", "win_share", "win
 _FAULT_KEYS = ("faults", "opponent_faults", "retired", "conditions")
 
 
-class Gamed:
+class WithGames:
     """The games behind some figures. They are no part of its equality or of its JSON."""
 
     @property
@@ -31,7 +31,7 @@ class Gamed:
 
 
 @dataclass(frozen=True)
-class Result(Gamed):
+class Result(WithGames):
     """One agent against one field. Each `_ci` is the half-width of a 95% interval."""
 
     agent: str

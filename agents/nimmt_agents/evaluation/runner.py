@@ -11,12 +11,12 @@ from typing import Any, Self, TypeVar
 
 from nimmt_agents.evaluation.blocks import Block, Played
 from nimmt_agents.evaluation.conditions import Conditions
-from nimmt_agents.evaluation.contestant import Conduct
 from nimmt_agents.evaluation.entries import Entry, Spec
-from nimmt_agents.evaluation.originals import note_deals, require_new_deals
 from nimmt_agents.evaluation.progress import Meter
 from nimmt_agents.evaluation.record_file import record_file
 from nimmt_agents.evaluation.saved import Saved, default_seed, resumable
+from nimmt_agents.evaluation.supervisor import Conduct
+from nimmt_agents.evaluation.uncopyable import note_deals, require_new_deals
 from nimmt_agents.evaluation.workers import Workers
 from nimmt_agents.external.isolated import Hosts
 from nimmt_env import AgentError, Lineup, Rules
@@ -91,8 +91,8 @@ class Runner:
                 "With out=, name every agent by a spec such as 'bot.py:play': a later run could "
                 "not tell whether a live object is still the same."
             )
-        originals = [each.original for each in self._entries if each.original]
-        while self._any_seed and any(self.seed in each.seeds for each in originals):
+        uncopyable = [each.uncopyable for each in self._entries if each.uncopyable]
+        while self._any_seed and any(self.seed in each.seeds for each in uncopyable):
             self.seed += 1
         return entry
 
@@ -170,7 +170,7 @@ class Runner:
         retired = None
         while retired != self.retired:
             retired, blocks = self.retired, plan(done)
-            require_new_deals(seats for block in blocks for seats in block.originals())
+            require_new_deals(seats for block in blocks for seats in block.uncopyable_seats())
             meter.expect(sum(block.games for block in blocks))
             with closing(self._outcomes(blocks, len(done), saved, meter)) as outcomes:
                 for block, played in zip(blocks, outcomes, strict=True):
@@ -216,7 +216,7 @@ class Runner:
             def tick(share: float, games: int = block.games) -> None:
                 meter.show(share * games)
 
-            note_deals(block.originals())
+            note_deals(block.uncopyable_seats())
             yield block.play(self._hosts, retired, recording, tick if self._progress else None)
 
     @property

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from nimmt_agents.evaluation.blocks import Block, Played
-from nimmt_agents.evaluation.contestant import Conduct
 from nimmt_agents.evaluation.entries import Entry
+from nimmt_agents.evaluation.supervisor import Conduct
 from nimmt_agents.external.isolated import Hosts
 from nimmt_agents.neural.npz import read_arrays, write_arrays
 from nimmt_agents.resuming.folder import ResumableFolder, read_json

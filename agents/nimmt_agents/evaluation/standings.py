@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from nimmt_agents.evaluation.conditions import Conditions
-from nimmt_agents.evaluation.results import VERSION, Gamed, stamp
+from nimmt_agents.evaluation.results import VERSION, WithGames, stamp
 from nimmt_env import Rules
 
 
@@ -30,7 +30,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Ladder(Gamed):
+class Ladder(WithGames):
     """Agents rated at mixed tables. Its `games` have a row for each seat, with the `agent`."""
 
     standings: tuple[Standing, ...]  # best first, and the unrated last

@@ -44,7 +44,7 @@ class Workers:
         return _in_processes(function, jobs, min(self._count, len(jobs)))
 
 
-def _settle_in(parent: int, niceness: int) -> None:
+def _initialise(parent: int, niceness: int) -> None:
     """A local worker prints to standard error, leaves Ctrl-C to its parent, and dies with it."""
     import psutil
 
@@ -70,7 +70,7 @@ def local_pool(workers: int, niceness: int = 0, **env: str) -> Any:
 
     with room_for(workers):
         return ProcessPoolExecutor(
-            workers, initializer=_settle_in, initargs=(os.getpid(), niceness), env=ONE_THREAD | env
+            workers, initializer=_initialise, initargs=(os.getpid(), niceness), env=ONE_THREAD | env
         )
 
 

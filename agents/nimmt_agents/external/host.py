@@ -67,7 +67,7 @@ class Host:
             self.tell(0)
         return {}
 
-    def judge(self, method: str, view: View) -> Reply:
+    def query(self, method: str, view: View) -> Reply:
         return {"figures": np.asarray(self._entrant.ask(method, view)).tolist()}
 
     def close(self) -> Reply:

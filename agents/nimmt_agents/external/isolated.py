@@ -119,7 +119,7 @@ class Isolated:
             if method == "observe":
                 reply = self._work(method, view, [])
             else:
-                reply = self._call(("judge", method, view), self._move, [])
+                reply = self._call(("query", method, view), self._move, [])
         except LostError as error:
             raise error.at(self.name, f"in {method}(view) {error}", view) from None
         if fault := _error(reply):

@@ -83,7 +83,7 @@ class Process:
             if self._allowance < 0:
                 raise self._lost("flooded its output: see the limits in docs/entrants.md.")
             if output.get(OUT) == b"" or (ended and not output):
-                raise self._lost(self._fate())
+                raise self._lost(self._exit_reason())
             self._split(output.get(OUT, b""))
             if left < 0 and not self._lines:
                 self.kill()
@@ -118,7 +118,7 @@ class Process:
             if ERR in (output := self._pipes.read(left)):
                 self._pass_on(output[ERR])
 
-    def _fate(self) -> str:
+    def _exit_reason(self) -> str:
         try:
             status = self._child.wait(1)
         except TimeoutExpired:

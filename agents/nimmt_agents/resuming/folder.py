@@ -11,17 +11,17 @@ from nimmt_agents.evaluation.entries import Entry, is_shipped
 from nimmt_agents.external.isolated import Hosts
 from nimmt_agents.resuming.probes import differ, probe
 from nimmt_env import Rules
-from nimmt_env.plumbing import atomic, digests, locked, remove_drafts, watch_files
+from nimmt_env.plumbing import atomic, digests, locked, remove_temp_files, watch_files
 
 FORMAT, VERSION = "nimmt-fingerprints", 1
 FINGERPRINTS = ".fingerprints.json"
 
 
 class ResumableFolder:
-    """Entering it takes the lock, removes a killed process's drafts, and watches agents' files.
+    """Entering it takes the lock, removes stale temporary files, and watches agents' files.
 
     `holds` names its contents, as in "data set", and `work` what is done in it, as in "training".
-    `files` are the patterns of those that it writes: other drafts may be another process's.
+    `files` are the patterns of those that it writes: other temporary ones may be in use.
     """
 
     def __init__(self, path: Path, holds: str, work: str, files: Sequence[str]) -> None:
@@ -38,7 +38,7 @@ class ResumableFolder:
         with ExitStack() as stack:
             stack.enter_context(locked(self.path, self._work))
             for pattern in self._files:
-                remove_drafts(self.path, pattern)
+                remove_temp_files(self.path, pattern)
             self._opened = stack.enter_context(watch_files())
             self._stack = stack.pop_all()
         return self

@@ -15,7 +15,7 @@ from nimmt_env import View
 _KEPT = 4
 
 
-class _Follower(NamedTuple):
+class _CachedAdviser(NamedTuple):
     adviser: Adviser
     stack: ExitStack  # closes it
     shown: list[object]  # a mark of each View so far
@@ -27,34 +27,34 @@ class Advisers:
 
     def __init__(self, roster: Roster) -> None:
         self._roster, self._lock = roster, threading.Lock()
-        self._idle: list[_Follower] = []
+        self._idle: list[_CachedAdviser] = []
 
     def advice(self, key: str, views: Sequence[View], names: Names) -> Json:
-        """`views` are what a Witness keeps. Without a key, the best agent at hand advises."""
+        """`views` are what a ViewRecorder keeps. Without a key, the best agent at hand advises."""
         rules = views[-1].rules
         key = key or best_player(rules)
         marks = [_mark(key, view) for view in views]
         with ExitStack() as stack:
-            if follower := self._take(marks):
-                adviser, closing, shown, opinion = follower
+            if cached := self._take(marks):
+                adviser, closing, shown, opinion = cached
                 stack.enter_context(closing)
             else:
-                adviser, shown = stack.enter_context(self._roster.hired(key, rules)), []
+                adviser, shown = stack.enter_context(self._roster.instance(key, rules)), []
             if news := views[len(shown) :]:
                 opinion = advise(adviser, news, THINKING_SECONDS)
-            self._keep(_Follower(adviser, stack.pop_all(), marks, opinion))
+            self._keep(_CachedAdviser(adviser, stack.pop_all(), marks, opinion))
         return {"adviser": adviser.name, "moves": moves(options(views[-1], names), opinion)}
 
-    def _take(self, marks: list[object]) -> _Follower | None:
+    def _take(self, marks: list[object]) -> _CachedAdviser | None:
         with self._lock:
-            for index, follower in enumerate(self._idle):
-                if follower.shown == marks[: len(follower.shown)]:
+            for index, cached in enumerate(self._idle):
+                if cached.shown == marks[: len(cached.shown)]:
                     return self._idle.pop(index)
         return None
 
-    def _keep(self, follower: _Follower) -> None:
+    def _keep(self, cached: _CachedAdviser) -> None:
         with self._lock:
-            idle = [follower, *self._idle]
+            idle = [cached, *self._idle]
             self._idle = idle[:_KEPT]
         for surplus in idle[_KEPT:]:
             surplus.stack.close()

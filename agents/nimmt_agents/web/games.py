@@ -13,7 +13,7 @@ import numpy as np
 from werkzeug.exceptions import Conflict, NotFound
 
 from nimmt_agents.advice.options import options
-from nimmt_agents.advice.witness import Witness
+from nimmt_agents.advice.view_recorder import ViewRecorder
 from nimmt_agents.evaluation.entries import shipped
 from nimmt_agents.web.frames import Json, frames, moves
 from nimmt_agents.web.opponents import Opponent
@@ -22,7 +22,7 @@ from nimmt_env import Driver, Event, Rules, Seat, Tables, View, record_games
 from nimmt_env.plumbing import seed_key
 
 MAX_GAMES = 16
-_PATIENCE = 0.03  # seconds, after which the page gets what there is to show so far
+_MAX_WAIT = 0.03  # seconds, after which the page gets what there is to show so far
 _LOG = 200  # lines of commentary that a reload brings back
 
 
@@ -33,15 +33,15 @@ class Game:
         rules, rng = tables.rules, np.random.default_rng(seed)
         with ExitStack() as stack:
             # A user's agent gets one hand. The shipped ones keep their seats apart.
-            posts = [(key, None if key in shipped() else seat) for seat, key in enumerate(keys)]
-            seeds = {post: int(rng.integers(2**63)) for post in posts}
-            hired = {
-                post: stack.enter_context(closing(Opponent(roster, post[0], rules, seeds[post])))
-                for post in seeds
+            instances = [(key, None if key in shipped() else seat) for seat, key in enumerate(keys)]
+            seeds = {each: int(rng.integers(2**63)) for each in instances}
+            opponents = {
+                each: stack.enter_context(closing(Opponent(roster, each[0], rules, seeds[each])))
+                for each in seeds
             }
             self.close = stack.pop_all().close
-        self._tables, self._person = tables, Witness()
-        self._others = [hired[post] for post in posts]
+        self._tables, self._person = tables, ViewRecorder()
+        self._others = [opponents[instance] for instance in instances]
         self._driver = Driver(tables, [self._person, *self._others], rng)
         self.lock = threading.Lock()
         self._step, self._log, self._record = 0, list[str](), list[str]()
@@ -49,7 +49,7 @@ class Game:
 
     @property
     def names(self) -> list[str]:
-        return ["you", *(each.credit for each in self._others)]
+        return ["you", *(each.label for each in self._others)]
 
     @property
     def over(self) -> bool:
@@ -80,7 +80,7 @@ class Game:
     def play_on(self, moving: bool = False) -> list[Json]:
         """Towards the person's next decision. The agents think on while the page shows these."""
         events: list[Event] = []
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _MAX_WAIT
         while moving or (self.waiting and not (events and time.monotonic() > deadline)):
             self._driver.step(watch=events.append)
             moving = False

@@ -10,20 +10,20 @@ from nimmt_agents.web.roster import Roster
 from nimmt_env import AgentError, Rules, View, load_agent
 from nimmt_env.plumbing import Array, printable
 
-_STAND_IN = "greedy"
+_FALLBACK = "greedy"
 
 
 class Opponent:
     def __init__(self, roster: Roster, key: str, rules: Rules, seed: int) -> None:
         self._stack, self._limit = ExitStack(), roster.move_seconds
-        self._agent = self._stack.enter_context(roster.hired(key, rules, seed))
+        self._agent = self._stack.enter_context(roster.instance(key, rules, seed))
         self.name = self._agent.name
         self.notice = ""  # of its failure. It has none of the fault's words, which may name cards
 
     @property
-    def credit(self) -> str:
+    def label(self) -> str:
         """Who has played its seats."""
-        return f"{self.name}, then {_STAND_IN}" if self.notice else self.name
+        return f"{self.name}, then {_FALLBACK}" if self.notice else self.name
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         if not self.notice:
@@ -31,7 +31,7 @@ class Opponent:
             if fault is None:
                 return actions
             self._retire(fault)
-        return load_agent(_STAND_IN).act(view, rng)
+        return load_agent(_FALLBACK).act(view, rng)
 
     def observe(self, view: View) -> None:
         try:
@@ -44,7 +44,7 @@ class Opponent:
         logging.getLogger(__name__).warning("\n".join(map(printable, str(fault).split("\n"))))
         late = isinstance(fault, SilentError)
         self.notice = (
-            f"{self.name} {f'took over {self._limit:g} s' if late else 'failed'}, so {_STAND_IN} "
+            f"{self.name} {f'took over {self._limit:g} s' if late else 'failed'}, so {_FALLBACK} "
             "plays its cards for the rest of this game. The server's terminal has the details."
         )
         self.close()

@@ -40,7 +40,7 @@ def reviewed(roster: Roster, upload: bytes, game: int, seat: int, key: str) -> J
             f"This game has {len(record.deals):,} rounds, and the page reviews {MAX_ROUNDS} at "
             "most. Use nimmt review, which has no limit."
         )
-    with roster.hired(key or best_reviewer(record.rules), record.rules) as adviser:
+    with roster.instance(key or best_reviewer(record.rules), record.rules) as adviser:
         found = review(record, seat, adviser, THINKING_SECONDS)
     return {
         "adviser": found.adviser,

@@ -37,12 +37,12 @@ class Roster:
         """The keys of the agents that are known, without starting a process, to refuse `rules`."""
         keys = [key for key in self.names if not self._isolates(key)]
         for key in keys[:]:
-            with suppress(ValueError), self.hired(key, rules):
+            with suppress(ValueError), self.instance(key, rules):
                 keys.remove(key)
         return keys
 
     @contextmanager
-    def hired(self, key: str, rules: Rules, seed: int = SEED) -> Iterator[Entrant | Isolated]:
+    def instance(self, key: str, rules: Rules, seed: int = SEED) -> Iterator[Entrant | Isolated]:
         """A new instance, which remembers nothing. `seed` is for the generator in its process."""
         name = self.name(key)
         if not self._isolates(key):

@@ -7,7 +7,7 @@ import numpy as np
 
 from nimmt_env.encodings.entities.counting import stacked
 from nimmt_env.encodings.entities.features import features
-from nimmt_env.encodings.entities.sight import sight
+from nimmt_env.encodings.entities.inputs import inputs_of
 from nimmt_env.encodings.pieces import TRANSPOSED_AT_ONCE, Piece, PieceEncoder
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.variants import game_of
@@ -50,7 +50,7 @@ def _blank(rules: Rules) -> View:
 
 @cache
 def _tops() -> dict[str, dict[str, int]]:
-    groups = features(np, sight(_blank(Rules()))[0], Rules())
+    groups = features(np, inputs_of(_blank(Rules()))[0], Rules())
     return {group: {name: top for name, (_, top) in of.items()} for group, of in groups.items()}
 
 
@@ -77,7 +77,7 @@ def _members(rules: Rules) -> dict[str, int]:
 
 def _numbers(view: View) -> dict[str, tuple[Array, Array]]:
     """By group: (features, members, N) bytes, and the places of those members."""
-    rules, (seen, cards) = view.rules, sight(view)
+    rules, (seen, cards) = view.rules, inputs_of(view)
     seats = np.array([*range(rules.players), *[SEATS - 1] * rules.cooperative])
     places = {"card": cards, "row": np.arange(rules.rows), "seat": seats, "table": np.arange(1)}
     return {

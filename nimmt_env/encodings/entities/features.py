@@ -12,7 +12,7 @@ import numpy as np
 
 from nimmt_env.encodings.entities.counting import Features, count, least, share
 from nimmt_env.encodings.entities.habits import habits
-from nimmt_env.encodings.entities.sight import Cards, Sight
+from nimmt_env.encodings.entities.inputs import Cards, Inputs
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.plumbing import Array
@@ -20,16 +20,16 @@ from nimmt_env.plumbing import Array
 _NEAR = 66  # bullheads from the target, within which its nearness is told
 
 
-def features(xp: Any, sight: Sight, rules: Rules) -> dict[str, Features]:
-    turns = xp.arange(len(sight.played), dtype=xp.int16)[:, None, None]
-    last = xp.max(sight.played * (turns == sight.turn - 1), axis=0, initial=0)  # other seats, N
+def features(xp: Any, inputs: Inputs, rules: Rules) -> dict[str, Features]:
+    turns = xp.arange(len(inputs.played), dtype=xp.int16)[:, None, None]
+    last = xp.max(inputs.played * (turns == inputs.turn - 1), axis=0, initial=0)  # other seats, N
     groups = {
-        "card": _cards(xp, sight, rules, last),
-        "row": _rows(xp, sight, rules),
-        "seat": _seats(xp, sight, rules, last),
-        "table": {name: (v[None], top) for name, (v, top) in _table(xp, sight, rules).items()},
+        "card": _cards(xp, inputs, rules, last),
+        "row": _rows(xp, inputs, rules),
+        "seat": _seats(xp, inputs, rules, last),
+        "table": {name: (v[None], top) for name, (v, top) in _table(xp, inputs, rules).items()},
     }
-    for group, spare in sight.spare.items():
+    for group, spare in inputs.spare.items():
         groups[group] |= {f"variant_{index}": (spare[index], 100) for index in range(len(spare))}
     return groups
 
@@ -38,13 +38,13 @@ def features(xp: Any, sight: Sight, rules: Rules) -> dict[str, Features]:
 def _binomial(others: int) -> Array:
     """In 200ths, at `101 * k + percent`: the chance that exactly k of the others do a thing."""
     each = np.arange(101) / 100
-    chances = [comb(others, k) * each**k * (1 - each) ** max(others - k, 0) for k in range(13)]
-    return np.rint(200 * np.concatenate(chances)).astype(np.int16)
+    probs = [comb(others, k) * each**k * (1 - each) ** max(others - k, 0) for k in range(13)]
+    return np.rint(200 * np.concatenate(probs)).astype(np.int16)
 
 
-def _cards(xp: Any, sight: Sight, rules: Rules, last: Array) -> Features:
-    card = Cards(*(xp.concat(pair) for pair in zip(sight.hand, sight.offered, strict=True)))
-    value, others, unseen = card.value, rules.seats - 1, sight.unseen
+def _cards(xp: Any, inputs: Inputs, rules: Rules, last: Array) -> Features:
+    card = Cards(*(xp.concat(pair) for pair in zip(inputs.hand, inputs.offered, strict=True)))
+    value, others, unseen = card.value, rules.seats - 1, inputs.unseen
     lands = (card.row >= 0) & ~card.too_low
     row = (xp.arange(rules.rows, dtype=xp.int16)[:, None, None] == card.row) & lands
     end = card.end * lands
@@ -55,11 +55,11 @@ def _cards(xp: Any, sight: Sight, rules: Rules, last: Array) -> Features:
     odds = xp.take(xp.asarray(_binomial(others)), 101 * room + share(xp, before, unseen, 100))
     stake, height = xp.maximum(card.at_stake, card.cost), share(xp, card.below, unseen, 100)
 
-    own = Cards(*(field[:, None] for field in sight.hand))  # against each card
+    own = Cards(*(field[:, None] for field in inputs.hand))  # against each card
     lower, higher = (own.value > 0) & (own.value < value), own.value > value
-    known, last = sight.known[:, :, None], last[:, None]
+    known, last = inputs.known[:, :, None], last[:, None]
     known_in_gap = xp.any((known > low) & (known < high), axis=1)
-    next_end = least(xp, sight.below_ends[:, None] - card.below, sight.ends[:, None] > value, 40)
+    next_end = least(xp, inputs.below_ends[:, None] - card.below, inputs.ends[:, None] > value, 40)
     to_top = unseen - card.below
     return {
         "present": (value > 0, 1),
@@ -72,8 +72,8 @@ def _cards(xp: Any, sight: Sight, rules: Rules, last: Array) -> Features:
         **{f"room_{spaces}": (lands & (room == spaces), 1) for spaces in range(4)},
         "room": (room, 9),
         "at_stake": (card.at_stake, 15),
-        "on_cheapest": (xp.any(row & sight.cheapest[:, None], axis=0), 1),
-        "on_marked": (xp.any(row & sight.marked[:, None], axis=0), 1),
+        "on_cheapest": (xp.any(row & inputs.cheapest[:, None], axis=0), 1),
+        "on_marked": (xp.any(row & inputs.marked[:, None], axis=0), 1),
         "gap": (card.gap, 50),
         "small_gap": (card.gap, 6),
         "crowd": (share(xp, card.gap, unseen, 20 * others), 100),
@@ -90,46 +90,46 @@ def _cards(xp: Any, sight: Sight, rules: Rules, last: Array) -> Features:
         "above_last": (share(xp, count(xp, (last > 0) & (last < value)), others, 10), 10),
         "last_in_gap": (count(xp, (last > 0) & (last >= low) & (last <= high)), 4),
         "known_in_gap": (count(xp, known_in_gap), 4),
-        "score_ends_game": (_nearness(xp, sight.scores[0] + stake, rules) == _NEAR, 1),
+        "score_ends_game": (_nearness(xp, inputs.scores[0] + stake, rules) == _NEAR, 1),
     }
 
 
-def _rows(xp: Any, sight: Sight, rules: Rules) -> Features:
-    ends, heads, hand, revealed = sight.ends, sight.bullheads, sight.hand, sight.revealed
+def _rows(xp: Any, inputs: Inputs, rules: Rules) -> Features:
+    ends, heads, hand, revealed = inputs.ends, inputs.bullheads, inputs.hand, inputs.revealed
     rows, higher = xp.arange(rules.rows, dtype=xp.int16), ends[:, None] > ends
     own = (hand.row[:, None] == rows[:, None]) & ~hand.too_low[:, None]
-    coming = (revealed.row[:, None] == rows[:, None]) & (sight.queue[:, None] > 0)
-    reach = xp.minimum(least(xp, sight.below_ends[:, None], higher, 104), sight.unseen)
-    others_pay = xp.sum(sight.paid[:, 1:], axis=1, dtype=xp.int16)
+    coming = (revealed.row[:, None] == rows[:, None]) & (inputs.queue[:, None] > 0)
+    reach = xp.minimum(least(xp, inputs.below_ends[:, None], higher, 104), inputs.unseen)
+    others_pay = xp.sum(inputs.paid[:, 1:], axis=1, dtype=xp.int16)
     return {
         "present": (ends >= 0, 1),
         "end": (share(xp, ends, rules.deck, 104), 104),
-        "length": (sight.lengths, 10),
-        "room": (sight.room, 5),
-        "full": (sight.room == 0, 1),
+        "length": (inputs.lengths, 10),
+        "room": (inputs.room, 5),
+        "full": (inputs.room == 0, 1),
         "bullheads": (heads, 15),
         "extra": (heads - xp.min(heads, axis=0), 6),
-        "cheapest": (sight.cheapest, 1),
+        "cheapest": (inputs.cheapest, 1),
         "rows_above": (share(xp, count(xp, higher), rules.rows - 1, 21), 21),
-        "reach": (share(xp, reach - sight.below_ends, sight.unseen, 100), 100),
+        "reach": (share(xp, reach - inputs.below_ends, inputs.unseen, 100), 100),
         "own_cards": (count(xp, own), 6),
         "own_gap": (least(xp, hand.gap[:, None], own, 20), 20),
         "coming": (count(xp, coming & ~revealed.too_low[:, None]), 5),
         "others_coming": (xp.any(coming[1:], axis=0), 1),
-        "own_pays": (sight.paid[:, 0], 20),
+        "own_pays": (inputs.paid[:, 0], 20),
         "others_pay": (share(xp, others_pay, rules.seats - 1, 8), 100),
     }
 
 
-def _seats(xp: Any, sight: Sight, rules: Rules, last: Array) -> Features:
-    card, queue, scores = sight.revealed, sight.queue, sight.scores
+def _seats(xp: Any, inputs: Inputs, rules: Rules, last: Array) -> Features:
+    card, queue, scores = inputs.revealed, inputs.queue, inputs.scores
     seats, everyone, waiting = xp.arange(rules.seats)[:, None], queue >= 0, queue > 0
     earlier = waiting[:, None] & (queue[:, None] < queue) & (card.row[:, None] == card.row)
     takes = waiting & (card.too_low | (count(xp, earlier) == card.room))
     of_others = {
         "last": (share(xp, last, rules.deck, 104), 104),
-        "known_high": (_players(xp, xp.max(sight.known, axis=1, initial=0), rules), 104),
-        **habits(xp, sight, rules),
+        "known_high": (_players(xp, xp.max(inputs.known, axis=1, initial=0), rules), 104),
+        **habits(xp, inputs, rules),
     }
     return {
         "present": (everyone, 1),
@@ -155,11 +155,11 @@ def _players(xp: Any, values: Array, rules: Rules) -> Array:
     return xp.concat([values, rival])
 
 
-def _table(xp: Any, sight: Sight, rules: Rules) -> Features:
+def _table(xp: Any, inputs: Inputs, rules: Rules) -> Features:
     own, others, turn = (
-        sight.scores[0],
-        sight.scores[rules.players if rules.cooperative else 1 :],
-        sight.turn,
+        inputs.scores[0],
+        inputs.scores[rules.players if rules.cooperative else 1 :],
+        inputs.turn,
     )
     lead, ones = xp.min(others, axis=0) - own, xp.ones_like(turn)
     phases = {
@@ -168,20 +168,20 @@ def _table(xp: Any, sight: Sight, rules: Rules) -> Features:
         "confer": Phase.CONFER,
         "special": Phase.SPECIAL,
     }
-    rounds_left = (rules.last_round or 20_000) - sight.round
+    rounds_left = (rules.last_round or 20_000) - inputs.round
     return {
         "present": (ones, 1),
         "seats": (ones * rules.seats, 10),
         "duel": (ones * (90 // (rules.seats - 1)), 90),
         "rows": (ones * rules.rows, 8),
-        "dealt": (share(xp, (rules.hand_size - turn) * (rules.seats - 1), sight.unseen, 50), 50),
+        "dealt": (share(xp, (rules.hand_size - turn) * (rules.seats - 1), inputs.unseen, 50), 50),
         "turn": (share(xp, turn, rules.hand_size, 100), 100),
         "turns_left": (rules.hand_size - turn, 10),
         "last_turns": (xp.maximum(turn + 4 - rules.hand_size, 0), 4),
-        **{f"phase_{name}": (sight.phase == phase, 1) for name, phase in phases.items()},
-        "revealed": (share(xp, sight.revealed.value[0], rules.deck, 104), 104),
-        "cheapest": (xp.max(sight.bullheads * sight.cheapest, axis=0), 8),
-        "too_low": (share(xp, xp.min(sight.below_ends, axis=0), sight.unseen, 100), 100),
+        **{f"phase_{name}": (inputs.phase == phase, 1) for name, phase in phases.items()},
+        "revealed": (share(xp, inputs.revealed.value[0], rules.deck, 104), 104),
+        "cheapest": (xp.max(inputs.bullheads * inputs.cheapest, axis=0), 8),
+        "too_low": (share(xp, xp.min(inputs.below_ends, axis=0), inputs.unseen, 100), 100),
         "score_own": (own, 100),
         "score_lead": (xp.maximum(lead, 0), 50),
         "score_deficit": (xp.maximum(-lead, 0), 50),
@@ -190,7 +190,7 @@ def _table(xp: Any, sight: Sight, rules: Rules) -> Features:
         "score_target": (ones * min(rules.target or 0, 200), 200),
         "score_near_end": (_nearness(xp, own, rules), _NEAR),
         "score_other_near_end": (_nearness(xp, xp.max(others, axis=0), rules), _NEAR),
-        "score_ending": (_nearness(xp, xp.max(sight.scores, axis=0), rules) == _NEAR, 1),
+        "score_ending": (_nearness(xp, xp.max(inputs.scores, axis=0), rules) == _NEAR, 1),
         "score_few_rounds": (xp.maximum(11 - rounds_left, 0), 10),
         "score_last_round": (rounds_left == 1, 1),
     }

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.encodings.entities.counting import Features, count, least, share
-from nimmt_env.encodings.entities.sight import HINDSIGHT, Hindsight, Sight
+from nimmt_env.encodings.entities.inputs import HINDSIGHT, Hindsight, Inputs
 from nimmt_env.engine.rules import Rules
 from nimmt_env.plumbing import Array
 
 
-def habits(xp: Any, sight: Sight, rules: Rules) -> Features:
-    then, later = np.triu_indices(min(len(sight.played), HINDSIGHT))
+def habits(xp: Any, inputs: Inputs, rules: Rules) -> Features:
+    then, later = np.triu_indices(min(len(inputs.played), HINDSIGHT))
     own_turn = np.flatnonzero(then == later)
-    move = Hindsight(*(field[own_turn] for field in sight.hindsight))
+    move = Hindsight(*(field[own_turn] for field in inputs.hindsight))
     chosen = Hindsight(*(field[then[then < later]] for field in move))
-    kept = Hindsight(*(field[np.flatnonzero(then < later)] for field in sight.hindsight))
+    kept = Hindsight(*(field[np.flatnonzero(then < later)] for field in inputs.hindsight))
     moved, compared = move.card > 0, kept.card > 0
     moves = count(xp, moved)
 

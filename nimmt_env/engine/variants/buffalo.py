@@ -13,7 +13,7 @@ from nimmt_env.engine.branchless import (
     first,
     highest,
     index_of,
-    ladder,
+    indices,
     lowest,
     one_hot,
     only,
@@ -98,7 +98,7 @@ class Buffalo(Classic[BuffaloState]):
     def _seat_numbers(self, state: BuffaloState) -> Array:
         """By seat: how many places after the deciding one it is. The buffalo is 6."""
         players, decider = self.rules.players, index_of(state.deciding)
-        numbers = ladder(players + 1) - decider + only(ladder(players + 1) < decider, players)
+        numbers = indices(players + 1) - decider + only(indices(players + 1) < decider, players)
         numbers[-1] = 6
         return numbers
 
@@ -116,7 +116,7 @@ class Buffalo(Classic[BuffaloState]):
         seats = self._seat_numbers(state)
         for part, here in specials.in_progress(state, continuing):
             span = self._spans[part.asks]
-            numbers = seats if part.asks == "seat" else ladder(span.stop - span.start)
+            numbers = seats if part.asks == "seat" else indices(span.stop - span.start)
             part.apply(state, numbers == (action - span.start) | only(~here, 255))
         state.stage += continuing
         if anywhere(done := specials.complete(state)):
@@ -209,7 +209,7 @@ class Buffalo(Classic[BuffaloState]):
         state.specials[2:] = only(state.specials[2:] > 0, 255)  # the pile's height is public
 
     def imagine(self, state: BuffaloState, keys: Array) -> None:
-        kinds = ladder(len(SPECIALS)) + 1
+        kinds = indices(len(SPECIALS)) + 1
         unseen = 2 - state.spent - (state.specials[:2, None] == kinds).sum(axis=0)
         pile = np.concatenate([only(unseen > 0, kinds), only(unseen > 1, kinds)])
         sort_cards(pile)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from nimmt_env.engine.branchless import ladder, lowest
+from nimmt_env.engine.branchless import indices, lowest
 from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.state import Field, State
 from nimmt_env.plumbing import Array, whole
@@ -34,7 +34,7 @@ class Marked(Classic[M]):
         super().lay(state, given)
         if "marker" in given:
             row = whole("marker", given["marker"], 0, self.rules.rows - 1)
-            state.marker[...] = ladder(self.rules.rows) == row
+            state.marker[...] = indices(self.rules.rows) == row
 
     def read(self, state: M, table: int) -> dict[str, Any]:
         return super().read(state, table) | {"marker": int(state.marker[:, table].argmax())}

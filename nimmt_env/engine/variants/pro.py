@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.engine import board, chance
-from nimmt_env.engine.branchless import anywhere, assign, ladder, one_hot, only, pick, some
+from nimmt_env.engine.branchless import anywhere, assign, indices, one_hot, only, pick, some
 from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.rules import Setup
 from nimmt_env.engine.state import Field, Phase, State
@@ -14,7 +14,7 @@ from nimmt_env.engine.variant import Fact, Hints, Word
 from nimmt_env.plumbing import Array, whole
 
 _POOL = 64  # the deck of six players
-_CARDS = ladder(_POOL) + 1
+_CARDS = indices(_POOL) + 1
 
 _TWIST = (
     "The hands are not dealt: the players draft them in turn from the open deck, and the cards "
@@ -71,7 +71,7 @@ class Pro(Classic[ProState]):
         for row in reversed(range(self.rules.rows)):
             card = only(complete, pick(state.pool, _CARDS))
             state.pool &= card != _CARDS
-            board.append(state, only(complete, row + 1) == ladder(self.rules.rows) + 1, card)
+            board.append(state, only(complete, row + 1) == indices(self.rules.rows) + 1, card)
         assign(state.opening, complete, state.rows)
         assign(state.phase, complete, Phase.PLAY)
         state.deciding |= complete

@@ -11,7 +11,7 @@ from nimmt_env.engine.branchless import (
     assign,
     count,
     index_of,
-    ladder,
+    indices,
     one_hot,
     only,
     pick,
@@ -163,7 +163,7 @@ def _last(state: BuffaloState, seat: Array) -> None:
 
 
 def _hand(state: BuffaloState) -> Array:
-    return ladder(state.rules.hand_size) < state.rules.hand_size - 1 - state.turn
+    return indices(state.rules.hand_size) < state.rules.hand_size - 1 - state.turn
 
 
 def _unsorted(state: BuffaloState) -> Array:

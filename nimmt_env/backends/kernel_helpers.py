@@ -1,4 +1,4 @@
-"""Small pieces that kernels share. Each mirrors its numpy twin, and tests hold them equal."""
+"""Small pieces that kernels share. Each mirrors a numpy function, and tests hold them equal."""
 
 from typing import Any
 

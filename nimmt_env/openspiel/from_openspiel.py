@@ -16,7 +16,7 @@ from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array, listed
 
 
-class Guest:
+class OpenSpielAgent:
     """It shows its player a state that is true to the View, with the hidden cards made up."""
 
     def __init__(self, players: Sequence[Any], game: Game | None) -> None:
@@ -64,30 +64,30 @@ class Guest:
         return self._players[seat % len(self._players)], state, seat
 
 
-class GuestBot(Guest):
+class BotAgent(OpenSpielAgent):
     def act(self, view: View, rng: np.random.Generator) -> Array:
         questions = (self._question(view[entry], rng) for entry in range(len(view)))
         return np.array([bot.step(state) for bot, state, _ in questions])
 
 
-class GuestPolicy(Guest):
+class PolicyAgent(OpenSpielAgent):
     def act(self, view: View, rng: np.random.Generator) -> Array:
         bounds = self.policy(view).cumsum(axis=1)
         return (bounds > rng.random((len(view), 1)) * bounds[:, -1:]).argmax(axis=1)
 
     def policy(self, view: View) -> Array:
-        chances, rng = view.legal.astype(float), np.random.default_rng(0)
+        probs, rng = view.legal.astype(float), np.random.default_rng(0)
         for entry in np.flatnonzero(view.legal.sum(axis=1) > 1).tolist():
             policy, state, seat = self._question(view[entry], rng)
             answer = policy.action_probabilities(state, *[seat] * state.is_simultaneous_node())
             legal = np.flatnonzero(view.legal[entry]).tolist()
-            chances[entry, legal] = [answer.get(slot, 0) for slot in legal]
-            if not (abs(chances[entry].sum() - 1) < 1e-3 and chances[entry].min() >= 0):
+            probs[entry, legal] = [answer.get(slot, 0) for slot in legal]
+            if not (abs(probs[entry].sum() - 1) < 1e-3 and probs[entry].min() >= 0):
                 raise ValueError(
                     f"The policy gave {answer}, which is no distribution over the legal actions "
                     f"{legal}, at {state.information_state_string(seat)!r}."
                 )
-        return chances
+        return probs
 
 
 def _key(own: View) -> tuple[int, int]:
@@ -117,7 +117,7 @@ def to_agent(player: Any, game: Any = None) -> Agent:
             "with one for each player."
         )
     game = getattr(players[0], "game", None) if game is None else game
-    return (GuestPolicy if all(policies) else GuestBot)(players, game and a_game(game))
+    return (PolicyAgent if all(policies) else BotAgent)(players, game and a_game(game))
 
 
 def _plays_every_seat(player: Any) -> bool:

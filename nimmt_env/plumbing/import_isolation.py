@@ -14,11 +14,11 @@ from typing import Any
 
 _OURS = {"nimmt_env", "nimmt_agents", "nimmt_training"}
 _SHARED = sys.stdlib_module_names | {"__main__", *_OURS}
-_MARK = "__nimmt_home__"
+_MARK = "__nimmt_isolation__"
 _published: set[str] = set()
 
 
-class Home:
+class ImportIsolation:
     """One program's own modules, which are in `sys.modules` only inside its `with` blocks.
 
     Its own are those in `folder` and on paths that it adds, unless a library has the same name.
@@ -43,9 +43,9 @@ class Home:
         self.modules = {} if fresh else loaded(beside - _published)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Home, (self.folder,)
+        return ImportIsolation, (self.folder,)
 
-    def house(self, thing: object) -> None:
+    def attach(self, thing: object) -> None:
         """Mark an object as this program's."""
         if hasattr(thing, "__dict__"):
             vars(thing)[_MARK] = self
@@ -56,12 +56,12 @@ class Home:
     @staticmethod
     def of(thing: object) -> AbstractContextManager[None]:
         """Inside, an object from a file imports the modules beside it, and not another's."""
-        home = getattr(thing, _MARK, None)
-        return home if isinstance(home, Home) else nullcontext()
+        isolation = getattr(thing, _MARK, None)
+        return isolation if isinstance(isolation, ImportIsolation) else nullcontext()
 
     @staticmethod
     def entered() -> bool:
-        return any(isinstance(finder, Home) for finder in sys.meta_path)
+        return any(isinstance(finder, ImportIsolation) for finder in sys.meta_path)
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         """A file beside the program comes before any of the same name on `sys.path`."""

@@ -26,7 +26,7 @@ def code_of(agent: Any) -> Any:
     return getattr(agent, "__self__", agent)
 
 
-def uncopied(code: Any, limit: int) -> list[Any]:
+def uncopyable_parts(code: Any, limit: int) -> list[Any]:
     """It, and what it wraps that cannot be copied: another wrapper would share that memory."""
     found = [code]
     for each in found:
@@ -52,9 +52,9 @@ def _wrapped(code: Any) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class Original:
+class Uncopyable:
     name: str
-    parts: list[Any]  # from `uncopied`
+    parts: list[Any]  # from `uncopyable_parts`
     reason: str  # why it cannot be copied
 
     @property
@@ -70,24 +70,24 @@ class Original:
         )
 
 
-Seats = Iterable[tuple[Original, int, Array]]  # an agent, a seed, and deals at which it has a seat
+Seats = Iterable[tuple[Uncopyable, int, Array]]  # an agent, a seed, and the deals that it sits at
 
 
 def require_new_deals(seats: Seats) -> None:
-    held: dict[tuple[int, int], tuple[Original, list[Array]]] = {}
-    for original, seed, deals in seats:
-        for part in original.parts:
-            held.setdefault((id(part), seed), (original, []))[1].append(deals)
-    for (identity, seed), (original, blocks) in held.items():
+    held: dict[tuple[int, int], tuple[Uncopyable, list[Array]]] = {}
+    for agent, seed, deals in seats:
+        for part in agent.parts:
+            held.setdefault((id(part), seed), (agent, []))[1].append(deals)
+    for (identity, seed), (agent, blocks) in held.items():
         if len(np.unique(deals := np.concatenate(blocks))) < len(deals):
-            raise original.refusal("would meet a deal twice", "evaluate it alone")
+            raise agent.refusal("would meet a deal twice", "evaluate it alone")
         if np.isin(deals, _dealt.get(identity, {}).get(seed, ())).any():
-            raise original.refusal("has played these deals before", "give another seed, or none")
+            raise agent.refusal("has played these deals before", "give another seed, or none")
 
 
 def note_deals(seats: Seats) -> None:
-    for original, seed, deals in seats:
-        for part in original.parts:
+    for agent, seed, deals in seats:
+        for part in agent.parts:
             if id(part) not in _dealt:
                 try:
                     weakref.finalize(part, _dealt.pop, id(part))

@@ -11,7 +11,7 @@ from nimmt_env.envs.dealer import Dealer
 from nimmt_env.plumbing import Array, one_of
 
 
-class Referee:
+class ActionChecker:
     def __init__(self, dealer: Dealer, actions: str, illegal: str) -> None:
         self.engine, self.rules, self._dealer = dealer.engine, dealer.engine.rules, dealer
         self.actions, self.by_card = make_actions(actions, self.rules), actions == "card"
@@ -20,7 +20,7 @@ class Referee:
 
     def legalise(self, actions: Array, idle: Array | None = None) -> tuple[Array, Array]:
         """Legal slot actions for the first seats' `actions`, and which had to be replaced."""
-        slots, illegal = self.judge(actions, 0, idle)
+        slots, illegal = self.check(actions, 0, idle)
         if illegal.any():
             if not self._warned:
                 warnings.warn(
@@ -36,7 +36,7 @@ class Referee:
             slots = np.where(illegal, self.engine.random_actions(bits)[:, : slots.shape[1]], slots)
         return slots, illegal
 
-    def judge(self, actions: Array, seat: int, idle: Array | None = None) -> tuple[Array, Array]:
+    def check(self, actions: Array, seat: int, idle: Array | None = None) -> tuple[Array, Array]:
         """The slots of `actions`, from `seat` on, and which are illegal. Raises where it must."""
         seats = slice(seat, seat + actions.shape[1])
         asked = self.engine.state.deciding[seats].T

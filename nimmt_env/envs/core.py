@@ -15,9 +15,9 @@ from nimmt_env.encodings.pieces import Encoder, PieceEncoder
 from nimmt_env.encodings.rewards import Reward, penalty, reward_function, win
 from nimmt_env.engine.core import IllegalActionError
 from nimmt_env.engine.rules import Rules
+from nimmt_env.envs.action_checker import ActionChecker
 from nimmt_env.envs.dealer import Dealer
 from nimmt_env.envs.observing import Observations, space_of
-from nimmt_env.envs.referee import Referee
 from nimmt_env.play.driver import Outcome
 from nimmt_env.play.moves import Move
 from nimmt_env.play.tables import Tables, View
@@ -28,7 +28,7 @@ RENDER_MODES = ["ansi", "human", "rgb_array"]
 _VIEW_BYTES = 330  # for a table, as measured with greedy opponents
 
 
-class Host:
+class EnvCore:
     """An engine with the options of one env. Arrays are (tables, seats, ...)."""
 
     def __init__(
@@ -54,7 +54,7 @@ class Host:
         `copies` is how many times a lone learner's observation is held, for the check of memory.
         It is 0 where nobody gets one, and None where every seat does.
         """
-        options = [*env_options, *list(signature(Host).parameters)[3:-1]]
+        options = [*env_options, *list(signature(EnvCore).parameters)[3:-1]]
         if isinstance(rules, Mapping):  # as a Gymnasium spec has them in JSON
             rules = revised(Rules, None, rules)
         self.rules = revised(Rules, rules, fields, options)
@@ -67,7 +67,7 @@ class Host:
         self.engine = make_engine(self.rules, tables, backend, threads, shown)
         self.size, self.tables = self.engine.size, Tables(self.engine)
         self.dealer = Dealer(self.engine)
-        self.referee = Referee(self.dealer, actions, illegal)
+        self.checker = ActionChecker(self.dealer, actions, illegal)
         self.observations = Observations(self.engine, observation, backend)
         by_scores = self.reward is win or self.rules.target is not None
         if by_scores and not getattr(self.observations.encoder, "sees_scores", True):
@@ -82,13 +82,13 @@ class Host:
 
     def play(self, actions: Array) -> tuple[Array, Array, Array | None]:
         """Step every seat. Returns the bullheads, where the game ended, and any illegal seats."""
-        if not self.referee.by_card:
+        if not self.checker.by_card:
             try:
                 scored, finished = self.engine.step(actions)
                 return scored, finished, None
             except IllegalActionError:
                 pass  # nothing has changed; find out what was wrong
-        slots, illegal = self.referee.legalise(actions)
+        slots, illegal = self.checker.legalise(actions)
         return *self.engine.step(slots), illegal
 
     def rewards(self, scored: Array, finished: Array) -> Array:
@@ -107,8 +107,8 @@ class Host:
 
     def random_actions(self, rng: np.random.Generator) -> Array:
         self.dealer.require_reset()
-        slots, referee = self.tables.random_actions(rng), self.referee
-        return referee.actions.from_slots(slots, referee.hands()) if referee.by_card else slots
+        slots, checker = self.tables.random_actions(rng), self.checker
+        return checker.actions.from_slots(slots, checker.hands()) if checker.by_card else slots
 
     def view(self, seat: Any) -> View:
         self.dealer.require_reset()
@@ -125,7 +125,7 @@ class Host:
         self.dealer.require_reset()
         seat = whole("seat", seat, 0, self.rules.players - 1)
         table = whole("table", table, 0, self.size - 1)
-        return self.referee.actions.decode(action, self.referee.hands()[table, seat])
+        return self.checker.actions.decode(action, self.checker.hands()[table, seat])
 
     def render(self, seat: int | None = None, table: int = 0) -> Any:
         """One table, with the hand of `seat`, or with every hand."""
@@ -159,18 +159,18 @@ def _bytes_shown(rules: Rules, shown: str | Encoder, actions: str, copies: float
 class Seeded:
     """An env's `np_random` and `np_random_seed`, as Gymnasium and PettingZoo have them."""
 
-    _host: Host
+    _core: EnvCore
 
     @property
     def np_random(self) -> np.random.Generator:
         """Draws from it change no deal. Assign a generator to seed the games to come."""
-        return self._host.dealer.seeding.rng
+        return self._core.dealer.seeding.rng
 
     @np_random.setter
     def np_random(self, rng: np.random.Generator) -> None:
-        self._host.dealer.seeding.assign([rng])
+        self._core.dealer.seeding.assign([rng])
 
     @property
     def np_random_seed(self) -> Any:
         """The seed with which `reset` replays the games, or -1 if there is none."""
-        return self._host.dealer.seeding.seed
+        return self._core.dealer.seeding.seed

@@ -8,7 +8,7 @@ import numpy as np
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.variants import game_of
 from nimmt_env.openspiel.node import Node
-from nimmt_env.openspiel.stills import Still
+from nimmt_env.openspiel.snapshots import Snapshot
 from nimmt_env.play.lineup import Lineup
 from nimmt_env.play.loading import AgentSpec
 from nimmt_env.play.tables import View
@@ -16,16 +16,16 @@ from nimmt_env.plumbing import Array, seed_key, whole
 
 SAMPLES = 256
 _AT_ONCE = 8192  # entries of a View
-Path = tuple[int, list[Still]]  # a seat, and the moments at which its agent is called
+Path = tuple[int, list[Snapshot]]  # a seat, and the moments at which its agent is called
 _GAMES = count()  # every line of play is shown as a game of its own, also to a shared agent
 
 
-class Asker:
+class PolicyQueries:
     """An agent that may have a memory is first led through its seat's earlier decisions."""
 
     def __init__(self, agent: AgentSpec, rules: Rules, samples: int, seed: int | None) -> None:
         self.samples = whole("samples", samples, 1, 1_000_000)
-        self.estimating = False  # the agent has drawn lots, and has no `policy` to give the odds
+        self.estimating = False  # the agent makes random draws, and has no `policy`
         self._rules, self._rng = rules, np.random.default_rng(seed_key(seed, "openspiel"))
         self.lineup = Lineup()
         self.entrant = self.lineup.add(agent, rules)
@@ -34,18 +34,18 @@ class Asker:
     def path(self, node: Node, seat: int) -> Path:
         if node.rules != self._rules:
             raise ValueError(f"This agent was made for {self._rules}. Make one for {node.rules}.")
-        if not node.still or seat not in node.still.deciders:
+        if not node.snapshot or seat not in node.snapshot.deciders:
             raise ValueError(f"Player {seat} has no decision to make in this state.")
         if self.entrant.stateless:
-            return seat, [node.still]
-        stills = (still for _, last in node.rounds if last for still in last.lineage())
-        return seat, [still for still in stills if seat in still.deciders or not still.deciders]
+            return seat, [node.snapshot]
+        snapshots = (snapshot for _, last in node.rounds if last for snapshot in last.trajectory())
+        return seat, [each for each in snapshots if seat in each.deciders or not each.deciders]
 
-    def chances(self, paths: Sequence[Path]) -> Array:
+    def probs(self, paths: Sequence[Path]) -> Array:
         """(paths, actions): of the agent's move at the end of each."""
         if self.entrant.offers("policy"):
-            chances = self._ask(paths, "policy").astype(float)
-            return chances / chances.sum(axis=1, keepdims=True)
+            probs = self._ask(paths, "policy").astype(float)
+            return probs / probs.sum(axis=1, keepdims=True)
         one_hot = np.eye(game_of(self._rules).actions)
         if not self.estimating:
             untouched, slots = self._rng.bit_generator.state, self._ask(paths, "act")
@@ -70,8 +70,8 @@ class Asker:
     def _answers(self, paths: Sequence[Path], method: str, shown: int) -> Array:
         if not shown:
             self._game = next(_GAMES) % 2**31
-        for depth in range(shown, max(len(stills) for _, stills in paths) - 1):
-            earlier = [table for table, (_, stills) in enumerate(paths) if depth < len(stills) - 1]
+        for depth in range(shown, max(len(seen) for _, seen in paths) - 1):
+            earlier = [table for table, (_, seen) in enumerate(paths) if depth < len(seen) - 1]
             view = self._view(paths, earlier, depth)
             if (deciding := view.deciding).any():
                 self.entrant.act(view[deciding], self._rng)

@@ -17,10 +17,10 @@ Slots = tuple[int, ...]
 _ONLY = np.zeros(1, int)  # table
 
 
-class Still:
+class Snapshot:
     """One moment of a round. `slots` led to it from the one `before`, unless it was just dealt."""
 
-    def __init__(self, state: State, legal: Array, before: "Still | None", slots: Slots) -> None:
+    def __init__(self, state: State, legal: Array, before: "Snapshot | None", slots: Slots) -> None:
         self.state, self.before, self.slots = state, before, slots
         self.phase: int = state.phase.item()
         self.legal, self.deciders = _options(legal.tobytes(), len(legal), game_of(state.rules).wait)
@@ -38,17 +38,17 @@ class Still:
         given = dict(zip(self.deciders, chosen, strict=True))
         return tuple([given.get(seat, slots[0]) for seat, slots in enumerate(self.legal)])
 
-    def lineage(self) -> "list[Still]":
+    def trajectory(self) -> "list[Snapshot]":
         """The round's moments up to this one."""
-        return [*self.before.lineage(), self] if self.before else [self]
+        return [*self.before.trajectory(), self] if self.before else [self]
 
     @cached_property
-    def story(self) -> str:
+    def public_history(self) -> str:
         """The moves of the round so far, all of which are public."""
         if not (before := self.before):
             return ""
         moves = (before.spell(seat, self.slots[seat]) for seat in before.deciders)
-        return f"{before.story} | {' '.join(moves)}"
+        return f"{before.public_history} | {' '.join(moves)}"
 
     @cached_property
     def margins(self) -> list[float]:
@@ -64,7 +64,7 @@ def _options(mask: bytes, players: int, wait: int) -> tuple[tuple[Slots, ...], S
 
 
 class Stepper:
-    """One real table, on which a still is laid out to be moved."""
+    """One real table, on which a snapshot is laid out to be moved."""
 
     def __init__(self, rules: Rules) -> None:
         self.rules, self._lock = rules, Lock()
@@ -72,27 +72,27 @@ class Stepper:
         self._laid_out: State | None = None
 
     def deal(
-        self, rows: Sequence[int], hands: Sequence[Sequence[int]], last: Still | None
-    ) -> Still:
+        self, rows: Sequence[int], hands: Sequence[Sequence[int]], last: Snapshot | None
+    ) -> Snapshot:
         """A new round. `last` is how the one before it ended."""
         state = self._engine.parse({"rows": [[card] for card in rows], "hands": hands})
         if last:
             state.scores[...], state.round[...] = last.state.scores, last.state.round + 1
         with self._lock:
             self._lay_out(state)
-            return Still(state, self._engine.legal()[0], None, ())
+            return Snapshot(state, self._engine.legal()[0], None, ())
 
-    def step(self, still: Still, slots: Slots) -> Still:
+    def step(self, snapshot: Snapshot, slots: Slots) -> Snapshot:
         """A round that ends stays as it ended: the next deal is not the engine's to make."""
         engine, ended = self._engine, []
         with self._lock:
-            self._lay_out(still.state)
+            self._lay_out(snapshot.state)
             self._laid_out = None
             engine.step(np.array([slots]), closed=lambda _, state: ended.append(state))
             if ended:
-                return Still(ended[0], self._waiting, still, slots)
+                return Snapshot(ended[0], self._waiting, snapshot, slots)
             self._laid_out = state = engine.state.take()
-            return Still(state, engine.legal()[0], still, slots)
+            return Snapshot(state, engine.legal()[0], snapshot, slots)
 
     def _lay_out(self, state: State) -> None:
         if state is not self._laid_out:

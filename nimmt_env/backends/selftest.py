@@ -9,22 +9,22 @@ from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.variants import game_of
 
-Trial = Callable[[], bool]  # runs some kernels, and tells whether numpy gives the same
+SelfTest = Callable[[], bool]  # runs some kernels, and tells whether numpy gives the same
 SMALL = Rules(players=3, cards=60, row_size=2, hand_size=3)  # rows soon fill up
 
 
-class Trials:
+class SelfTests:
     """After one has failed, numba serves nothing more."""
 
     def __init__(self) -> None:
-        self._passed: set[Trial] = set()
+        self._passed: set[SelfTest] = set()
         self._fault, self._told = "", False
 
-    def fault(self, trial: Trial) -> str:
-        if not self._fault and trial not in self._passed:
+    def fault(self, self_test: SelfTest) -> str:
+        if not self._fault and self_test not in self._passed:
             try:
-                if trial():
-                    self._passed.add(trial)
+                if self_test():
+                    self._passed.add(self_test)
                 else:
                     self._fault = "its results differ from numpy's"
             except Exception as error:  # a numba that does not suit can fail in any way

@@ -6,7 +6,7 @@ from nimmt_env import View
 from nimmt_env.plumbing import Array
 
 
-class Witness:
+class ViewRecorder:
     """An Agent that makes the move in `action`. Set that before each step in which it decides."""
 
     def __init__(self) -> None:

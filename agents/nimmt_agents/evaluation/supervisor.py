@@ -42,15 +42,15 @@ class Forfeits:
     rng: np.random.Generator
 
 
-class Contestant:
+class Supervisor:
     """An Agent for the Driver. Without `forfeits`, a fault is raised.
 
-    `start(stack, life)` makes an instance, and the generator that is its own if it has one.
+    `start(stack, restarts)` makes an instance, and the generator that is its own if it has one.
     """
 
     def __init__(self, start: Start, conduct: Conduct, forfeits: Forfeits | None) -> None:
         self._start, self._conduct, self._forfeits = start, conduct, forfeits
-        self._stack, self._lives = ExitStack(), 0
+        self._stack, self._starts = ExitStack(), 0
         self._player: Entrant | Isolated | None = None
         self._faults = self._losses = self._all_losses = self._strikes = 0
 
@@ -89,8 +89,8 @@ class Contestant:
     def ready(self) -> Entrant | Isolated | None:
         if not (self._player or self._conduct.retired):
             try:
-                self._player, self._rng = self._start(self._stack, self._lives)
-                self._lives += 1
+                self._player, self._rng = self._start(self._stack, self._starts)
+                self._starts += 1
             except AgentError as fault:
                 self._blame(fault, 0)
                 self._conduct.retired = True

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nimmt_env.engine.branchless import ladder, only, pick
+from nimmt_env.engine.branchless import indices, only, pick
 from nimmt_env.engine.cards import BULLHEADS
 from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.rules import moves_of
@@ -44,7 +44,7 @@ class Hindsight(NamedTuple):
     distance: Array
 
 
-class Sight(NamedTuple):
+class Inputs(NamedTuple):
     """The table axis is last, and seats are own seat first. Numbers are int16 but for scores."""
 
     hand: Cards
@@ -70,7 +70,7 @@ class Sight(NamedTuple):
     spare: dict[str, Array]  # by group: (features, members, N), from 0 to 100
 
 
-def sight(view: View) -> tuple[Sight, Array]:
+def inputs_of(view: View) -> tuple[Inputs, Array]:
     """Cards that no entry has are left out, so this gives the places of the others too."""
     state, game, rules = view._state, view._game, view.rules
     hand, offered = state.hands[0], game.offered(state)
@@ -103,7 +103,7 @@ def sight(view: View) -> tuple[Sight, Array]:
         "phase": state.phase,
     }
     own, others, revealed = (Cards(*(field[part] for field in cards)) for part in parts)
-    seen = Sight(
+    seen = Inputs(
         hand=own,
         offered=others,
         revealed=revealed,
@@ -121,7 +121,7 @@ def sight(view: View) -> tuple[Sight, Array]:
 def _cards(view: View, values: Array, printed: Array) -> Cards:
     of = view._outlook(values)
     facts = of.row, of.too_low, of.cost, of.room, of.row_bullheads, of.gap, of.below
-    row = of.row[:, None] == ladder(view.rules.rows)
+    row = of.row[:, None] == indices(view.rules.rows)
     end = pick(row, view._game.neighbours(view._state, values))
     fields = values, BULLHEADS.take(printed), *facts, end
     return Cards(*(each if each.dtype == bool else each.astype(np.int16) for each in fields))
