@@ -3,12 +3,10 @@
 The names in `__all__` are the public interface. The submodules are private.
 """
 
-from importlib.util import find_spec
+# ruff: noqa: E402
+from nimmt_env.plumbing import require_extra
 
-if not find_spec("jax"):
-    raise ModuleNotFoundError(
-        "nimmt_env.jax needs this project's `jax` extra: pip install '.[jax]'.", name="jax"
-    )
+require_extra("jax", "jax")
 
 from nimmt_env.jax.env import AutoReset, Env, make
 from nimmt_env.jax.marl import JaxMARL

@@ -3,13 +3,10 @@
 It needs the `openspiel` extra. The names in `__all__` are the public interface.
 """
 
-from importlib.util import find_spec
+# ruff: noqa: E402
+from nimmt_env.plumbing import require_extra
 
-if not find_spec("pyspiel"):
-    raise ModuleNotFoundError(
-        "nimmt_env.openspiel needs this project's `openspiel` extra: pip install '.[openspiel]'.",
-        name="pyspiel",
-    )
+require_extra("openspiel", "pyspiel")
 
 from nimmt_env.openspiel.exact import Exploitability, exploitability
 from nimmt_env.openspiel.from_openspiel import to_agent

@@ -10,6 +10,7 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.openspiel.dealing import Cards, Deal, split
 from nimmt_env.openspiel.snapshots import Slots, Snapshot, Stepper, stepper_of
+from nimmt_env.plumbing import require_version
 
 VERSION = 1  # of a serialised state
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
@@ -116,8 +117,7 @@ def actions_of(rounds: Iterable[Round]) -> Iterator[int]:
 
 def restore(version: int, fields: dict[str, Any], actions: list[int]) -> Node:
     """Serialised states name this function, so it keeps its name and its module."""
-    if version > VERSION:
-        raise ValueError(f"This state has the later version {version}. Upgrade nimmt-env.")
+    require_version("This state", version, VERSION)
     node = Node(stepper_of(Rules(**fields)))
     for action in actions:
         node = node.child(action)

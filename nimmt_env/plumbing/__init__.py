@@ -4,7 +4,17 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from nimmt_env.plumbing.checks import flag, one_of, revised, seconds, seed_key, unknown, whole
+from nimmt_env.plumbing.checks import (
+    flag,
+    one_of,
+    require_extra,
+    require_version,
+    revised,
+    seconds,
+    seed_key,
+    unknown,
+    whole,
+)
 from nimmt_env.plumbing.copies import pack, unpack
 from nimmt_env.plumbing.files import (
     append_lines,
@@ -50,6 +60,8 @@ __all__ = [
     "plural",
     "printable",
     "remove_temp_files",
+    "require_extra",
+    "require_version",
     "revised",
     "seconds",
     "seed_key",

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from difflib import get_close_matches
+from importlib.util import find_spec
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -50,6 +51,23 @@ def flag(what: str, value: object) -> bool:
     if (text := str(value).lower()) not in ("true", "false", "1", "0"):
         raise TypeError(f"{what} must be True or False, but got {value!r}.")
     return text in ("true", "1")
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Refuse to go on unless these modules of an extra are installed. None is imported."""
+    for module in modules:
+        if not find_spec(module):
+            needs = f"This needs {module}, of this project's `{extra}` extra"
+            raise ModuleNotFoundError(f"{needs}: pip install '.[{extra}]'.", name=module)
+
+
+def require_version(what: object, version: int, newest: int) -> None:
+    """Refuse `what`, such as a path, if a later release has written it."""
+    if version > newest:
+        raise ValueError(
+            f"{what} has the later version {version}, and this release reads up to {newest}. "
+            "Upgrade nimmt-env."
+        )
 
 
 def revised(

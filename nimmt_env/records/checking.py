@@ -11,7 +11,7 @@ from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules, moves_of
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.play.moves import choices
-from nimmt_env.plumbing import revised, unknown, whole
+from nimmt_env.plumbing import require_version, revised, unknown, whole
 from nimmt_env.records.lines import MAX_RECORD, VERSION, Entry
 from nimmt_env.records.record import Record
 
@@ -28,11 +28,7 @@ class Header(NamedTuple):
 def read_header(entry: Entry, line: int) -> Header:
     if "nimmt" not in entry:
         raise ValueError(_NO_HEADER)
-    if whole('The version in "nimmt"', entry["nimmt"], 1) > VERSION:
-        raise ValueError(
-            f"This record has version {entry['nimmt']}, but this nimmt-env reads only up to "
-            f"{VERSION}. Upgrade nimmt-env."
-        )
+    require_version("This record", whole('The version in "nimmt"', entry["nimmt"], 1), VERSION)
     _only(entry, ("nimmt", "rules", "names"))
     if not isinstance(entry.get("rules"), dict):
         raise ValueError(f"The first line must give the rules, as in {_HEADER}.")

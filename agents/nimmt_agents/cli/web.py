@@ -8,10 +8,9 @@ from typing import Annotated
 
 import typer
 
-from nimmt_agents import extras
 from nimmt_agents.cli.common import console
 from nimmt_agents.cli.output import terminate
-from nimmt_env.plumbing import seconds
+from nimmt_env.plumbing import require_extra, seconds
 
 _AGENTS = "Your own agents, to offer beside the shipped ones: runs/1/agent.npz, bot.py:play, ..."
 _HOST = "The address to listen on. With 0.0.0.0, anyone on your network can use the page."
@@ -28,7 +27,7 @@ def web(
     browser: Annotated[bool, typer.Option(help="Open the page, if run from a terminal.")] = True,
 ) -> None:
     """Play, review games and get advice at a real table, in a browser."""
-    extras.require("web", "flask", "waitress")
+    require_extra("web", "flask", "waitress")
     from nimmt_agents.web import server
 
     if not host.strip():  # which to a socket means every address

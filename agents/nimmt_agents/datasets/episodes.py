@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from nimmt_agents import extras
 from nimmt_agents.evaluation.progress import Meter
 from nimmt_env import Rules, action_encoding
-from nimmt_env.plumbing import Array, locked, writing
+from nimmt_env.plumbing import Array, locked, require_extra, writing
 
 _AT_ONCE = 500  # episodes
 _OVERHEAD = 20_000  # bytes that HDF5 spends on each
@@ -22,7 +21,7 @@ _OVERHEAD = 20_000  # bytes that HDF5 spends on each
 
 def minari_path(dataset_id: str) -> Path:
     """Where Minari would keep a data set of this name, which must be valid and free."""
-    extras.require("data", "pyarrow", "minari", "h5py")
+    require_extra("data", "pyarrow", "minari", "h5py")
     from minari.dataset.minari_dataset import parse_dataset_id
     from minari.storage import get_dataset_path
 

@@ -15,7 +15,7 @@ from nimmt_agents.datasets.sources import Source
 from nimmt_agents.evaluation.entries import Entry
 from nimmt_agents.evaluation.progress import Meter
 from nimmt_agents.resuming.folder import ResumableFolder
-from nimmt_env.plumbing import Array, atomic, contents
+from nimmt_env.plumbing import Array, atomic, contents, require_version, whole
 
 FORMAT, VERSION = "nimmt-dataset", 1
 # It is no Parquet file, so that a reader of the folder stops at it and shows its name.
@@ -95,11 +95,10 @@ def _read_plan(path: Path) -> tuple[Plan, int, int]:
     try:
         footer = pq.read_metadata(path)
         plan = json.loads((footer.metadata or {})[b"nimmt"])
-        later, first = plan["version"] > VERSION, plan.pop("first_game", None)
+        version, first = whole("version", plan["version"], 1), plan.pop("first_game", None)
     except (ValueError, KeyError, TypeError, OSError) as error:
         raise _damaged(path) from error
-    if later:
-        raise ValueError(f"{path} has the later version {plan['version']}. Upgrade nimmt-env.")
+    require_version(path, version, VERSION)
     return plan, first, footer.num_rows
 
 

@@ -11,7 +11,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from nimmt_agents import extras
 from nimmt_agents.datasets import sources
 from nimmt_agents.datasets.encodings import Encodings
 from nimmt_agents.evaluation.entries import Spec
@@ -29,7 +28,16 @@ from nimmt_env import (
     read_records,
     reward_function,
 )
-from nimmt_env.plumbing import Array, digests, listed, once_each, plural, revised, whole
+from nimmt_env.plumbing import (
+    Array,
+    digests,
+    listed,
+    once_each,
+    plural,
+    require_extra,
+    revised,
+    whole,
+)
 
 Reward = str | Callable[[Outcome], Array] | None
 MAX_GAMES = 100_000_000
@@ -63,7 +71,7 @@ def write_dataset(
 
     In game g, seat s has the agent at index (g + s) % len(agents). The encodings are the envs'.
     """
-    extras.require("data", "pyarrow")
+    require_extra("data", "pyarrow")
     from nimmt_agents.datasets.shards import fill
 
     rules = revised(Rules, rules, fields, ["games", "seed", *_OPTIONS])
@@ -100,7 +108,7 @@ def records_to_dataset(
 
     With `rules` or any of its fields, only the games under just those rules are taken.
     """
-    extras.require("data", "pyarrow")
+    require_extra("data", "pyarrow")
     from nimmt_agents.datasets.shards import fill
 
     wanted = revised(Rules, rules, fields, ["skip_bad", *_OPTIONS]) if rules or fields else None

@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 from nimmt_agents.external.limits import room_for
 from nimmt_agents.external.process import ONE_THREAD
 from nimmt_agents.printing import print_anything
-from nimmt_env.plumbing import whole
+from nimmt_env.plumbing import require_extra, whole
 
 Job = tuple[Any, ...]
 Outcomes = Generator[Any, None, None]
@@ -98,11 +98,8 @@ def _in_processes(function: Callable[..., Any], jobs: Sequence[Job], workers: in
 
 
 def _on_ray(function: Callable[..., Any], jobs: Sequence[Job], address: str) -> Outcomes:
-    try:
-        import grpc  # noqa: F401
-        import ray
-    except ImportError as error:
-        raise ValueError("Running on Ray needs this project's `ray` extra: install it.") from error
+    require_extra("ray", "ray", "grpc")
+    import ray
 
     with redirect_stdout(sys.stderr):  # Ray prints news of dead workers, which would spoil JSON
         yield from _submit(ray, function, jobs, address)

@@ -11,7 +11,15 @@ from nimmt_agents.evaluation.entries import Entry, is_shipped
 from nimmt_agents.external.isolated import Hosts
 from nimmt_agents.resuming.probes import differ, probe
 from nimmt_env import Rules
-from nimmt_env.plumbing import atomic, digests, locked, remove_temp_files, watch_files
+from nimmt_env.plumbing import (
+    atomic,
+    digests,
+    locked,
+    remove_temp_files,
+    require_version,
+    watch_files,
+    whole,
+)
 
 FORMAT, VERSION = "nimmt-fingerprints", 1
 FINGERPRINTS = ".fingerprints.json"
@@ -147,11 +155,10 @@ def code_digests(entry: Entry) -> list[str]:
 def read_json(path: Path, version: int, remedy: str) -> dict[str, Any]:
     try:
         stored = json.loads(path.read_bytes())
-        later = stored["version"] > version
+        written = whole("version", stored["version"], 1)
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{path} is damaged ({error}). {remedy}") from error
-    if later:
-        raise ValueError(f"{path} has the later version {stored['version']}. Upgrade nimmt-env.")
+    require_version(path, written, version)
     return stored
 
 
