@@ -163,8 +163,12 @@ def test_saved_results_in_other_encodings_and_damaged(tmp_path, encoding):
     for change, message in [
         ({"version": 3}, "Upgrade"),
         ({"format": "other"}, "not results"),
-        ({"margin": "1,5"}, "margin must be a number"),
-        ({"margin": float("nan")}, "margin must be a number"),
+        ({"margin": "1,5"}, "margin must be a valid number"),
+        ({"margin": True}, "margin must be a valid number"),
+        ({"deals": -1}, "deals must be at least 0"),
+        ({"opponents": [7]}, "must be a valid string"),
+        ({"rules": {"seats": 4}}, "seats"),
+        ({"margin": float("nan")}, "margin must be a finite number"),
     ]:
         path.write_text(json.dumps(result.to_dict() | change), encoding)
         with pytest.raises(ValueError, match=message):

@@ -3,20 +3,23 @@
 import json
 import math
 import os
-from collections.abc import Sequence
+from dataclasses import fields, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from nimmt_agents.evaluation.comparison import Comparison
 from nimmt_agents.evaluation.conditions import Conditions
-from nimmt_agents.evaluation.results import FIGURES, VERSION, Result, Tournament
+from nimmt_agents.evaluation.results import VERSION, Result, Tournament
 from nimmt_agents.evaluation.standings import Ladder, Standing
 from nimmt_agents.evaluation.suite import Line, Scorecard
 from nimmt_env import Rules
-from nimmt_env.plumbing import whole
+from nimmt_env.plumbing import require_version, whole
 
 Results = Result | Tournament | Scorecard | Comparison | Ladder | tuple[Result, ...]
 _MAX_BYTES = 100_000_000
+_PARTS = {"rules": Rules, "conditions": Conditions}
+_COUNTS = {"deals", "seed", "games", "faults", "opponent_faults", "distinct_games"}
 
 
 def load_results(path: str | os.PathLike[str]) -> Results:
@@ -25,88 +28,84 @@ def load_results(path: str | os.PathLike[str]) -> Results:
         raise ValueError(f"{path} is over 100 MB, which no results are. Check the path.")
     try:
         data = json.loads(Path(path).read_bytes())
-        if whole("version", data["version"], 1) <= VERSION:
-            return _READERS[data["format"]](data)
+        if (version := whole("version", data["version"], 1)) <= VERSION:
+            results = _READERS[data["format"]](data)
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise ValueError(
             f"{path} is damaged, or is not results ({type(error).__name__}: {error}). "
             "Use what a nimmt command printed with --json."
         ) from error
-    raise ValueError(f"{path} has the later format version {data['version']}. Upgrade nimmt-env.")
+    require_version(path, version, VERSION)
+    return results
 
 
-def _numbers(data: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
-    for name in names:
-        if type(data[name]) not in (int, float) or not math.isfinite(data[name]):
-            raise TypeError(f"{name} must be a number, but is {data[name]!r}")
-    return {name: data[name] for name in names}
+def _build(kind: Any, data: dict[str, Any], **parts: Any) -> Any:
+    """The dataclass `kind`, of `parts` and of what `data` has for its other fields."""
+    from pydantic import ValidationError
+
+    given = {each.name: data[each.name] for each in fields(kind) if each.name in data}
+    given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+    given |= {name: _PARTS[name](**given[name]) for name in given.keys() & _PARTS}
+    given |= {name: whole(name, given[name], 0) for name in given.keys() & _COUNTS}
+    try:
+        _validator(kind).validate_python((built := kind(**given | parts),))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise TypeError(fault["msg"].replace("Input should", f"{fault['loc'][-1]} must")) from None
+    return built
 
 
-def _counts(data: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: whole(name, data[name], 0) for name in names}
+@cache
+def _validator(kind: Any) -> Any:
+    """Of a tuple of one, since pydantic takes no config for a bare dataclass."""
+    from pydantic import ConfigDict, TypeAdapter
+
+    config = ConfigDict(strict=True, allow_inf_nan=False, revalidate_instances="always")
+    return TypeAdapter(tuple[kind], config=config)
 
 
-def _measured(data: dict[str, Any]) -> dict[str, Any]:
-    return _numbers(data, FIGURES) | _counts(data, "deals", "seed")
-
-
-def _distinct(data: dict[str, Any]) -> dict[str, Any]:
-    return _counts(data, "distinct_games") if "distinct_games" in data else {}
-
-
-def _result(data: dict[str, Any]) -> Result:
-    about = _measured(data) | _distinct(data)
-    if "conditions" in data:
-        about |= _counts(data, "faults", "opponent_faults")
-        about |= {"retired": tuple(data["retired"]), "conditions": Conditions(**data["conditions"])}
-    return Result(data["agent"], tuple(data["opponents"]), rules=Rules(**data["rules"]), **about)
+def _results(data: dict[str, Any], key: str) -> tuple[Result, ...]:
+    """What they share is written once, beside them."""
+    return tuple(_build(Result, data | each) for each in data[key])
 
 
 def _tournament(data: dict[str, Any]) -> Tournament:
-    ranking, cells = ([_result(data | each) for each in data[k]] for k in ("ranking", "matchups"))
-    size = len(ranking)
-    if len(cells) != size**2:
+    ranking, cells = _results(data, "ranking"), _results(data, "matchups")
+    if len(cells) != (size := len(ranking)) ** 2:
         raise ValueError(f"{size} agents have {size**2} matchups, not {len(cells)}")
-    return Tournament(tuple(ranking), tuple(zip(*[iter(cells)] * size, strict=True)))
+    return Tournament(ranking, tuple(zip(*[iter(cells)] * size, strict=True)))
 
 
 def _scorecard(data: dict[str, Any]) -> Scorecard:
+    def result(agent: str, figures: dict[str, Any]) -> Result:
+        line = Line(*(figures[key] for key in Line._fields))
+        return _build(Result, figures, agent=agent, opponents=line.opponents, rules=line.rules)
+
     def results(agent: str, card: dict[str, Any]) -> tuple[Result, ...]:
-        return tuple(
-            Line(*(line[key] for key in Line._fields)).result(agent, **_measured(line))
-            for line in card["lines"]
-        )
+        return tuple(result(agent, figures) for figures in card["lines"])
 
     shipped = {name: results(name, card) for name, card in data["shipped"].items()}
     return Scorecard(data["agent"], data["suite"], results(data["agent"], data), shipped)
 
 
 def _comparison(data: dict[str, Any]) -> Comparison:
-    a, b = (tuple(_result(data | each) for each in data[side]) for side in "ab")
-    return Comparison(a, b, **_numbers(data, ("difference", "difference_ci", "p_value")))
-
-
-def _standing(line: dict[str, Any]) -> Standing:
-    """A null is no figure at all or, beside a rating, an infinite interval."""
-    figures = "rating", "rating_ci", "bullheads", "margin", "win_share"
-    _numbers(line, [name for name in figures if line[name] is not None])
-    if line["rating"] is not None and line["rating_ci"] is None:
-        line["rating_ci"] = math.inf
-    return Standing(**line | _counts(line, "games", "faults"))
+    return _build(Comparison, data, a=_results(data, "a"), b=_results(data, "b"))
 
 
 def _ladder(data: dict[str, Any]) -> Ladder:
-    standings = tuple(map(_standing, data["standings"]))
-    rules, conditions = Rules(**data["rules"]), Conditions(**data["conditions"])
-    about = _counts(data, "deals", "seed") | _distinct(data)
-    return Ladder(standings, rules=rules, conditions=conditions, **about)
+    """A null is no figure at all or, beside a rating, an infinite interval."""
+    standings = [_build(Standing, line) for line in data["standings"]]
+    for place, line in enumerate(standings):
+        if line.rating is not None and line.rating_ci is None:
+            standings[place] = replace(line, rating_ci=math.inf)
+    return replace(_build(Ladder, data, standings=()), standings=tuple(standings))
 
 
 _READERS: dict[str, Any] = {
-    "nimmt-result": _result,
+    "nimmt-result": partial(_build, Result),
     "nimmt-tournament": _tournament,
     "nimmt-scorecard": _scorecard,
     "nimmt-comparison": _comparison,
     "nimmt-ladder": _ladder,
-    "nimmt-partial": lambda data: tuple(map(_result, data["results"])),
+    "nimmt-partial": partial(_results, key="results"),
 }
