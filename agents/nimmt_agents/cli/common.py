@@ -1,6 +1,7 @@
 """What the commands share: the options that set the rules, and errors without tracebacks."""
 
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable
@@ -119,12 +120,27 @@ def _say(kind: str, message: object) -> None:
 
 
 def run(app: Callable[[], object]) -> None:
-    """Run a command. Bad input gives one message and status 1; NIMMT_TRACEBACK=1 shows more."""
+    """Run a command. Bad input gives one message and status 1; NIMMT_TRACEBACK=1 shows more.
+
+    SIGTERM raises KeyboardInterrupt, as Ctrl-C does, but with the signal's number.
+    """
+    terminated = False
+
+    def terminate(number: int, _: object) -> None:
+        nonlocal terminated
+        terminated = True
+        raise KeyboardInterrupt(number)
+
+    signal.signal(signal.SIGTERM, terminate)
     sys.path.append(str(Path.cwd()))  # so that module:attribute finds a module in this folder
     print_anything()
     warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
     try:
         app()
+    except SystemExit as ending:  # Typer gives every interrupt the status of Ctrl-C
+        if ending.code == 128 + signal.SIGINT and terminated:
+            sys.exit(128 + signal.SIGTERM)
+        raise
     except (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError) as error:
         if os.environ.get("NIMMT_TRACEBACK"):
             raise

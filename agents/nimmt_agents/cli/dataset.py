@@ -1,6 +1,5 @@
 """`nimmt dataset`."""
 
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +8,6 @@ import typer
 
 import nimmt_agents
 from nimmt_agents.cli import common
-from nimmt_agents.cli.output import Terminated, terminate
 from nimmt_agents.datasets.episodes import minari_path
 from nimmt_env.plumbing import plural, printable
 
@@ -52,7 +50,6 @@ def dataset(
     if minari is not None:
         minari_path(minari)
     fields |= {"observation": observation, "actions": actions, "reward": reward, "progress": True}
-    signal.signal(signal.SIGTERM, terminate)
     try:
         if any(files):
             made = nimmt_agents.records_to_dataset(out, sources, skip_bad=skip_bad, **fields)
@@ -65,6 +62,6 @@ def dataset(
         if minari is not None:
             place = nimmt_agents.export_minari(made.folder, minari, progress=True)
             print(f"Minari has it as {minari}, in {printable(place)}.")
-    except KeyboardInterrupt as error:
+    except KeyboardInterrupt:
         print("Interrupted. Repeat the command to go on from the whole shards.", file=sys.stderr)
-        raise typer.Exit(143 if isinstance(error, Terminated) else 130) from None
+        raise

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -12,17 +11,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TextIO
 
-import typer
-
 from nimmt_agents import Comparison, Ladder, Result, Tournament
 from nimmt_agents.cli import common
 from nimmt_agents.evaluation import report, spreadsheets
 from nimmt_agents.evaluation.results import stamp
 from nimmt_env.plumbing import atomic, check_writable
-
-
-class Terminated(KeyboardInterrupt):
-    """SIGTERM, which is handled as Ctrl-C is."""
 
 
 @dataclass
@@ -42,7 +35,6 @@ class Output:
         self.csv = None if self._csv_only else self.csv and check_writable(self.csv)
 
     def show(self, measure: Callable[[], Any]) -> None:
-        signal.signal(signal.SIGTERM, terminate)
         with reserved_stdout() as out:
             try:
                 outcome = measure()
@@ -51,7 +43,7 @@ class Output:
                     self._print(known, out, interrupted=True)
                 when = ": these figures are of the games so far" if known else " before any result"
                 print(f"Interrupted{when}.", file=sys.stderr)
-                raise typer.Exit(143 if isinstance(error, Terminated) else 130) from None
+                raise
             self._print(outcome, out, interrupted=False)
         if self.csv:
             with atomic(self.csv) as file:
@@ -86,10 +78,6 @@ def with_csv_target(words: Sequence[str]) -> list[str]:
         else word
         for word, after in zip(words, [*words[1:], ""], strict=False)
     ]
-
-
-def terminate(*_: object) -> None:
-    raise Terminated
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """`nimmt web`: the table in a browser."""
 
-import signal
 import sys
 import threading
 import webbrowser
@@ -9,7 +8,6 @@ from typing import Annotated
 import typer
 
 from nimmt_agents.cli.common import console
-from nimmt_agents.cli.output import terminate
 from nimmt_env.plumbing import require_extra, seconds
 
 _AGENTS = "Your own agents, to offer beside the shipped ones: runs/1/agent.npz, bot.py:play, ..."
@@ -32,7 +30,6 @@ def web(
 
     if not host.strip():  # which to a socket means every address
         raise ValueError("--host is empty. Give an address, or leave it out.")
-    signal.signal(signal.SIGTERM, terminate)
     with server.opened(agents or [], seconds("--move-seconds", move_seconds), seed, host) as app:
         url, serve = server.listen(app, host, port)
         console().print(f"The table is at {url} - press Ctrl-C to close it.", soft_wrap=True)
