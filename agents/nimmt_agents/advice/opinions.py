@@ -41,7 +41,7 @@ def advise(adviser: Adviser, views: Sequence[View], seconds: float) -> Opinion:
     """On the last of `views`. An adviser with a memory is first taken through the others."""
     rng = np.random.default_rng(SEED)
     for view in _decisions(adviser, [] if adviser.stateless else views[:-1], seconds):
-        _act(adviser, view, rng)
+        adviser.act(view[:], rng)
     return _opinion(adviser, views[-1], rng)
 
 
@@ -66,14 +66,7 @@ def _opinion(adviser: Adviser, view: View, rng: np.random.Generator) -> Opinion:
     if margins is not None and not np.isfinite(margins[view.legal[0]]).all():
         fault = "must return a finite margin for each legal action from values(view)."
         raise AgentError.at(adviser.name, fault, view)
-    choice = _act(adviser, view, rng)
+    choice = int(adviser.act(view[:], rng)[0])
     if probs is not None and probs[choice] < probs.max():
         choice = int(probs.argmax())
     return Opinion(choice, probs, margins)
-
-
-def _act(adviser: Adviser, view: View, rng: np.random.Generator) -> int:
-    actions, fault = adviser.attempt(view[:], rng)
-    if fault:
-        raise fault
-    return int(actions[0])

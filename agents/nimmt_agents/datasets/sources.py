@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
-from typing import Any
 
 import numpy as np
 
-from nimmt_agents.evaluation.entries import Entry
+from nimmt_agents.evaluation.entries import Entry, relayed
 from nimmt_agents.evaluation.uncopyable import Seats, note_deals
-from nimmt_agents.external.isolated import Hosts
+from nimmt_agents.external.isolated import Hosts, Isolated
 from nimmt_env import AgentError, Driver, Entrant, Record, Rules, Tables, View
 from nimmt_env.plumbing import Array, seed_key
 
@@ -48,14 +48,25 @@ def played(entries: Sequence[Entry], rules: Rules, seed: int, numbers: range) ->
     earlier = np.tril(seated[:, :, None] == seated[:, None], -1).sum(axis=2)  # seats of its own
     earlier *= np.array([not entry.stateless for entry in entries])[places]
     instances, by_seat = np.unique(seated * rules.players + earlier, return_inverse=True)
+
+    def act(player: Entrant | Isolated, view: View, rng: np.random.Generator) -> Array:
+        where = view.table - numbers.start, view.seat.copy()
+        if player.offers("policy"):  # first, since `act` moves a memory on
+            probs[where] = player.ask("policy", view[:])
+        slots[where] = actions = player.act(view, rng)
+        if (never := probs[(*where, actions)] == 0).any():
+            fault = "made a move to which its policy(view) gives no chance."
+            raise AgentError.at(player.name, fault, view[:], int(never.argmax()))
+        return actions
+
     note_deals(uncopyable_seats(entries, rules, seed, numbers))
     with ExitStack() as stack:
 
-        def start(instance: int) -> _Watched:
+        def start(instance: int) -> Entrant:
             entry = next(each for each in entries if each.number == instance // rules.players)
             key = seed_key(seed, f"data set's agent {numbers.start} {instance}")
-            entrant: Any = entry.make(rules, stack, Hosts(), None, key)
-            return _Watched(entrant, numbers.start, slots, probs)
+            player = entry.make(rules, stack, Hosts(), None, key)
+            return relayed(player, partial(act, player))
 
         agents = [*map(start, instances.tolist())]
         driver = Driver(tables, agents, rng, by_seat.reshape(places.shape))
@@ -77,26 +88,6 @@ def _deals(seed: int) -> int:
 
 def _places(entries: Sequence[Entry], rules: Rules, numbers: range) -> Array:
     return (np.arange(rules.players) + np.array(numbers)[:, None]) % len(entries)
-
-
-class _Watched:
-    """An agent whose moves and probabilities are written down."""
-
-    def __init__(self, entrant: Entrant, first: int, slots: Array, probs: Array) -> None:
-        self._entrant, self._first, self._slots, self._probs = entrant, first, slots, probs
-
-    def act(self, view: View, rng: np.random.Generator) -> Array:
-        where = view.table - self._first, view.seat.copy()
-        if self._entrant.offers("policy"):  # first, since `act` moves a memory on
-            self._probs[where] = self._entrant.ask("policy", view[:])
-        self._slots[where] = slots = self._entrant.act(view, rng)
-        if (never := self._probs[(*where, slots)] == 0).any():
-            fault = "made a move to which its policy(view) gives no chance."
-            raise AgentError.at(self._entrant.name, fault, view[:], int(never.argmax()))
-        return slots
-
-    def observe(self, view: View) -> None:
-        self._entrant.ask("observe", view)
 
 
 def replayed(records: Sequence[Record], numbers: range) -> Games:

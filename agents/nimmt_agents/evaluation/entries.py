@@ -9,6 +9,7 @@ from functools import cache, partial
 from importlib.metadata import entry_points
 from inspect import isfunction
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from nimmt_agents.evaluation.conditions import Conditions
@@ -16,7 +17,7 @@ from nimmt_agents.evaluation.uncopyable import Uncopyable, code_of, uncopyable_p
 from nimmt_agents.external.isolated import Hosts, Isolated
 from nimmt_agents.external.program import Program
 from nimmt_env import Agent, Entrant, Lineup, Rules, Seat, load_agent
-from nimmt_env.plumbing import OpenedFiles, Snapshot, digests, watch_files
+from nimmt_env.plumbing import Array, OpenedFiles, Snapshot, digests, watch_files
 
 Spec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
 ReuseKey = tuple[int, int] | None  # a match, and a place in it
@@ -165,6 +166,11 @@ class Entry:
             f"The files of agent {self.name!r} have changed since the run began, or a worker "
             "cannot see them. Leave them alone during a run, and put them on every Ray node."
         )
+
+
+def relayed(player: Entrant | Isolated, act: Callable[..., Array]) -> Entrant:
+    """`player` for a Driver, with `act` in place of its own, as to write down its moves."""
+    return Entrant(player.name, SimpleNamespace(act=act, observe=partial(player.ask, "observe")))
 
 
 def is_shipped(spec: str) -> bool:

@@ -96,6 +96,12 @@ class Isolated:
     def stateless(self) -> bool:
         return bool(self._traits["stateless"])
 
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        actions, fault = self.attempt(view, rng)
+        if fault:
+            raise fault
+        return actions
+
     def attempt(self, view: View, rng: np.random.Generator) -> tuple[Array, AgentError | None]:
         """The agent draws from a generator of its own, so `rng` is not used."""
         told: list[int] = []

@@ -6,9 +6,9 @@ from os.path import commonprefix
 
 import numpy as np
 
-from nimmt_agents.evaluation.entries import Entry
-from nimmt_agents.external.isolated import Hosts, Isolated
-from nimmt_env import Driver, Entrant, Rules, Tables, View
+from nimmt_agents.evaluation.entries import Entry, relayed
+from nimmt_agents.external.isolated import Hosts
+from nimmt_env import Driver, Rules, Tables, View
 from nimmt_env.plumbing import Array, seed_key
 
 Probe = list[list[str]]  # two trials; for each game, a character for each move
@@ -43,33 +43,24 @@ def differ(old: Probe, new: Probe) -> bool:
 def _trial(entry: Entry, rules: Rules, hosts: Hosts, games: int | None) -> list[str]:
     """A fault ends the trial. The run itself will report it, at one of its own positions."""
     moves: dict[int, str] = {}
+
+    def act(view: View, rng: np.random.Generator) -> Array:
+        actions = player.act(view[:], rng)
+        for table, action in zip(view.table.tolist(), actions.tolist(), strict=True):
+            moves[table] += chr(ord("a") + action)
+        return actions
+
     with suppress(ValueError, TypeError), ExitStack() as stack:
-        player = _Recorded(entry.make(rules, stack, hosts, None, _SEED), moves)
+        player = entry.make(rules, stack, hosts, None, _SEED)
         own, others = np.random.default_rng(_SEED).spawn(2)
         for number, batch in enumerate(_BATCHES):
             began = time.monotonic()
             moves |= dict.fromkeys(batch, "")
             tables = Tables.deal(len(batch), _SEED, first=batch.start, rules=rules, backend="numpy")
-            driver = Driver(tables, [player, *[None] * (rules.players - 1)], own)
+            driver = Driver(tables, [relayed(player, act), *[None] * (rules.players - 1)], own)
             for _ in range(_STEPS):
                 if not (done := tables.done).all():
                     driver.step(tables.random_actions(others), idle=done)
             if len(moves) >= games if games else number and time.monotonic() > began + _SECONDS:
                 break
     return [*moves.values(), *[""] * ((games or 1) - len(moves))]
-
-
-class _Recorded:
-    def __init__(self, player: Entrant | Isolated, moves: dict[int, str]) -> None:
-        self._player, self._moves = player, moves
-
-    def act(self, view: View, rng: np.random.Generator) -> Array:
-        actions, fault = self._player.attempt(view[:], rng)
-        if fault:
-            raise fault
-        for table, action in zip(view.table.tolist(), actions.tolist(), strict=True):
-            self._moves[table] += chr(ord("a") + action)
-        return actions
-
-    def observe(self, view: View) -> None:
-        self._player.ask("observe", view)
