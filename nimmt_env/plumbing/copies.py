@@ -44,21 +44,13 @@ def pack(
 
 def unpack(packed: bytes, parts: Sequence[object] = ()) -> Any:
     """A copy that shares none of the user's classes or module state with any other."""
-    return _Apart(packed, parts).load()
+    return _Unpacker(packed, parts).load()
 
 
-class _Apart(pickle.Unpickler):
-    """cloudpickle gives all copies one class, by a tracking number, which this withholds."""
-
+class _Unpacker(pickle.Unpickler):
     def __init__(self, packed: bytes, parts: Sequence[object]) -> None:
         super().__init__(io.BytesIO(packed))
         self._parts = parts
 
     def persistent_load(self, place: int) -> object:
         return self._parts[place]
-
-    def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name)
-        if module.startswith("cloudpickle") and name == "_make_skeleton_class":
-            return lambda *given: found(*given[:4], None, *given[5:])
-        return found

@@ -3,8 +3,9 @@
 import dis
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import EnumType
 from functools import lru_cache
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, new_class
 from typing import Any, BinaryIO
 
 import cloudpickle
@@ -16,7 +17,7 @@ _IDENTITY = "__name__", "__package__", "__path__", "__file__"
 
 class Packer(cloudpickle.Pickler):
     """Left alone, cloudpickle parts a module's variables from those that its functions see, leaves
-    out what they reach by `globals()` or `eval`, and shares a cached function with every copy.
+    out what they reach by `globals()` or `eval`, and has all copies share a class or a cache.
     """
 
     def __init__(self, file: BinaryIO, place: Place | None) -> None:
@@ -35,12 +36,16 @@ class Packer(cloudpickle.Pickler):
             if part.cache_info().currsize:  # Python gives no way to read it
                 raise ValueError(f"a cache is filled, which {part.__name__}.cache_clear() empties")
             return _cached, (part.__wrapped__, part.cache_parameters()), vars(part)
-        reduced = super().reducer_override(part)
-        if isinstance(part, FunctionType) and reduced is not NotImplemented:
+        if (reduced := super().reducer_override(part)) is NotImplemented:
+            return reduced
+        if isinstance(part, FunctionType):
             make, (code, _, *given), *state = reduced
             whole = not {"globals", "eval", "exec"}.isdisjoint(named(code, "LOAD_GLOBAL"))
             variables = _Reduced((vars, (self._module(part.__globals__, whole),)))
             return make, (code, variables, *given), *state
+        if isinstance(part, type) and not isinstance(part, EnumType) and len(reduced) > 2:
+            _, (metaclass, name, bases, namespace, *_), *state = reduced
+            return _class, (metaclass, name, bases, namespace), *state
         return reduced
 
     def _carries(self, part: Any) -> bool:
@@ -76,6 +81,11 @@ def named(code: CodeType, instruction: str) -> Iterator[str]:
             yield step.argval
         elif isinstance(step.argval, CodeType):
             yield from named(step.argval, instruction)
+
+
+def _class(metaclass: type, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> type:
+    """A new one each time. cloudpickle would look up the one that it made or was given before."""
+    return new_class(name, bases, {"metaclass": metaclass}, lambda empty: empty.update(namespace))
 
 
 def _same(thing: object) -> object:
