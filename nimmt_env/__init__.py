@@ -97,6 +97,10 @@ def env(**options: Any) -> NimmtAECEnv:
 
 raw_env = NimmtAECEnv  # PettingZoo's name for the AEC class. `env` adds no wrapper to it
 
+# A pickle names a class by its module, and the private ones may move.
+for _kind in (BatchStep, History, Move, Outcome, Outlook, Phase, Record, Rules, Transition):
+    _kind.__module__ = __name__
+
 keep_importable(
     __name__,
     {

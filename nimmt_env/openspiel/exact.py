@@ -29,6 +29,7 @@ _MOST_ENDINGS, _MOST_AT_ONCE = 7, 5.5  # powers of ten: of the tree, and of one 
 class Exploitability:
     """What a best response gains at a table of the agent, in bullheads a game."""
 
+    __module__ = "nimmt_env.openspiel"  # for pickles
     agent: str
     rules: Rules
     value: float  # the margin that it wins by, on average over the seats: NashConv / players

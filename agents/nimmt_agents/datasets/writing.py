@@ -48,6 +48,7 @@ _OPTIONS = "rules", "observation", "actions", "reward", "progress"
 class Dataset:
     """What a finished folder holds."""
 
+    __module__ = "nimmt_agents"  # for pickles
     folder: Path
     games: int
     shards: int

@@ -20,6 +20,7 @@ Side = Spec | Sequence[Spec]
 class Comparison:
     """A negative `difference` means that `a` is the better."""
 
+    __module__ = "nimmt_agents"  # for pickles
     a: tuple[Result, ...]
     b: tuple[Result, ...]
     difference: float  # a's mean margin per round, minus b's

@@ -29,11 +29,22 @@ class WithGames:
         vars(self)["_games"] = games.view(np.recarray)
         return self
 
+    def __getstate__(self) -> dict[str, Any]:
+        """With its conditions as a dict, so that a pickle names no private class."""
+        conditions = vars(self).get("conditions")
+        return vars(self) | {"conditions": conditions and asdict(conditions)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(conditions := state.get("conditions"), dict):
+            vars(self)["conditions"] = Conditions(**conditions)
+
 
 @dataclass(frozen=True)
 class Result(WithGames):
     """One agent against one field. Each `_ci` is the half-width of a 95% interval."""
 
+    __module__ = "nimmt_agents"  # for pickles
     agent: str
     opponents: tuple[str, ...]
     bullheads: float  # per round
@@ -66,6 +77,7 @@ class Result(WithGames):
 class Tournament:
     """Every agent against a field of each, itself included, on the same deals."""
 
+    __module__ = "nimmt_agents"  # for pickles
     ranking: tuple[Result, ...]  # each agent's mean over all the fields, best margin first
     matchups: tuple[tuple[Result, ...], ...]  # [agent][field], both in ranking order
 

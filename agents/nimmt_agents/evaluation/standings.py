@@ -33,12 +33,20 @@ class Standing:
 class Ladder(WithGames):
     """Agents rated at mixed tables. Its `games` have a row for each seat, with the `agent`."""
 
+    __module__ = "nimmt_agents"  # for pickles
     standings: tuple[Standing, ...]  # best first, and the unrated last
     deals: int  # one for each game that counts
     seed: int
     rules: Rules
     conditions: Conditions = field(compare=False)
     distinct_games: int | None = None  # as in a Result
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"standings": [*map(asdict, self.standings)]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        lines = (Standing(**one) if isinstance(one, dict) else one for one in state["standings"])
+        super().__setstate__(state | {"standings": tuple(lines)})
 
     @property
     def ranking(self) -> list[str]:

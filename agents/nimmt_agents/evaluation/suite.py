@@ -59,6 +59,7 @@ LINES = tuple(
 class Scorecard:
     """An agent's result on each line of the suite, and the shipped agents' on the same deals."""
 
+    __module__ = "nimmt_agents"  # for pickles
     agent: str
     suite: str
     results: tuple[Result, ...]
