@@ -70,9 +70,9 @@ class Turns:
             for card in [*dealer.view(0).row_ends[0], *dealer.hands.ravel()]:
                 state.apply_action(card - 1)
         assert state.returns() == (-dealer.margins[0] * dealer.done).tolist()
-        seen, mask = board(state.node.still.view(0)), np.zeros_like(dealer.legal)
+        seen, mask = board(state.node.snapshot.view(0)), np.zeros_like(dealer.legal)
         for seat in seats:
-            mask[0, seat, list(state.node.still.legal[seat])] = True
+            mask[0, seat, list(state.node.snapshot.legal[seat])] = True
         paid, self.scores = seen["scores"] - self.scores, seen["scores"]
         return seen | {
             "obs": np.array([[state.observation_tensor(seat) for seat in seats]], np.float32),
