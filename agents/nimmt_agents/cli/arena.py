@@ -34,15 +34,7 @@ def _shared(
     out: common.Out = None,
     workers: common.Workers = 1,
     ray: common.Ray = None,
-    players: common.Players = 4,
-    variant: common.Variant = "classic",
-    rounds: common.Rounds = None,
-    target: common.Target = None,
-    row_choice: common.RowChoice = "agent",
-    cards: common.Cards = 104,
-    rows: common.Rows = 4,
-    row_size: common.RowSize = 5,
-    hand_size: common.HandSize = 10,
+    **fields: Any,
 ) -> None:
     """Only a signature, for `_command`."""
 
@@ -55,7 +47,8 @@ def _command(measure: Callable[..., Any]) -> Callable[..., None]:
 
     *own, _ = inspect.signature(measure).parameters.values()
     command.__name__, command.__doc__ = measure.__name__, measure.__doc__
-    return common.taking([*own, *inspect.signature(_shared).parameters.values()], command)
+    common.taking([*own, *inspect.signature(_shared).parameters.values()], command)
+    return common.with_rules(command, defaults=True)
 
 
 @_command

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, TextIO, get_args
+from typing import Annotated, Any, TextIO
 
 import typer
 from rich.console import Console
@@ -18,26 +18,21 @@ from nimmt_env import AgentError, Rules
 from nimmt_env.plumbing import plural, printable
 
 
-def _rule(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="Rules")
-
-
 def _guard(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Entrants")
 
 
-Players = Annotated[int, _rule("Players at the table.")]
-Variant = Annotated[str, _rule(f"One of: {', '.join(Rules.variants())}.")]
-Rounds = Annotated[int | None, _rule("Rounds in a game.")]
-Target = Annotated[int | None, _rule("The score that ends a game; 66 in the full game.")]
-RowChoice = Annotated[str, _rule("'agent', or 'cheapest' to take that row unasked.")]
-Cards = Annotated[int, _rule("Cards in the deck.")]
-Rows = Annotated[int, _rule("Rows on the table.")]
-RowSize = Annotated[int, _rule("Cards that a row holds.")]
-HandSize = Annotated[int, _rule("Cards in a hand.")]
-_RULES = {"players": Players, "variant": Variant, "rounds": Rounds, "target": Target}
-_RULES |= {"row_choice": RowChoice, "cards": Cards, "rows": Rows, "row_size": RowSize}
-_RULES |= {"hand_size": HandSize}
+_RULES: dict[str, tuple[Any, str]] = {
+    "players": (int, "Players at the table."),
+    "variant": (str, f"One of: {', '.join(Rules.variants())}."),
+    "rounds": (int, "Rounds in a game."),
+    "target": (int, "The score that ends a game; 66 in the full game."),
+    "row_choice": (str, "'agent', or 'cheapest' to take that row unasked."),
+    "cards": (int, "Cards in the deck."),
+    "rows": (int, "Rows on the table."),
+    "row_size": (int, "Cards that a row holds."),
+    "hand_size": (int, "Cards in a hand."),
+}
 
 Isolate = Annotated[bool, _guard("Run each entrant in its own process.", "--isolate")]
 MoveSeconds = Annotated[float | None, _guard("The time for each move. It implies --isolate.")]
@@ -59,24 +54,22 @@ Workers = Annotated[int, typer.Option(help="Local processes that share the deals
 Ray = Annotated[str | None, typer.Option(help="The address of a Ray cluster to share the deals.")]
 
 
-def rules_of(context: typer.Context) -> Rules:
-    """The Rules from those of a command's parameters that are named after its fields."""
-    return Rules(**{key: value for key, value in context.params.items() if key in vars(Rules())})
+def with_rules(command: Callable[..., None], defaults: bool = False) -> Callable[..., None]:
+    """Give a command an option for each field of Rules that it has no parameter for.
 
-
-def with_rules(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command an option for each field of Rules. Its `**fields` get those that are typed."""
+    Its `**fields` get those that are typed, or else the `defaults`, which its help then shows.
+    """
 
     @wraps(command)
     def typed(**given: Any) -> None:
         command(**{key: given[key] for key in given if key not in _RULES or given[key] is not None})
 
-    *parameters, _ = signature(command).parameters.values()
-    for name, (kind, option) in zip(_RULES, map(get_args, _RULES.values()), strict=True):
-        optional: Any = Annotated[kind | None, option]
-        parameters.append(
-            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=optional)
-        )
+    *parameters, _ = (own := signature(command).parameters).values()
+    for name, (kind, text) in _RULES.items():
+        if name not in own:
+            hint: Any = Annotated[kind | None, typer.Option(help=text, rich_help_panel="Rules")]
+            value = getattr(Rules, name) if defaults else None
+            parameters += [Parameter(name, Parameter.KEYWORD_ONLY, default=value, annotation=hint)]
     return taking(parameters, typed)
 
 

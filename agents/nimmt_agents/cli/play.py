@@ -3,8 +3,9 @@
 import secrets
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -21,6 +22,7 @@ _AGAINST = (
 )
 
 
+@partial(common.with_rules, defaults=True)
 def play(
     context: typer.Context,
     against: Annotated[list[str] | None, typer.Option(help=_AGAINST)] = None,
@@ -34,20 +36,13 @@ def play(
         int | None,
         typer.Option(help="Default: 4, or one more than the agents.", rich_help_panel="Rules"),
     ] = None,
-    variant: common.Variant = "classic",
-    rounds: common.Rounds = None,
-    target: common.Target = None,
-    row_choice: common.RowChoice = "agent",
-    cards: common.Cards = Rules.cards,
-    rows: common.Rows = Rules.rows,
-    row_size: common.RowSize = Rules.row_size,
-    hand_size: common.HandSize = Rules.hand_size,
+    **fields: Any,
 ) -> None:
     """Play against agents: to 66, unless --rounds or --target says otherwise."""
     if players is None:
-        context.params["players"] = len(against) + 1 if against and len(against) > 1 else 4
-    rules = common.rules_of(context)
-    if rounds is None and target is None:
+        players = len(against) + 1 if against and len(against) > 1 else 4
+    rules = Rules(players=players, **fields)
+    if not fields.keys() & {"rounds", "target"}:
         rules = full_game(rules)
     seed = secrets.randbelow(1_000_000) if seed is None else seed
     tables, out = Tables.deal(1, seed, rules=rules, backend="numpy"), common.console()
