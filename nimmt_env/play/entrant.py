@@ -108,7 +108,7 @@ class Entrant:
         if answer.shape != legal.shape or answer.dtype.kind not in "iuf":
             wanted = f"numbers of shape {legal.shape}"
         elif method == "policy" and not _is_distribution(answer, legal):
-            wanted = "probabilities that add up to 1 over the legal actions, and are 0 elsewhere,"
+            wanted = "probabilities that add up to 1 over the legal actions, and 0 for the others,"
         elif np.isnan(answer[legal]).any():
             wanted = "no NaN for a legal action"
         else:
