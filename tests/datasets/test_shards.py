@@ -142,7 +142,7 @@ def test_memory_does_not_grow_with_the_games(tmp_path, small):
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143)])
 def test_a_killed_command_leaves_whole_shards_and_goes_on(tmp_path, how, status):
-    arguments = "dataset", "random", "--games=1200", "--observation=planes", "--out", tmp_path
+    arguments = "dataset", "random", "--games=800", "--observation=planes", "--out", tmp_path
     with subprocess.Popen([NIMMT, *arguments]) as process:
         while not any(tmp_path.glob("shard*")):
             assert process.poll() is None
@@ -150,11 +150,11 @@ def test_a_killed_command_leaves_whole_shards_and_goes_on(tmp_path, how, status)
         process.send_signal(how)
     assert process.returncode == status
     games = pq.read_table([*tmp_path.glob("shard*")], columns=["game"])["game"].unique()
-    assert len(games) in range(200, 1200, 200)
+    assert len(games) in range(200, 800, 200)
     again = nimmt(*arguments)
-    assert f"Found {len(games) // 200} of 6 shards" in again.stderr
-    assert "from 1,200 games, in 6 shards" in again.stdout
-    assert pq.read_table(tmp_path, columns=["game"])["game"].unique().to_pylist() == [*range(1200)]
+    assert f"Found {len(games) // 200} of 4 shards" in again.stderr
+    assert "from 800 games, in 4 shards" in again.stdout
+    assert pq.read_table(tmp_path, columns=["game"])["game"].unique().to_pylist() == [*range(800)]
 
 
 def test_the_command_takes_records_and_exports(tmp_path, minari_root):

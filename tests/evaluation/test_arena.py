@@ -121,26 +121,30 @@ def test_the_commands_explain_bad_input(tmp_path, arguments, message):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("name", ["greedy", "champion"])
-def test_the_stored_scorecards_are_what_the_suite_gives(name):
-    card = benchmark(name, quick=True)
+def check_against_the_stored_scorecard(card, name):
     assert list(card.shipped) == ["master", "champion", "search", "heuristic", "greedy", "random"]
     assert len(card.results) == len(suite.LINES) == 28
     for line, played, stored in zip(suite.LINES, card.results, card.shipped[name], strict=True):
         # A network's near-ties can fall the other way on another processor.
         rounding = 0.15 if "selfplay" in line or name != "greedy" else 1e-5
         assert played.margin == pytest.approx(stored.margin, abs=rounding)
-    assert card.plot().axes[0].get_title().startswith(name)
 
 
-def test_the_benchmark_prints_markdown_with_names_as_text(tmp_path):
+def test_the_stored_scorecards_are_what_the_suite_gives():
+    check_against_the_stored_scorecard(card := benchmark("champion", quick=True), "champion")
+    assert card.plot().axes[0].get_title().startswith("champion")
+
+
+def test_the_benchmark_prints_markdown_with_names_as_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "a|*b.py").write_text("from nimmt_agents.bots.baselines import Greedy\n")
-    text = nimmt("benchmark", "a|*b.py:Greedy", "--quick", "--markdown", cwd=tmp_path).stdout
+    text = nimmt("benchmark", "a|*b.py:Greedy", "--quick", "--markdown", "--out=run").stdout
     assert text.startswith(r"### a\|\*b.py\:Greedy on nimmt-v1-quick")
     header, *_, overall = (
         line.strip("| ").split(" | ") for line in text.split("\n\n")[3].splitlines()
     )
     assert overall[header.index("yours")] == overall[header.index("greedy")]
+    check_against_the_stored_scorecard(benchmark("a|*b.py:Greedy", quick=True, out="run"), "greedy")
 
 
 def test_version_1_results_open_whole():

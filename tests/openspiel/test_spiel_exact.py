@@ -1,6 +1,7 @@
 """Exact exploitability, against OpenSpiel's figure for the whole game and a count on Tables."""
 
 import json
+import pickle
 import random
 from collections import defaultdict
 from itertools import permutations
@@ -99,6 +100,12 @@ def test_the_named_boards_are_within_the_limit():
     for name in boards():
         with pytest.raises(ValueError, match="Unknown agent"):
             exploitability("no such agent", name)
+
+
+def test_a_result_is_pickled_by_public_names():
+    pickled = pickle.dumps(found := exploitability("lowest", cards=6))
+    assert pickle.loads(pickled) == found
+    assert b"openspiel.exact" not in pickled and b"engine" not in pickled
 
 
 def test_the_command(tmp_path):

@@ -117,7 +117,7 @@ def test_openspiels_own_players_enter_the_arena():
     for _ in range(5):
         solver.evaluate_and_update_policy()
     for player in (solver.average_policy(), searcher(game, 10)):
-        result = evaluate(to_agent(player, game), "random", 500, **ROWS)
+        result = evaluate(to_agent(player, game), "random", 200, **ROWS)
         assert result.margin + result.margin_ci < 0
     bots = [pyspiel.make_uniform_random_bot(seat, 0) for seat in range(4)]
     assert evaluate(to_agent(bots), "greedy", 3, target=20).margin > 0

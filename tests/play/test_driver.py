@@ -125,6 +125,7 @@ def test_the_arena_closes_an_agent_once_at_the_end(job):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.usefixtures("made")  # or each copy would carry all earlier spies, with their notes
 def test_it_closes_each_copy_too(tmp_path, workers):
     evaluate(Spy(tmp_path / "log"), "random", 600, workers=workers, hand_size=2)
     rounds = sorted(map(int, (tmp_path / "log").read_text().split()))
