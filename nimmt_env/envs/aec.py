@@ -7,14 +7,14 @@ from typing import Any
 from gymnasium.spaces import Discrete, Space
 from pettingzoo import AECEnv
 
-from nimmt_env.envs.core import Seeded
+from nimmt_env.envs.core import EnvMixin
 from nimmt_env.envs.parallel import ByAgent, NimmtParallelEnv
 from nimmt_env.play.moves import Move
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
 
 
-class NimmtAECEnv(Seeded, AECEnv):
+class NimmtAECEnv(EnvMixin, AECEnv):
     """Refuses a bad action at the turn of the agent that sends it, so that it can try again.
 
     It is no `parallel_to_aec`, since wrappers end a game by writing into the dicts of `unwrapped`.
@@ -82,9 +82,6 @@ class NimmtAECEnv(Seeded, AECEnv):
     def view(self, agent: str) -> View:
         return self.env.view(agent)
 
-    def decode_observation(self, observation: Any) -> dict[str, Array]:
-        return self.env.decode_observation(observation)
-
     def decode_action(self, action: int, agent: str) -> Move:
         return self.env.decode_action(action, agent)
 
@@ -93,6 +90,3 @@ class NimmtAECEnv(Seeded, AECEnv):
 
     def close(self) -> None:
         self.env.close()
-
-    def _repr_png_(self) -> bytes | None:
-        return self.env._repr_png_()

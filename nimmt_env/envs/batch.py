@@ -10,7 +10,7 @@ from gymnasium.spaces import Discrete
 from nimmt_env.encodings.pieces import Encoder
 from nimmt_env.encodings.rewards import penalty
 from nimmt_env.engine.state import Phase
-from nimmt_env.envs.core import EnvCore, Seeded
+from nimmt_env.envs.core import EnvCore, EnvMixin
 from nimmt_env.envs.seeding import Seed
 from nimmt_env.play.moves import Move, action_array, table_mask
 from nimmt_env.play.tables import View
@@ -29,7 +29,7 @@ class BatchStep:
     final_scores: Array  # tables, seats: the ended game's scores, and 0 where not done
 
 
-class BatchEnv(Seeded):
+class BatchEnv(EnvMixin):
     """Many tables, each in its own phase. Takes `rules=` or its fields, and the env options."""
 
     def __init__(
@@ -100,16 +100,9 @@ class BatchEnv(Seeded):
         """A uniformly random legal action for every seat."""
         return self._core.random_actions(rng)
 
-    def decode_observation(self, observation: Array) -> dict[str, Array]:
-        """The named pieces of any array of observations, in cards and counts."""
-        return self._core.decode_observation(observation)
-
     def decode_action(self, action: int, seat: int, table: int = 0) -> Move:
         """What `action` would mean now."""
         return self._core.decode_action(action, seat, table)
 
     def render(self, table: int = 0) -> Any:
         return self._core.render(table=table)
-
-    def _repr_png_(self) -> bytes | None:
-        return self._core.png()

@@ -114,13 +114,6 @@ class EnvCore:
         self.dealer.require_reset()
         return self.tables.view(seat)
 
-    def decode_observation(self, observation: Any) -> dict[str, Array]:
-        if not isinstance(encoder := self.observations.encoder, PieceEncoder):
-            raise TypeError("Only a named observation, or a PieceEncoder's, can be decoded.")
-        if isinstance(observation, Mapping):
-            observation = observation["observation"]
-        return encoder.decode(observation, self.rules)
-
     def decode_action(self, action: int, seat: int, table: int) -> Move:
         self.dealer.require_reset()
         seat = whole("seat", seat, 0, self.rules.players - 1)
@@ -156,8 +149,8 @@ def _bytes_shown(rules: Rules, shown: str | Encoder, actions: str, copies: float
     return int(observed * (rules.players if copies is None else copies)) + masks + views
 
 
-class Seeded:
-    """An env's `np_random` and `np_random_seed`, as Gymnasium and PettingZoo have them."""
+class EnvMixin:
+    """What every form of env offers. `np_random` is as Gymnasium and PettingZoo have it."""
 
     _core: EnvCore
 
@@ -174,3 +167,14 @@ class Seeded:
     def np_random_seed(self) -> Any:
         """The seed with which `reset` replays the games, or -1 if there is none."""
         return self._core.dealer.seeding.seed
+
+    def decode_observation(self, observation: Any) -> dict[str, Array]:
+        """The named pieces of an observation, or of any array of them, in cards and counts."""
+        if not isinstance(encoder := self._core.observations.encoder, PieceEncoder):
+            raise TypeError("Only a named observation, or a PieceEncoder's, can be decoded.")
+        if isinstance(observation, Mapping):
+            observation = observation["observation"]
+        return encoder.decode(observation, self._core.rules)
+
+    def _repr_png_(self) -> bytes | None:
+        return self._core.png()

@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, Dict, Discrete, Space
 from pettingzoo import ParallelEnv
 
 from nimmt_env.encodings.rewards import penalty
-from nimmt_env.envs.core import RENDER_MODES, EnvCore, Seeded
+from nimmt_env.envs.core import RENDER_MODES, EnvCore, EnvMixin
 from nimmt_env.play.moves import Move, action_number
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array, one_of, unknown
@@ -17,7 +17,7 @@ from nimmt_env.plumbing import Array, one_of, unknown
 ByAgent = dict[str, Any]
 
 
-class NimmtParallelEnv(Seeded, ParallelEnv):
+class NimmtParallelEnv(EnvMixin, ParallelEnv):
     """A row choice is an extra step, in which the other players' one legal action is wait."""
 
     metadata = {  # noqa: RUF012
@@ -131,16 +131,9 @@ class NimmtParallelEnv(Seeded, ParallelEnv):
         """All that `agent` may know, with a batch axis of one."""
         return self._core.view(self._seat(agent))
 
-    def decode_observation(self, observation: Any) -> dict[str, Array]:
-        """The named pieces of an observation, in cards and counts."""
-        return self._core.decode_observation(observation)
-
     def decode_action(self, action: int, agent: str) -> Move:
         """What `action` would mean for `agent` now."""
         return self._core.decode_action(action, self._seat(agent), 0)
 
     def render(self) -> Any:
         return self._core.render()
-
-    def _repr_png_(self) -> bytes | None:
-        return self._core.png()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from nimmt_env.envs.core import RENDER_MODES, EnvCore, Seeded
+from nimmt_env.envs.core import RENDER_MODES, EnvCore, EnvMixin
 from nimmt_env.envs.opposition import Opponents, Opposition
 from nimmt_env.envs.seeding import Seed
 from nimmt_env.play.moves import Move, action_array, table_mask
@@ -14,7 +14,7 @@ from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
 
 
-class SeatZero(Seeded):
+class SeatZero(EnvMixin):
     """What every single-agent form tells of the learner's seat."""
 
     _opposition: Opposition
@@ -31,10 +31,6 @@ class SeatZero(Seeded):
     def view(self) -> View:
         """All that the learner may know at every table."""
         return self._core.view(0)
-
-    def decode_observation(self, observation: Array) -> dict[str, Array]:
-        """The named pieces of any array of observations, in cards and counts."""
-        return self._core.decode_observation(observation)
 
     def decode_action(self, action: int, table: int = 0) -> Move:
         """What `action` would mean now."""

@@ -1,5 +1,6 @@
 """What knows nothing of the game. The project's three packages share it; it is not public."""
 
+# ruff: noqa: F401  # all of these are for the other packages to import
 from typing import Any
 
 from numpy.typing import NDArray
@@ -35,39 +36,3 @@ from nimmt_env.plumbing.sums import float_sum
 from nimmt_env.plumbing.words import plural, printable
 
 Array = NDArray[Any]
-
-__all__ = [
-    "Array",
-    "ImportIsolation",
-    "OpenedFiles",
-    "Snapshot",
-    "append_lines",
-    "atomic",
-    "check_writable",
-    "claimed",
-    "contents",
-    "digests",
-    "exclusive",
-    "flag",
-    "float_sum",
-    "keep_importable",
-    "listed",
-    "locked",
-    "once_each",
-    "one_of",
-    "open_text",
-    "pack",
-    "plural",
-    "printable",
-    "remove_temp_files",
-    "require_extra",
-    "require_version",
-    "revised",
-    "seconds",
-    "seed_key",
-    "unknown",
-    "unpack",
-    "watch_files",
-    "whole",
-    "writing",
-]
