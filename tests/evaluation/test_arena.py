@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -207,3 +208,9 @@ def test_a_run_folder_as_an_agent_points_to_its_model(tmp_path):
 def test_the_title_of_a_buffalo_plot():
     figure = evaluate("greedy", deals=2, variant="buffalo", players=1, rounds=1).plot()
     assert figure.get_suptitle().startswith("With nobody: buffalo, 1 player, 1 round;")
+
+
+def test_ray_names_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(ModuleNotFoundError, match="`ray` extra: pip install"):
+        evaluate("greedy", deals=2, ray="local")
