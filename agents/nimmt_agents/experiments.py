@@ -12,7 +12,6 @@ from nimmt_agents.evaluation.results import FIGURES
 from nimmt_agents.evaluation.runner import Runner
 from nimmt_agents.evaluation.wording import describe
 from nimmt_agents.evaluation.workers import local_pool
-from nimmt_agents.extras import require
 from nimmt_agents.resuming.folder import ResumableFolder
 from nimmt_env import Rules
 
@@ -26,7 +25,6 @@ __all__ = [
     "local_pool",
     "plot_curve",
     "ratio",
-    "require",
     "require_same_agents",
     "run",
     "sheets",

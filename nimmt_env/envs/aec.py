@@ -7,14 +7,14 @@ from typing import Any
 from gymnasium.spaces import Discrete, Space
 from pettingzoo import AECEnv
 
-from nimmt_env.envs.host import Seeded
+from nimmt_env.envs.core import EnvMixin
 from nimmt_env.envs.parallel import ByAgent, NimmtParallelEnv
 from nimmt_env.play.moves import Move
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
 
 
-class NimmtAECEnv(Seeded, AECEnv):
+class NimmtAECEnv(EnvMixin, AECEnv):
     """Refuses a bad action at the turn of the agent that sends it, so that it can try again.
 
     It is no `parallel_to_aec`, since wrappers end a game by writing into the dicts of `unwrapped`.
@@ -24,7 +24,7 @@ class NimmtAECEnv(Seeded, AECEnv):
 
     def __init__(self, **options: Any) -> None:
         self.env = env = NimmtParallelEnv(**options)
-        self._host, self.rules, self.render_mode = env._host, env.rules, env.render_mode
+        self._core, self.rules, self.render_mode = env._core, env.rules, env.render_mode
         self.metadata, self.possible_agents = dict(self.metadata), env.possible_agents
         self.observation_spaces, self.action_spaces = env.observation_spaces, env.action_spaces
         self.state_space = env.state_space
@@ -65,15 +65,15 @@ class NimmtAECEnv(Seeded, AECEnv):
         self.agent_selection = self.agents[following]
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
-        self._host.dealer.require_reset()
+        self._core.dealer.require_reset()
         return super().agent_iter(max_iter)
 
     def observe(self, agent: str) -> Any:
-        self._host.dealer.require_reset()
+        self._core.dealer.require_reset()
         return deepcopy(self._observations[self.env._known(agent)])
 
     def last(self, observe: bool = True) -> Any:
-        self._host.dealer.require_reset()
+        self._core.dealer.require_reset()
         return super().last(observe)
 
     def state(self) -> Array:
@@ -81,9 +81,6 @@ class NimmtAECEnv(Seeded, AECEnv):
 
     def view(self, agent: str) -> View:
         return self.env.view(agent)
-
-    def decode_observation(self, observation: Any) -> dict[str, Array]:
-        return self.env.decode_observation(observation)
 
     def decode_action(self, action: int, agent: str) -> Move:
         return self.env.decode_action(action, agent)
@@ -93,6 +90,3 @@ class NimmtAECEnv(Seeded, AECEnv):
 
     def close(self) -> None:
         self.env.close()
-
-    def _repr_png_(self) -> bytes | None:
-        return self.env._repr_png_()

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from difflib import get_close_matches
+from importlib.util import find_spec
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -52,6 +53,23 @@ def flag(what: str, value: object) -> bool:
     return text in ("true", "1")
 
 
+def require_extra(extra: str, *modules: str) -> None:
+    """Refuse to go on unless these modules of an extra are installed. None is imported."""
+    for module in modules:
+        if not find_spec(module):
+            needs = f"This needs {module}, of this project's `{extra}` extra"
+            raise ModuleNotFoundError(f"{needs}: pip install '.[{extra}]'.", name=module)
+
+
+def require_version(what: object, version: int, newest: int) -> None:
+    """Refuse `what`, such as a path, if a later release has written it."""
+    if version > newest:
+        raise ValueError(
+            f"{what} has the later version {version}, and this release reads up to {newest}. "
+            "Upgrade nimmt-env."
+        )
+
+
 def revised(
     kind: type[T], base: T | None, changes: Mapping[str, Any], options: Iterable[str] = ()
 ) -> T:
@@ -59,8 +77,8 @@ def revised(
     start: Any = kind() if base is None else base
     names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
     if not isinstance(start, kind):
-        home, name = kind.__module__.partition(".")[0], kind.__name__
-        raise TypeError(f"{name.lower()} must be a {home}.{name}, but got {base!r}.")
+        package, name = kind.__module__.partition(".")[0], kind.__name__
+        raise TypeError(f"{name.lower()} must be a {package}.{name}, but got {base!r}.")
     for name in changes:
         if name not in names:
             raise TypeError(unknown("option", name, [*names, *options]))

@@ -1,6 +1,7 @@
 """Exact exploitability, against OpenSpiel's figure for the whole game and a count on Tables."""
 
 import json
+import pickle
 import random
 from collections import defaultdict
 from itertools import permutations
@@ -72,7 +73,7 @@ def test_a_solved_policy_keeps_its_exploitability_as_an_agent():
     [lambda seat: seat.rng.choice(seat.hand), lambda seat, r=random.Random(0): r.choice(seat.hand)],  # noqa: B008
     ids=["rng", "its own"],
 )
-def test_an_agent_that_draws_lots_without_a_policy_is_only_estimated(play):
+def test_an_agent_that_makes_random_draws_without_a_policy_is_only_estimated(play):
     with pytest.warns(UserWarning, match="estimated from 100 moves"):
         found = exploitability(play, samples=100, **TOY)
     assert (found.exact, found.samples) == (False, 100)
@@ -99,6 +100,12 @@ def test_the_named_boards_are_within_the_limit():
     for name in boards():
         with pytest.raises(ValueError, match="Unknown agent"):
             exploitability("no such agent", name)
+
+
+def test_a_result_is_pickled_by_public_names():
+    pickled = pickle.dumps(found := exploitability("lowest", cards=6))
+    assert pickle.loads(pickled) == found
+    assert b"openspiel.exact" not in pickled and b"engine" not in pickled
 
 
 def test_the_command(tmp_path):

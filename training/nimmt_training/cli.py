@@ -3,7 +3,6 @@
 import ctypes
 import platform
 import shlex
-import signal
 import subprocess
 import sys
 import tomllib
@@ -19,7 +18,7 @@ from nimmt_agents import evaluate, experiments
 from nimmt_env import Rules
 from nimmt_training.config import Config
 from nimmt_training.exploit import best_response
-from nimmt_training.league_training import require_extra
+from nimmt_training.league_training import require_trainer
 from nimmt_training.presets import read_settings
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.folder import at_origin
@@ -88,7 +87,7 @@ def nimmt_train(
     else:
         so_far, base = [], best_response(exploit, written | changes) if exploit else Config()
     chosen = base.updated(written).updated(changes)
-    require_extra(chosen)
+    require_trainer(chosen)
 
     out = experiments.console()
     out.print(f"Training in {run}: {experiments.describe(chosen.rules)}.", soft_wrap=True)
@@ -104,9 +103,9 @@ def nimmt_train(
             agents = nimmt_training.train_seeds(run, chosen, seeds, **how)
         else:
             agents = [nimmt_training.train(run, chosen, **how)]
-    except KeyboardInterrupt as stop:
+    except KeyboardInterrupt:
         out.print(_stopped(run, exploit, seeds), soft_wrap=True)
-        raise typer.Exit(128 + (stop.args or [signal.SIGINT])[0]) from None
+        raise
     if len(so_far) == len(agents) and all(replace(r, config=chosen).progress == 1 for r in so_far):
         out.print(
             f"Nothing was left to train after {so_far[0].steps:,} steps and "
@@ -156,10 +155,6 @@ def _as_typed(words: list[str]) -> str:
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
-def _terminate(number: int, _: Any) -> None:
-    raise KeyboardInterrupt(number)
-
-
 def _setting(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
@@ -180,5 +175,4 @@ def _keep_freed_memory() -> None:
 
 def main() -> None:
     _keep_freed_memory()
-    signal.signal(signal.SIGTERM, _terminate)
     experiments.run(app)

@@ -6,10 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from nimmt_agents.experiments import require
 from nimmt_agents.networks import Stored
 from nimmt_env import load_agent
-from nimmt_env.plumbing import seed_key
+from nimmt_env.plumbing import require_extra, seed_key
 from nimmt_training import recipe
 from nimmt_training.arrays import Arrays, flatten, unflatten, without_prefix
 from nimmt_training.config import POLICIES, Config
@@ -42,11 +41,11 @@ def passed(before: int, after: int, every: int | None) -> bool:
     return every is not None and after // every > before // every
 
 
-def require_extra(config: Config) -> None:
+def require_trainer(config: Config) -> None:
     if config.trainer == "jax":
-        require("jax", "jax", "optax", "tensorboard")
+        require_extra("jax", "jax", "optax", "tensorboard")
     else:
-        require("train", "torch", "sb3_contrib", "tensorboard", "threadpoolctl")
+        require_extra("train", "torch", "sb3_contrib", "tensorboard", "threadpoolctl")
 
 
 class LeagueTraining:
@@ -54,7 +53,7 @@ class LeagueTraining:
 
     def __init__(self, config: Config, resumed_at: int | None = None) -> None:
         """A new one has the weights of any `start`. A resumed one is yet to be restored."""
-        require_extra(config)
+        require_trainer(config)
         self.config = config = config.resolved()
         self.steps = self._exploiter_steps = resumed_at or 0
         self.league = League(config)

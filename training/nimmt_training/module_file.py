@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_agents.experiments import require
 from nimmt_agents.networks import Stored, Training
+from nimmt_env.plumbing import require_extra
 from nimmt_training import user_code
 from nimmt_training.arrays import Arrays
 from nimmt_training.config import Config
@@ -28,7 +28,7 @@ def load(
             f"{path} holds the weights of a module, and runs no code unless you name it. If you "
             f"trust this code, give {path}{options}, or those as keywords to load_agent."
         )
-    require("train", "torch")
+    require_extra("train", "torch")
     from nimmt_training.ppo.policy import Policy
 
     specs = {setting: given[setting] for setting in needed}

@@ -11,12 +11,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from nimmt_agents import extras
 from nimmt_agents.datasets import sources
 from nimmt_agents.datasets.encodings import Encodings
 from nimmt_agents.evaluation.entries import Spec
-from nimmt_agents.evaluation.originals import require_new_deals
 from nimmt_agents.evaluation.runner import File, Runner
+from nimmt_agents.evaluation.uncopyable import require_new_deals
 from nimmt_agents.evaluation.wording import as_fields
 from nimmt_agents.resuming.folder import code_digests
 from nimmt_env import (
@@ -29,7 +28,16 @@ from nimmt_env import (
     read_records,
     reward_function,
 )
-from nimmt_env.plumbing import Array, digests, listed, once_each, plural, revised, whole
+from nimmt_env.plumbing import (
+    Array,
+    digests,
+    listed,
+    once_each,
+    plural,
+    require_extra,
+    revised,
+    whole,
+)
 
 Reward = str | Callable[[Outcome], Array] | None
 MAX_GAMES = 100_000_000
@@ -40,6 +48,7 @@ _OPTIONS = "rules", "observation", "actions", "reward", "progress"
 class Dataset:
     """What a finished folder holds."""
 
+    __module__ = "nimmt_agents"  # for pickles
     folder: Path
     games: int
     shards: int
@@ -63,7 +72,7 @@ def write_dataset(
 
     In game g, seat s has the agent at index (g + s) % len(agents). The encodings are the envs'.
     """
-    extras.require("data", "pyarrow")
+    require_extra("data", "pyarrow")
     from nimmt_agents.datasets.shards import fill
 
     rules = revised(Rules, rules, fields, ["games", "seed", *_OPTIONS])
@@ -73,7 +82,7 @@ def write_dataset(
         raise ValueError("Give one or more agents.")
     with Runner(seed, rules=rules) as runner:
         entries = once_each(specs, runner.enter_rival)
-        require_new_deals(sources.originals(entries, rules, seed, range(games)))
+        require_new_deals(sources.uncopyable_seats(entries, rules, seed, range(games)))
         source = {
             "agents": [each.name for each in entries],
             "agent_files": {each.name: code_digests(each) for each in entries},
@@ -100,7 +109,7 @@ def records_to_dataset(
 
     With `rules` or any of its fields, only the games under just those rules are taken.
     """
-    extras.require("data", "pyarrow")
+    require_extra("data", "pyarrow")
     from nimmt_agents.datasets.shards import fill
 
     wanted = revised(Rules, rules, fields, ["skip_bad", *_OPTIONS]) if rules or fields else None

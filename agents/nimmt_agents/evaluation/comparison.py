@@ -20,6 +20,7 @@ Side = Spec | Sequence[Spec]
 class Comparison:
     """A negative `difference` means that `a` is the better."""
 
+    __module__ = "nimmt_agents"  # for pickles
     a: tuple[Result, ...]
     b: tuple[Result, ...]
     difference: float  # a's mean margin per round, minus b's
@@ -68,7 +69,7 @@ def compare(
             sides = tuple(results[: len(first)]), tuple(results[len(first) :])
             return Comparison(*sides, *intervals.difference(*map(_margins, sides)))
 
-        return play_matches(runner, matches, conclude, abreast=True)
+        return play_matches(runner, matches, conclude, interleaved=True)
 
 
 def _margins(side: Sequence[Result]) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from nimmt_agents.evaluation.conditions import Conditions
-from nimmt_agents.evaluation.results import VERSION, Gamed, stamp
+from nimmt_agents.evaluation.results import VERSION, WithGames, stamp
 from nimmt_env import Rules
 
 
@@ -30,15 +30,23 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Ladder(Gamed):
+class Ladder(WithGames):
     """Agents rated at mixed tables. Its `games` have a row for each seat, with the `agent`."""
 
+    __module__ = "nimmt_agents"  # for pickles
     standings: tuple[Standing, ...]  # best first, and the unrated last
     deals: int  # one for each game that counts
     seed: int
     rules: Rules
     conditions: Conditions = field(compare=False)
     distinct_games: int | None = None  # as in a Result
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"standings": [*map(asdict, self.standings)]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        lines = (Standing(**one) if isinstance(one, dict) else one for one in state["standings"])
+        super().__setstate__(state | {"standings": tuple(lines)})
 
     @property
     def ranking(self) -> list[str]:

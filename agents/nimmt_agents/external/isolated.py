@@ -96,6 +96,12 @@ class Isolated:
     def stateless(self) -> bool:
         return bool(self._traits["stateless"])
 
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        actions, fault = self.attempt(view, rng)
+        if fault:
+            raise fault
+        return actions
+
     def attempt(self, view: View, rng: np.random.Generator) -> tuple[Array, AgentError | None]:
         """The agent draws from a generator of its own, so `rng` is not used."""
         told: list[int] = []
@@ -119,7 +125,7 @@ class Isolated:
             if method == "observe":
                 reply = self._work(method, view, [])
             else:
-                reply = self._call(("judge", method, view), self._move, [])
+                reply = self._call(("query", method, view), self._move, [])
         except LostError as error:
             raise error.at(self.name, f"in {method}(view) {error}", view) from None
         if fault := _error(reply):

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_env.plumbing import Array, atomic
+from nimmt_env.plumbing import Array, atomic, require_version
 
 MAX_BYTES = 2**30  # that unpacking may add to a file's size. Ours are not compressed
 _MEMBER = re.compile(r"([^/]+/)*[^./][^/]*\.npy")  # and not a note, or what an archiver adds
@@ -47,11 +47,7 @@ def read_arrays(
         ) from error
     if found != kind:
         raise ValueError(f"{path} is a {found} file, but a {kind} file is needed here.")
-    if written > version:
-        raise ValueError(
-            f"{path} has format version {written}, and this release reads up to {version}. "
-            "Upgrade nimmt-env."
-        )
+    require_version(path, written, version)
     return header, arrays
 
 

@@ -5,12 +5,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from nimmt_agents.experiments import require
 from nimmt_agents.networks import Memory, Model, Normalised, Reading, Recurrent
 from nimmt_env import Encoder, Rules, action_encoding, encoder
-from nimmt_env.plumbing import Array, flag
+from nimmt_env.plumbing import Array, flag, require_extra
 
-require("train", "torch", "sb3_contrib")
+require_extra("train", "torch", "sb3_contrib")
 
 import torch
 from stable_baselines3.common.save_util import load_from_zip_file
