@@ -27,8 +27,8 @@ class Trees:
         """An untried move if there is one, else that with the lowest confidence bound."""
         self.available[tree, node] += legal
         visits = self.visits[tree, node] + 1e-9
-        doubt = np.sqrt(np.log1p(self.available[tree, node]) / visits)
-        bound = self.costs[tree, node] / visits - EXPLORATION * doubt
+        bonus = np.sqrt(np.log1p(self.available[tree, node]) / visits)
+        bound = self.costs[tree, node] / visits - EXPLORATION * bonus
         return np.where(legal, bound, np.inf).argmin(axis=1)
 
 

@@ -29,7 +29,7 @@ class Reader:
                 self.counts[key] = known
 
     def climbing(self, view: View) -> np.ndarray:
-        """(N, opponents): the chance that each one's next card is higher than its last."""
+        """(N, opponents): the probability that each one's next card is higher than its last."""
         nothing = np.zeros((2, view.rules.players - 1))
         keys = zip(view.table.tolist(), view.seat.tolist(), strict=True)
         rises, falls = np.stack([self.counts.get(key, nothing) for key in keys], axis=1) + 0.1

@@ -52,10 +52,10 @@ def train(updates: int) -> Policy:
             live = live & ~torch.as_tensor(ended)
 
         loss, advantage, next_value = torch.zeros(()), torch.zeros(TABLES), torch.zeros(TABLES)
-        for log_chance, value, paid, live in reversed(steps):
-            advantage = (paid + next_value - value.detach() + 0.6 * advantage) * live
+        for log_prob, value, scaled_reward, live in reversed(steps):
+            advantage = (scaled_reward + next_value - value.detach() + 0.6 * advantage) * live
             error = (value - value.detach() - advantage) * live
-            loss = loss + (0.5 * error**2 - log_chance * advantage).mean()
+            loss = loss + (0.5 * error**2 - log_prob * advantage).mean()
             next_value = value.detach() * live
         optimiser.zero_grad()
         loss.backward()
