@@ -1,4 +1,4 @@
-"""The figures of the OpenSpiel page: `python benchmarks/spiel.py [SECTION ...]`."""
+"""OpenSpiel's figures: `python benchmarks/spiel.py [SECTION ...]`."""
 
 import random
 import subprocess

@@ -114,11 +114,16 @@ def test_features_have_one_layout_at_every_table_size(variant):
 def test_the_manual_lists_every_piece(name, variant):
     page = (ROOT / "docs" / "observations.md").read_text()
     section = page.split(f'\n## `"{name}"`\n')[1].split("\n## ")[0]
-    rows = re.findall(r"^\| (\w*) *\| `(\w+)` \| (\d+) \| ([\d x]+) \| (\d+) \|", section, re.M)
-    listed, owner = [], None
-    for heading, *row in rows:
+    row = r"\| `(\w+)` \| (\d+) \| ([\d x]+) \| (\d+) \|"
+    listed, owner = re.findall(f"^{row}", section, re.M), None
+    extras = re.findall(rf"^\| (\w*) *{row}.*\| (\d*),? ?([\d x]*?) ?\|$", page, re.M)
+    for heading, extra, start, shape, top, plane_start, plane_shape in extras:
         owner = heading or owner
-        listed += [row] * (owner in ("all", variant))
+        if name == "planes":
+            start, shape = plane_start, plane_shape or shape
+            top = "1" if extra == "known_hands" else top
+        if owner == variant and start:
+            listed.append((extra, start, shape, top))
     spans = ENCODERS[name].layout(Rules(variant=variant, players=3 + (variant != "buffalo")))
     for span, (piece, start, shape, top) in zip(spans, listed, strict=True):
         assert (piece, int(start)) == (span.name, span.start)
@@ -269,7 +274,7 @@ def test_a_custom_encoder(form):
 
 
 def test_every_entity_feature_is_defined_in_the_docs():
-    sections = (ROOT / "docs" / "entities.md").read_text().split("\n## ")[1:]
+    sections = (ROOT / "docs" / "observations.md").read_text().split("\n### ")[1:]
     for section, names in zip(sections, ENCODERS["entities"].features.values(), strict=True):
         listed = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]+", section, re.M)))
         assert sorted(listed) == sorted(n for n in names if not re.match("present|variant_", n))

@@ -26,7 +26,7 @@ from support.wrappers import (
     fewer_steps,
     lagged,
     needs,
-    on_the_page,
+    said_not_to_work,
     through,
     unchanged,
 )
@@ -163,7 +163,7 @@ CANNOT = {
 def test_every_wrapper_is_tried_and_the_page_lists_the_exceptions():
     groups = SINGLE, VECTOR, ON_PICTURES, SPOILING, SHOWING, FILMING, CONVERTING, TRIED_APART
     assert not EXPORTED.difference(*groups, CANNOT)
-    assert on_the_page("Gymnasium wrappers that cannot work") == CANNOT.keys()
+    assert said_not_to_work("Gymnasium") == CANNOT.keys()
 
 
 @unmasked

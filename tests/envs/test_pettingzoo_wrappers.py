@@ -10,7 +10,17 @@ from pettingzoo.utils import conversions, wrappers
 import nimmt_env
 from nimmt_env import Phase
 from support.forms import TOO_LOW, WAIT, same, unmasked
-from support.wrappers import GAME, PICTURES, SEED, close, each_of, lagged, needs, on_the_page
+from support.wrappers import (
+    GAME,
+    PICTURES,
+    SEED,
+    close,
+    each_of,
+    lagged,
+    needs,
+    on_the_page,
+    said_not_to_work,
+)
 
 EXPORTED = {name for name, each in vars(wrappers).items() if isinstance(each, type)}
 AGENTS = [f"player_{seat}" for seat in range(4)]
@@ -136,8 +146,8 @@ CANNOT = {
 def test_every_wrapper_is_tried_and_the_page_lists_the_exceptions():
     assert not EXPORTED - {*ANY_MASK, *MASK_IN_INFO, *NAN, *VIDEO, *CANNOT, "CaptureStdoutWrapper"}
     twins = {name for name in CANNOT | MASK_IN_INFO if name.endswith("ParallelV1")}
-    assert on_the_page("PettingZoo wrappers that cannot work") == CANNOT.keys() - twins
-    assert on_the_page("PettingZoo wrappers that need a Box") == MASK_IN_INFO.keys() - twins
+    assert said_not_to_work("PettingZoo") == CANNOT.keys() - twins
+    assert on_the_page('These need `mask_in="info"`:([^.]*)') == MASK_IN_INFO.keys() - twins
 
 
 @unmasked

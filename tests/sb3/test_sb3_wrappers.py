@@ -19,7 +19,7 @@ from support.wrappers import (
     each_of,
     fewer_steps,
     needs,
-    on_the_page,
+    said_not_to_work,
     through,
     unchanged,
 )
@@ -77,7 +77,7 @@ CANNOT = {
 
 def test_every_wrapper_is_tried_and_the_page_lists_the_exceptions():
     assert not EXPORTED.keys() - {*SINGLE, *VECTOR, *CANNOT, "VecVideoRecorder", "WarpFrame"}
-    assert on_the_page("SB3 wrappers that cannot work") == CANNOT.keys()
+    assert said_not_to_work("SB3") == CANNOT.keys()
 
 
 @unmasked

@@ -1,4 +1,4 @@
-"""What the tests of the libraries' stock wrappers share: docs/wrappers.md, and a tapped env."""
+"""What the tests of the libraries' stock wrappers share: docs/libraries.md, and a tapped env."""
 
 import re
 from types import SimpleNamespace
@@ -16,11 +16,14 @@ SEED, GAME = 7, {"backend": "numpy"}
 PICTURES = {"render_mode": "rgb_array", "hand_size": 2, "players": 2}
 
 
-def on_the_page(heading):
-    """The wrappers in the first column of the table under this heading."""
-    section = (ROOT / "docs" / "wrappers.md").read_text("utf-8").split(f"# {heading}\n")[1]
-    cells = re.findall(r"^\|(.*?)\|", section.partition("\n#")[0], re.M)
-    return set(re.findall(r"`([\w.]+)`", " ".join(cells)))
+def on_the_page(pattern):
+    """The wrappers that are named where the pattern's group matches."""
+    found = re.findall(pattern, (ROOT / "docs" / "libraries.md").read_text("utf-8"), re.M)
+    return set(re.findall(r"`([\w.]+)`", " ".join(found)))
+
+
+def said_not_to_work(library):
+    return on_the_page(rf"^\| {library} \|(.*?)\|")
 
 
 def each_of(names, exported):
