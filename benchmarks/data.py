@@ -9,18 +9,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-from release import installed
 from timing import SEED, print_table
 
 from nimmt_agents import export_minari, write_dataset
-from nimmt_env import Driver, Tables, record_games
-
-READ = """
-import sys, time, nimmt_env
-began = time.process_time()
-assert sum(step.done for step in nimmt_env.read_transitions(sys.argv[1])) == 1000
-print(time.process_time() - began)
-"""
+from nimmt_env import Driver, Tables, read_transitions, record_games
 
 
 def size(folder: Path) -> str:
@@ -28,7 +20,7 @@ def size(folder: Path) -> str:
 
 
 def writing(folder: Path, games: int) -> tuple[object, ...]:
-    """The whole command. The peak is of all so far, so go from few games to many."""
+    """The whole command."""
     command = Path(sys.executable).with_name("nimmt"), "dataset", "greedy", f"--games={games}"
     began = time.monotonic()
     subprocess.run([*command, "--out", folder], check=True, capture_output=True)
@@ -43,25 +35,17 @@ def exporting(folder: Path) -> tuple[object, ...]:
     return "10,000", f"{time.monotonic() - began:.0f}", size(place)
 
 
-def reading(folder: Path) -> tuple[object, ...]:
-    """In ten files, so that the two versions can take turns and share the machine's moods."""
-    seconds = np.zeros(2)
-    with installed("01f9a2a") as old:
-        for first in range(0, 10_000, 1000):
-            tables, path = Tables.deal(1000, SEED, first=first), folder / f"{first}.jsonl"
-            record_games(tables, path)
-            Driver(tables, "greedy", np.random.default_rng(0)).run()
-            command = sys.executable, "-c", READ, path
-            for version, env in enumerate(({}, old)):
-                took = subprocess.check_output(command, env=os.environ | env, cwd=folder)
-                seconds[version] += float(took)
-    return f"{seconds[0]:.1f}", f"{seconds[1]:.0f}", f"{seconds[1] / seconds[0]:.0f}x"
+def reading(path: Path) -> str:
+    record_games(tables := Tables.deal(10_000, SEED), path)
+    Driver(tables, "greedy", np.random.default_rng(0)).run()
+    began = time.process_time()
+    assert sum(step.done for step in read_transitions(path)) == 10_000
+    return f"{time.process_time() - began:.1f}"
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        rows = (writing(Path(name, str(games)), games) for games in (10_000, 100_000))
-        print_table("Writing", ["Games", "Seconds", "Peak memory", "On disk"], rows)
+        row = writing(Path(name, "many"), 100_000)
+        print_table("Writing", ["Games", "Seconds", "Peak memory", "On disk"], [row])
         print_table("Exporting", ["Episodes", "Seconds", "On disk"], [exporting(Path(name))])
-        row = reading(Path(name))
-        print_table("Reading 10,000 games", ["Seconds", "At 01f9a2a", "Ratio"], [row])
+        print_table("Reading 10,000 games", ["Seconds"], [[reading(Path(name, "games.jsonl"))]])

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,12 @@ from release import installed
 from timing import SEED, print_table, short
 
 from nimmt_agents import compare, evaluate
-from nimmt_agents.evaluation.intervals import ratio
 from nimmt_agents.evaluation.report import figures
-from nimmt_env import Rules, Tables, View, encoder, load_agent
+from nimmt_agents.networks import EntityGroups
+from nimmt_env import Rules, View, load_agent
 from nimmt_env.plumbing import Array
-from nimmt_training import read_settings
 
 FOLDER = Path(sys.argv[1])
-_OWN = "policy", "batch_size", "gae_lambda", "clip_range", "entropy"
 
 
 def trained(name: str, *words: str, environment: dict[str, str] | None = None) -> Path:
@@ -43,28 +42,30 @@ def rate(agents: list[Path]) -> float:
     return sum(spent(a, "steps") for a in agents) / sum(spent(a, "seconds") for a in agents)
 
 
-def pace() -> None:
-    """The champion's league from scratch: ten minutes at the first release, and five today."""
-    league: dict[str, Any] = read_settings("champion") | {"tables": 2048}
-    members = ", ".join(f'"{name}" = {weight}' for name, weight in league.pop("league").items())
-    del league["start"], league["steps"]
-
-    def runs(name: str, settings: dict[str, Any], **how: Any) -> list[Path]:
-        words = [f"--set=league={{{members}}}", *(f"--set={k}={v}" for k, v in settings.items())]
-        return [trained(f"{name}-{seed}", *words, f"--seed={seed}", **how) for seed in range(3)]
-
-    with installed("01f9a2a") as release:
-        old = runs("release", league | {"minutes": 10}, environment=release)
-    preset = read_settings("league")
-    del league["width"], league["learning_rate"]
-    new = runs("today", league | {key: preset[key] for key in _OWN} | {"minutes": 5})
-    both = compare(new, old, "selfplay", 10_000, SEED)
-    rows = (
-        [name, ", ".join(figures(r)[1] for r in side), short(rate(agents))]
-        for name, side, agents in (("01f9a2a", both.b, old), ("today", both.a, new))
-    )
-    print_table("Against three selfplay", ["League", "Margins", "Decisions a second"], rows)
-    print(f"\nToday's minus the release's: {both.difference:+.2f} ± {both.difference_ci:.2f}")
+def beside() -> None:
+    """Three seeds of two presets, by turns with the release. The master's is past its teacher."""
+    presets = {"league": [], "master": ["--minutes=2", "--set=teacher_steps=1"]}
+    with installed("aba49a1") as release:
+        for preset, words in presets.items():
+            sides: dict[str, list[Path]] = {"release": [], "today": []}
+            for seed, side in product(range(3), sides):
+                given, how = (
+                    (preset, *words, f"--seed={seed}"),
+                    release if side == "release" else {},
+                )
+                sides[side].append(trained(f"{preset}-{side}-{seed}", *given, environment=how))
+            rows = ([side, *(short(rate([a])) for a in each)] for side, each in sides.items())
+            print_table(f"{preset}: decisions a second", ["Seed", "0", "1", "2"], rows)
+            print(f"\nRatio: {rate(sides['today']) / rate(sides['release']):.2f}")
+            for field in (
+                ("greedy", "heuristic", "selfplay") if preset == "league" else ["champion"]
+            ):
+                both = compare(sides["today"], sides["release"], field, 3000, SEED)
+                margins = [[figures(result)[1] for result in side] for side in (both.a, both.b)]
+                gap = f"{both.difference:+.2f} ± {both.difference_ci:.2f}"
+                print(
+                    f"Against {field}: today {margins[0]}, release {margins[1]}, difference {gap}"
+                )
 
 
 def variants() -> None:
@@ -89,12 +90,12 @@ def variants() -> None:
     print_table("Buffalo", columns, ([name, *figures(r)] for name, r in results.items()))
 
 
-class Misleading:
+class Misleading(EntityGroups):
     """The "entities" groups, with each entry's score features taken from the next entry."""
 
-    def groups(self, view: View) -> dict[str, Array]:
-        groups: dict[str, Array] = encoder("entities").groups(view)
-        for name, features in encoder("entities").features.items():
+    def encode(self, view: View) -> dict[str, Array]:
+        groups = super().encode(view)
+        for name, features in self.features.items():
             told, group = [feature.startswith("score_") for feature in features], groups[name]
             group[..., told] = np.roll(group[..., told], 1, axis=0) * group[..., :1]
         return groups
@@ -103,20 +104,6 @@ class Misleading:
 def scores() -> None:
     path = trained("win", "league", "--set=target=66", "--set=reward=win", "--set=threads=1")
     rules = Rules(target=66)
-    agent, dealt, rng = load_agent(path), Tables.deal(2000, SEED), np.random.default_rng(SEED)
-    rows = dealt.view(0).row_ends[:, :, None].tolist()
-    hands = np.stack([dealt.view(seat).hand for seat in range(4)], axis=1).tolist()
-
-    def openings(standing: list[int]) -> Array:
-        positions = (
-            {"rows": r, "hands": h, "scores": standing} for r, h in zip(rows, hands, strict=True)
-        )
-        views = (Tables.from_position(each, rules=rules).view(0) for each in positions)
-        return np.concatenate([agent.act(view, rng) for view in views])
-
-    changed = openings([35, 55, 55, 60]) != openings([55, 35, 55, 60])
-    share, width = ratio(changed, np.ones(len(dealt)))
-    print(f"\nOpening cards that differ between leading and trailing: {share:.1%} ± {width:.1%}")
     misled: Any = load_agent(path)
     misled.encoder = Misleading()
     fields = {"`heuristic`": ("heuristic", 1000), "itself, told other scores": (misled, 4000)}
@@ -128,6 +115,6 @@ def scores() -> None:
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (pace, variants, scores)}
+    sections = {f.__name__: f for f in (variants, scores, beside)}
     for section in sys.argv[2:] or sections:
         sections[section]()

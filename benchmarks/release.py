@@ -152,7 +152,7 @@ if __name__ == "__main__":
     if sys.argv[1:] == ["--serve"]:
         serve()
     else:
-        commit, *chosen = sys.argv[1:] or ["01f9a2a"]
+        commit, *chosen = sys.argv[1:] or ["aba49a1"]
         print_table(
             f"Speed relative to {commit}", ["Work", "Ratio"], rows(commit, chosen or [*CASES])
         )

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -131,52 +130,6 @@ def agents() -> None:
     print_table("In a batch, forced moves left out", ["Agent", "Microseconds a move"], rows)
 
 
-def training() -> None:
-    import torch
-
-    from nimmt_training.runs.config import Config
-    from nimmt_training.sb3.learner import MlpLearner
-
-    torch.set_num_threads(1)
-    learner, inside = MlpLearner(Config(), 0), [0.0]
-
-    def timed(method: Any) -> Any:
-        def call(*args: Any) -> Any:
-            began, result = time.perf_counter(), method(*args)
-            inside[0] += time.perf_counter() - began
-            return result
-
-        return call
-
-    learner.update(1)
-    for name in ("step", "action_masks"):
-        setattr(learner.model.env, name, timed(getattr(learner.model.env, name)))
-    began, before = time.perf_counter(), learner.steps
-    while time.perf_counter() - began < 15:
-        learner.update(1)
-    spent = time.perf_counter() - began
-    row = short((learner.steps - before) / spent), f"{inside[0] / spent:.1%}"
-    print_table("nimmt-train's defaults", ["Steps a second", "Env and opponents"], [row])
-
-
-def scaling() -> None:
-    def rows() -> Iterator[Row]:
-        for backend in ("numpy", "numba"):
-            for tables in (10_000, 30_000, 100_000):
-                options = {"backend": backend, "observation": None, "row_choice": "cheapest"}
-                (rate,) = rates(random_play(tables, **options))
-                tracemalloc.start()
-                work = random_play(tables, **options)
-                kept = tracemalloc.get_traced_memory()[0]
-                work()
-                peak = tracemalloc.get_traced_memory()[1]
-                tracemalloc.stop()
-                yield backend, f"{tables:,}", f"{1e9 / rate:.0f}", kept // tables, peak // tables
-
-    columns = ["Backend", "Tables", "Nanoseconds a turn", "Bytes kept a table", "Peak"]
-    print_table("Without observations", columns, rows())
-
-
 def compiling() -> None:
     script = (
         "import time, numpy, nimmt_env; rng = numpy.random.default_rng(); t = time.perf_counter()\n"
@@ -215,7 +168,7 @@ def plot() -> None:
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (peers, threads, agents, training, scaling, compiling, plot)}
+    sections = {f.__name__: f for f in (peers, threads, agents, compiling, plot)}
     with threadpool_limits(1):
         for section in sys.argv[1:] or sections:
             sections[section]()

@@ -42,12 +42,6 @@ def main(agent: str = "master", number: str = "10000") -> None:
         ["Against three of", "Bullheads", "Margin", "Win share"],
         ([f"`{field}`", *play(agent, field, deals)] for field in (*BASELINES, "selfplay")),
     )
-    tables = (2, None), (6, None), (10, None), (4, 66)
-    print_table(
-        "Win share",
-        ["Field", "2 players (even: 50%)", "6 (16.7%)", "10 (10%)", "4, to 66 (25%)"],
-        ([f"`{of}`", *(play(agent, of, deals, *t)[2] for t in tables)] for of in BASELINES),
-    )
 
 
 if __name__ == "__main__":

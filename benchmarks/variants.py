@@ -1,18 +1,12 @@
 """The variants' speed and results: `python benchmarks/variants.py [SECTION ...]`."""
 
 import sys
-import tempfile
-from collections.abc import Iterator
 
-import numpy as np
-from numpy.random import default_rng
 from timing import SEED, print_table, random_play, rates
 
 from nimmt_agents import evaluate
-from nimmt_agents.bots.heuristic import Heuristic
 from nimmt_agents.evaluation.report import figures
-from nimmt_env import Agent, Driver, Phase, Rules, Tables, View, load_agent
-from nimmt_env.plumbing import Array
+from nimmt_env import Rules
 
 VARIANTS = Rules.variants()
 
@@ -44,47 +38,7 @@ def _against_random(agent: str, variant: str) -> str:
     return figures(evaluate(agent, "random", 2000, SEED, variant=variant))[0]
 
 
-def training() -> None:
-    from nimmt_training import Config, train
-
-    def rows() -> Iterator[list[str]]:
-        for variant in VARIANTS:
-            with tempfile.TemporaryDirectory() as folder:
-                agent = train(folder, Config(rules=Rules(variant=variant), opponents=("random",)))
-                yield [
-                    f"`{variant}`",
-                    *figures(evaluate(agent, "random", 2000, SEED, variant=variant)),
-                ]
-
-    print_table(
-        "nimmt-train beside three random", ["Variant", "Bullheads", "Margin", "Wins"], rows()
-    )
-
-
-class WithoutSpecials(Heuristic):
-    def act(self, view: View, rng: np.random.Generator) -> Array:
-        actions = np.full(len(view), view.rules.actions["go_on"].start)
-        asked = view.phase != Phase.CONFER
-        if asked.any():
-            actions[asked] = super().act(view[asked], rng)
-        return actions
-
-
-def _win_rate(team: Agent, players: int, deals: int = 2000) -> str:
-    """A team of like agents needs no rotations, so each deal is played once."""
-    tables = Tables.deal(deals, SEED, variant="buffalo", players=players)
-    rate = Driver(tables, team, default_rng(SEED)).run().win_shares[:, 0].mean()
-    return f"{rate:.1%} ± {1.96 * (rate * (1 - rate) / deals) ** 0.5:.1%}"
-
-
-def buffalo() -> None:
-    teams = load_agent("random"), load_agent("greedy"), WithoutSpecials(), Heuristic()
-    rows = ([n, *(_win_rate(team, n) for team in teams)] for n in range(1, 7))
-    columns = ["Players", "`random`", "`greedy`", "`heuristic`, no specials", "`heuristic`"]
-    print_table("The team's win rate", columns, rows)
-
-
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (speed, baselines, training, buffalo)}
+    sections = {f.__name__: f for f in (speed, baselines)}
     for section in sys.argv[1:] or sections:
         sections[section]()

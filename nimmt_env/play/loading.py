@@ -71,7 +71,6 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
     return _attached(agent, isolation)
 
 
-
 def load_objects(*specs: str) -> list[Any]:
     """What each `file.py:attribute` or `module:attribute` names. A file is run once for all."""
     modules: dict[str, ModuleType] = {}

@@ -1,6 +1,6 @@
-"""What knows nothing of the game. The project's three packages share it; it is not public."""
+"""What knows nothing of the game. Only the names in `__all__` are public."""
 
-# ruff: noqa: F401  # all of these are for the other packages to import
+# ruff: noqa: F401  # the rest are for `nimmt_env` and `nimmt_agents`
 from typing import Any
 
 from numpy.typing import NDArray
@@ -36,3 +36,23 @@ from nimmt_env.plumbing.sums import float_sum
 from nimmt_env.plumbing.words import plural, printable
 
 Array = NDArray[Any]
+
+__all__ = [
+    "Array",
+    "atomic",
+    "contents",
+    "flag",
+    "float_sum",
+    "keep_importable",
+    "one_of",
+    "open_text",
+    "pack",
+    "plural",
+    "require_extra",
+    "revised",
+    "seed_key",
+    "unknown",
+    "unpack",
+    "whole",
+    "writing",
+]

@@ -4,10 +4,10 @@ import jax
 import numpy as np
 import pytest
 from jax_play import ENV, KEY, TABLES, assert_same_moves, moments, quickly
-from nimmt_training.league.styles import Style
 
 from nimmt_agents import jax_policy
 from nimmt_agents.bots.baselines import Lowest
+from nimmt_agents.bots.styles import Style
 from nimmt_env import Phase, load_agent
 from nimmt_env.jax import make
 from support.paths import SAMPLES

@@ -48,10 +48,10 @@ def test_a_league_with_pools_and_two_table_sizes_plays_for_the_win():
     pools = {"snapshot_every": 1, "exploiter_every": 1, "exploiter_steps": 1}
     game = {"target": 10, "reward": "win", "table_sizes": (2, 3)}
     learner = LeagueTraining(SMALL.updated(game | pools | {"league": league}))
-    for _ in range(6):
+    for _ in range(12):  # every other update is an exploiter's
         learner.update(1)
     state, own = learner.state(), learner.agent().weights["card_head"]
-    assert set(learner._halls) == {2, 3}
+    assert set(learner.learner._compiled) == {2, 3}
     assert np.array_equal(state["snapshots/5/card_head"], own)
     assert not np.array_equal(state["snapshots/4/card_head"], own)
     assert 0 < abs(state["exploiters/5/card_head"] - own).max() < 0.1
@@ -86,6 +86,16 @@ def test_a_best_response_starts_from_its_target():
     weights = learner.agent().weights, load_agent(target).weights
     assert jax.tree.all(jax.tree.map(np.array_equal, *map(dict, weights)))
     assert best_response("champion", {"trainer": "jax"}).policy == "entity"
+
+
+@quickly
+def test_each_opponent_has_its_own_seat_and_every_update_is_called_back(tmp_path):
+    config, seen = replace(SMALL, opponents=("lowest", "highest"), steps=100), []
+    train(tmp_path, config.updated({"players": 3}), callback=seen.append)
+    assert len(seen) > 1 and {"train/clip_fraction", "time/fps"} < seen[-1].metrics.keys()
+    collector = LeagueTraining(seen[0].config).learner._collectors[3]
+    members = collector.open(jax.random.split(jax.random.key(0), 9)).members
+    assert (members[:, 1:] == np.array([0, 1])).all()
 
 
 def test_the_preset_builds():

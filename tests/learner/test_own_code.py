@@ -144,7 +144,7 @@ class Short(Hand):
         (returning(lambda x, v: (x, v * np.nan)), "Faulty.* NaN"),
         (returning(lambda x, v: (x, (0 * v).sqrt())), "Faulty.* a gradient that is NaN"),
         (returning(lambda x, v: 1 / 0), "Faulty.* raised ZeroDivisionError"),
-        ({"policy": "mine.py:Nett"}, "Did you mean 'Net'"),
+        ({"policy": "mine.py:Nett"}, "Unknown attribute of mine.py 'Nett'"),
         ({"policy": "theirs.py:Net"}, r"no file .*theirs\.py"),
         ({"policy": "mine.py"}, "mine.py:attribute"),
         ({"policy": Net(Hand().space(Rules()), type("", (), {"n": 2}))}, "not an instance"),
@@ -175,7 +175,7 @@ def test_a_later_nan_keeps_the_last_checkpoint():
     with pytest.raises(ValueError, match=r"Net.* NaN.* keeps the checkpoint of step") as raised:
         train("run", config, callback=spoil)
     assert f"step {load_agent('run/agent.npz', policy=Net).training.steps:,}." in str(raised.value)
-    assert train("run", resume=True).training.steps >= 999
+    assert load_agent(train("run", resume=True)).training.steps >= 999
 
 
 @pytest.mark.parametrize("policy", [Net, "entity"])

@@ -45,8 +45,8 @@ def test_it_tries_every_row_however_unlikely(rng):
     tables = Tables.from_position(position, players=2, target=66)
     tables.step([[0, 0]])
     searcher, tried = load_agent("master,search=1"), []
-    worths = searcher._worths
-    searcher._worths = lambda view, moves, rng: tried.append(moves) or worths(view, moves, rng)
+    worths = searcher._q_values
+    searcher._q_values = lambda view, moves, rng: tried.append(moves) or worths(view, moves, rng)
     searcher.act(tables.view(0), rng)
     assert load_agent("master").policy(tables.view(0))[0, 10:14].min() < 1e-12
     assert tried[0][0, 10:14].all()

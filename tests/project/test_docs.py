@@ -14,6 +14,8 @@ RUNNABLE = [p for p in PAGES if BLOCK.search(p.read_text("utf-8")) and p.name no
 def test_the_python_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+    monkeypatch.setenv("HOME", str(tmp_path))  # where Weights & Biases keeps its caches
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
     run_page(page)
 
 

@@ -1,11 +1,15 @@
 """The examples, run small."""
 
+from pathlib import Path
+
 import pytest
 
 import ismcts
 import language_model
+import mirror_descent
 import opponent_model
 import recurrent_policy
+import set_transformer
 from support.paths import ROOT
 
 
@@ -17,6 +21,14 @@ def test_an_example_is_short(path):
 def test_the_recurrent_policy_learns():
     margins = {result.agent: result.margin for result in recurrent_policy.main(60, 100).ranking}
     assert margins["recurrent"] < margins["random"] - 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("example", [set_transformer, mirror_descent], ids=lambda e: e.__name__)
+def test_an_example_learns_in_the_league(example):
+    small = {"threads": 1, "tables": 256, "batch_size": 256, "width": 16, "evaluate_deals": 10}
+    assert example.main(80_000, **small).margin < 0.5  # random has 7.5
+    assert len(Path(example.__file__).read_text().splitlines()) < 80
 
 
 def test_the_tree_search_beats_greedy():

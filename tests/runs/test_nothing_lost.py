@@ -21,7 +21,7 @@ from nimmt_training.ppo.learner import TorchLearner
 from nimmt_training.runs import checkpoint, loop, outputs
 from support.commands import bot
 from support.paths import SAMPLES
-from support.runs import COMMAND, ENTITY, LEAGUE, TINY, logged, updated
+from support.runs import COMMAND, ENTITY, EXACT, LEAGUE, logged, updated
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -94,7 +94,7 @@ def test_a_kill_keeps_slow_updates_and_those_of_an_exploiter(tmp_path, monkeypat
     np.testing.assert_equal(learner.state(), arrays)
 
 
-@pytest.mark.parametrize("config", [TINY, ENTITY], ids=lambda config: config.policy)
+@pytest.mark.parametrize("config", [EXACT, ENTITY], ids=lambda config: config.policy)
 def test_saving_by_the_clock_does_not_change_what_is_learnt(tmp_path, monkeypatch, config):
     monkeypatch.setattr(trainer, "draw_curve", lambda *_: None)
     train(tmp_path / "quick", config := replace(config, steps=1500))
@@ -106,10 +106,10 @@ def test_saving_by_the_clock_does_not_change_what_is_learnt(tmp_path, monkeypatc
 def test_a_kill_in_an_evaluation_keeps_the_update_and_the_resume_evaluates(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(loop, "evaluated", kill)
-        train(tmp_path, replace(TINY, steps=1))
-    assert load_agent(tmp_path / "agent.npz").training.steps == 320
+        train(tmp_path, replace(EXACT, steps=1))
+    assert load_agent(tmp_path / "agent.npz").training.steps == 288
     train(tmp_path, resume=True)
-    assert logged(tmp_path) == [320] and logged(tmp_path, "entropy")[0] > 0
+    assert logged(tmp_path) == [288] and logged(tmp_path, "entropy")[0] > 0
 
 
 def hold_open(patch, is_held):
@@ -127,27 +127,27 @@ def hold_open(patch, is_held):
 
 def test_files_that_are_held_open_for_a_while_end_up_current(tmp_path, monkeypatch):
     tries = {}
-    trainer.begin(tmp_path, TINY)
+    trainer.begin(tmp_path, EXACT)
     hold_open(monkeypatch, lambda path: next(tries.setdefault(path, count())) < 8)
-    assert load_agent(train(tmp_path, resume=True)).training.steps == 640
-    assert checkpoint.load(tmp_path)[0].steps == 640 and logged(tmp_path) == [320, 640]
+    assert load_agent(train(tmp_path, resume=True)).training.steps == 576
+    assert checkpoint.load(tmp_path)[0].steps == 576 and logged(tmp_path) == [288, 576]
     assert len(tries) == 6 and all(path.exists() for path in tries)
 
 
 def test_files_that_stay_open_are_named_and_a_resume_writes_them(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.warns(UserWarning) as caught:
         hold_open(patch, lambda path: path.name == "progress.csv")
-        train_seeds(tmp_path, TINY, 2)
+        train_seeds(tmp_path, EXACT, 2)
     assert [": progress.csv. Close" in str(each.message) for each in caught] == [True] * 3
     train_seeds(tmp_path, resume=True)
-    assert logged(tmp_path) == logged(tmp_path / "seed-0") == [320, 640]
+    assert logged(tmp_path) == logged(tmp_path / "seed-0") == [288, 576]
 
 
 def test_an_agent_that_stays_open_is_not_passed_off_as_the_result(tmp_path, monkeypatch):
     hold_open(monkeypatch, lambda path: path.name == "agent.npz")
     with pytest.raises(PermissionError, match=r"Out of date .*agent\.npz"):
-        train(tmp_path, TINY)
-    assert checkpoint.load(tmp_path)[0].steps == 640
+        train(tmp_path, EXACT)
+    assert checkpoint.load(tmp_path)[0].steps == 576
 
 
 def test_the_advice_after_ctrl_c_can_be_pasted(tmp_path, monkeypatch):
@@ -169,25 +169,25 @@ def test_a_full_disk_names_the_file_and_the_run_goes_on(tmp_path, monkeypatch, n
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match=f"{name}: No space left"):
         patch.setattr(os, "fsync", fsync)
-        train(tmp_path, TINY)
-    train(tmp_path, TINY, resume=resume)
-    assert logged(tmp_path) == [320, 640]
+        train(tmp_path, EXACT)
+    train(tmp_path, EXACT, resume=resume)
+    assert logged(tmp_path) == [288, 576]
 
 
 def test_a_run_finds_its_opponents_from_any_folder_and_after_a_move(tmp_path, monkeypatch):
     bot(tmp_path / "project" / "bot.py", "def play(seat): return seat.hand[0]")
     monkeypatch.chdir(tmp_path / "project")
-    train("runs/1", config := replace(TINY, opponents="bot.py:play", steps=1))
+    train("runs/1", config := replace(EXACT, opponents="bot.py:play", steps=1))
     monkeypatch.chdir("runs/1")
-    train(".", replace(config, steps=321), resume=True)
+    train(".", replace(config, steps=289), resume=True)
     assert Path.cwd().name == "1"
     monkeypatch.chdir(tmp_path)
     Path("project").rename("moved")
-    assert train("moved/runs/1", replace(config, steps=641), resume=True).exists()
-    assert logged(Path("moved/runs/1")) == [320, 640, 960]
+    assert train("moved/runs/1", replace(config, steps=577), resume=True).exists()
+    assert logged(Path("moved/runs/1")) == [288, 576, 864]
 
 
-@pytest.mark.parametrize("config", [TINY, LEAGUE, ENTITY], ids=lambda config: config.policy)
+@pytest.mark.parametrize("config", [EXACT, LEAGUE, ENTITY], ids=lambda config: config.policy)
 @pytest.mark.parametrize(
     "wild",
     [
@@ -214,7 +214,7 @@ def test_weights_that_become_nan_leave_the_last_good_checkpoint(tmp_path, monkey
     with pytest.raises(ValueError, match="keeps the checkpoint of step") as raised:
         train(tmp_path, replace(ENTITY, checkpoint_every=1))
     run, arrays = checkpoint.load(tmp_path)
-    assert f"step {run.steps:,}. Resume" in str(raised.value) and run.steps
+    assert f"step {run.steps:,}. Mend" in str(raised.value) and run.steps
     assert np.array_equal(
         load_agent(tmp_path / "agent.npz").weights["card"], arrays["policy/0/card"]
     )
@@ -226,7 +226,7 @@ def test_a_run_goes_on_only_with_the_agents_that_it_began_with(tmp_path, role):
     spec, run = bot(tmp_path / "bot.py", source), tmp_path / "run"
     (slot := tmp_path / "bot.py.slot").write_text("0")
     own = {"opponents": spec} if role == "opponents" else {"policy": "entity", "league": {spec: 1}}
-    train(run, config := replace(TINY, steps=1, **own))
+    train(run, config := replace(EXACT, steps=1, **own))
     before, longer = (run / "checkpoint.npz").read_bytes(), replace(config, steps=600)
     slot.write_text("-1")
     with pytest.raises(ValueError, match=r"agent has changed.*bot\.py\.slot differs"):
@@ -250,6 +250,6 @@ def test_a_run_whose_opponent_is_replaced_meanwhile_saves_and_stops(tmp_path, mo
 
     monkeypatch.setattr(LeagueTraining, "update", update)
     with pytest.raises(ValueError, match=r"opponent\.npz differs"):
-        train(tmp_path / "run", replace(TINY, opponents=str(opponent)))
+        train(tmp_path / "run", replace(EXACT, opponents=str(opponent)))
     run = checkpoint.load(tmp_path / "run")[0]
     assert run.steps and not run.evaluations

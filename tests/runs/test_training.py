@@ -81,7 +81,7 @@ def test_resuming_a_finished_run_says_how_to_go_on(tmp_path):
     train(tmp_path, TINY)
     command = ["--run", str(tmp_path), "--resume"]
     assert "give a larger total" in CliRunner().invoke(cli.app, command).output
-    longer = CliRunner().invoke(cli.app, [*command, "--steps=700"])
+    longer = CliRunner().invoke(cli.app, [*command, "--steps=900"])
     assert longer.exit_code == 0
     assert "give a larger total" not in longer.output
 

@@ -5,11 +5,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from nimmt_env import Rules
 from nimmt_training import Config
 from nimmt_training.league_training import LeagueTraining
 
 COMMAND = Path(sys.executable).with_name("nimmt-train")
 TINY = Config(tables=32, batch_size=160, width=8, steps=600, evaluate_deals=10)
+# Each game has nine choices, so an update has 288 steps.
+EXACT = replace(TINY, rules=Rules(row_choice="cheapest"), steps=500)
 LEAGUE = replace(
     TINY,
     policy="shared",

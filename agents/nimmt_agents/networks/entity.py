@@ -82,7 +82,9 @@ class EntityPass:
             return by_entry(self._cards @ weights[name])[entries, members]
         alone = by_entry(self._alone[group])[entries, members]
         shape, width = alone.shape[:2], alone.shape[2]
-        own = xp.reshape(xp.reshape(alone, (-1, width)) @ weights[f"{group}_in_context"], alone.shape)
+        own = xp.reshape(
+            xp.reshape(alone, (-1, width)) @ weights[f"{group}_in_context"], alone.shape
+        )
         hidden = relu(own + (self._context[entries] @ weights[f"context_to_{group}"])[:, None])
         outputs = xp.reshape(hidden, (-1, width)) @ weights[name]
         return xp.reshape(outputs, (*shape, outputs.shape[1]))

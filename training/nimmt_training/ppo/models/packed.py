@@ -56,9 +56,7 @@ def members_of(groups: Mapping[str, Tensor], dtype: torch.dtype) -> dict[str, Me
         if spare := -len(group) % multiple:
             group = pad(group, (0, 0, 0, 0, 0, spare))
         full = name in ("row", "table")
-        members[name] = (
-            Dense(group.to(dtype)) if full else Packed(group, dtype, 4 * multiple)
-        )
+        members[name] = Dense(group.to(dtype)) if full else Packed(group, dtype, 4 * multiple)
     return members
 
 
