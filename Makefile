@@ -10,6 +10,7 @@ PIP := $(wildcard $(BIN)/pip $(BIN)/pip.exe)
 READY := .venv/.ready
 RESEARCH := tests/openspiel tests/datasets
 WEB := tests/web tests/browser
+CORE := $(addprefix --ignore ,tests/accelerator $(WEB) $(RESEARCH))
 
 # An existing .venv would silently stand in for the Python that was asked for.
 ifeq ($(origin PYTHON) $(if $(PIP),exists),command line exists)
@@ -18,7 +19,7 @@ $(error .venv has another version than $(PYTHON). Delete .venv, and run this aga
 endif
 endif
 
-.PHONY: quickstart test test-jax test-browser setup test-arena test-research test-install benchmarks notebooks
+.PHONY: quickstart test test-slow test-jax test-browser setup test-arena test-research test-install benchmarks notebooks
 
 # Each quickstart trains in a folder of its own, so no run is ever overwritten.
 quickstart: RUN := runs/$(shell $(PYTHON) -c "import time; print('{1:02}{2:02}-{3:02}{4:02}{5:02}'.format(*time.localtime()))")
@@ -32,7 +33,10 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2 --dist worksteal $(addprefix --ignore ,tests/accelerator $(WEB) $(RESEARCH))
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow" $(CORE)
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -n 2 --dist worksteal -m slow $(CORE)
 
 # These spend most of their time compiling.
 test-jax: $(READY)

@@ -14,7 +14,9 @@ PACKAGES_newest := pytest-xdist hypothesis -e '.[fast,web]'
 NO_SB3 := -k 'not SB3 and not deals_alike_in_every_form'
 NO_TORCH := $(addprefix --ignore tests/,accelerator browser datasets learner master networks openspiel project runs sb3 play/test_driver.py)
 
-.PHONY: test-newest test-oldest test-oldest-torch test-integration
+.PHONY: test-newest test-oldest test-oldest-torch test-libraries test-integration environments
+environments: $(READY) $(foreach name,libraries oldest-extras newest oldest,.venv-$(name)/.installed)
+
 test-newest: .venv-newest/.installed
 	.venv-newest/bin/python -m pytest -q -n 2 --dist worksteal $(NO_SB3) $(NO_TORCH)
 
@@ -28,7 +30,9 @@ test-oldest-torch: .venv-oldest-torch/.installed
 	OMP_NUM_THREADS=1 .venv-oldest-torch/bin/python -m pytest -q \
 		integration/test_oldest_extras.py -k train_extra
 
-test-integration: test-oldest .venv-libraries/.installed
+test-integration: test-oldest test-libraries
+
+test-libraries: .venv-libraries/.installed
 	OMP_NUM_THREADS=1 integration/loopback-only.sh \
 		.venv-libraries/bin/python -m pytest integration \
 		--ignore-glob 'integration/test_oldest*' --ignore integration/test_install.py \

@@ -7,7 +7,6 @@ import jax
 import numpy as np
 import pytest
 from jax_play import KEY, quickly
-from nimmt_training.jax.games import FIXED, FROZEN, LEARNER, STYLES
 
 from nimmt_agents import Styles, jax_policy
 from nimmt_agents.networks import EntityAgent

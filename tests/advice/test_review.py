@@ -81,6 +81,7 @@ def test_an_agent_with_only_act_shows_its_choice():
     assert not re.search("Loss|Luck|Chance|Costliest", shown)
 
 
+@pytest.mark.slow
 def test_the_master_reviews_the_classic_game_and_search_the_others():
     assert "Ann, as master sees it" in (brief := nimmt_review(SAMPLE, "--brief"))
     assert "Loss" in brief and "Row A" not in brief

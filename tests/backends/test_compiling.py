@@ -48,6 +48,7 @@ def package(tmp_path):
     return copy
 
 
+@pytest.mark.slow
 def test_an_edit_to_any_file_that_a_kernel_is_made_from_is_noticed(package):
     answers = [python(ASK, package.parent)[0]]
     for name, old, new in [
@@ -61,6 +62,7 @@ def test_an_edit_to_any_file_that_a_kernel_is_made_from_is_noticed(package):
     assert len(set(answers)) == 3
 
 
+@pytest.mark.slow
 def test_a_cut_cache_file_is_compiled_again_and_mended(package):
     answer, _ = python(ASK, package.parent)
     for suffix in ("nbi", "nbc"):

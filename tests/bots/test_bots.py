@@ -116,6 +116,7 @@ def test_heuristic_flips_to_escape_a_take():
     assert env.decode_action(action, "player_0") == nimmt_env.Move("flip", 27)
 
 
+@pytest.mark.slow
 def test_specials_help_the_heuristic_team():
     plain = evaluate("greedy", "greedy", 15, variant="buffalo", players=5)
     assert (

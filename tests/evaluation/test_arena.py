@@ -71,6 +71,7 @@ def test_tournament():
     )
 
 
+@pytest.mark.slow
 def test_workers_change_nothing_and_a_killed_one_is_redone(tmp_path):
     (tmp_path / "bot.py").write_text(
         "import os, pathlib\n"
@@ -87,6 +88,7 @@ def test_workers_change_nothing_and_a_killed_one_is_redone(tmp_path):
     assert shared == evaluate(bot, "random", 1100, players=2)
 
 
+@pytest.mark.slow
 def test_the_command_prints_json_a_table_and_a_plot(tmp_path):
     (tmp_path / "[red]$b_{.py").write_text("def play(s):\n    return print(1) or min(s.hand)\n")
     bot = "[red]$b_{.py:play"
@@ -131,11 +133,13 @@ def check_against_the_stored_scorecard(card, name):
         assert played.margin == pytest.approx(stored.margin, abs=rounding)
 
 
+@pytest.mark.slow
 def test_the_stored_scorecards_are_what_the_suite_gives():
     check_against_the_stored_scorecard(card := benchmark("champion", quick=True), "champion")
     assert card.plot().axes[0].get_title().startswith("champion")
 
 
+@pytest.mark.slow
 def test_the_benchmark_prints_markdown_with_names_as_text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a|*b.py").write_text("from nimmt_agents.bots.baselines import Greedy\n")

@@ -141,6 +141,7 @@ def test_a_bot_that_never_moved_has_no_rating_and_shifts_none(tmp_path, source):
 
 
 @pytest.mark.filterwarnings("ignore:The first fault")
+@pytest.mark.slow
 def test_the_games_of_one_that_is_retired_late_are_made_up_for(tmp_path):
     late = bot(tmp_path / "bot.py", "play = lambda s: s.hand[0] * (s.table < 501)")
     options = {"players": 2, "hand_size": 3, "on_fault": "forfeit"}
@@ -194,6 +195,7 @@ def test_games_that_repeat_for_want_of_a_deal_are_counted(tmp_path, job):
     assert evaluate("heuristic", "random", 30, variant="pro", players=2).distinct_games is None
 
 
+@pytest.mark.slow
 def test_the_ladder_command_keeps_names_as_text(tmp_path):
     bot(tmp_path / "=1+1" / "[red]a|$b_{.py", LOW)
     bot(tmp_path / "=1+1" / "broken.py", "play = 3")
@@ -211,6 +213,7 @@ def test_the_ladder_command_keeps_names_as_text(tmp_path):
     assert (tmp_path / "t.svg").stat().st_size
 
 
+@pytest.mark.slow
 def test_the_compare_command_and_its_csv(tmp_path):
     words = "compare", "--csv", "greedy", "heuristic", "vs", "random", "--deals", 3
     done = nimmt(*words, "--plot", "c.png", cwd=tmp_path)

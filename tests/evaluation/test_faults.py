@@ -127,6 +127,7 @@ def test_an_isolated_process_is_sent_no_seed_and_no_hidden_card(monkeypatch):
     assert (other._state.data == first._state.data).all()  # so it says nothing of the other hands
 
 
+@pytest.mark.slow
 def test_nothing_a_bot_prints_reaches_the_json(tmp_path):
     source = """
         import atexit, os

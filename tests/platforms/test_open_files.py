@@ -40,12 +40,14 @@ def programs(tmp_path):
     return [f"cmd:{shlex.quote(sys.executable)} -S program.py {n}" for n in range(8)]
 
 
+@pytest.mark.slow
 def test_the_soft_limit_is_raised(tmp_path, programs):
     standings = json.loads(ladder(tmp_path, (24, 100), *programs).stdout)["standings"]
     assert [standing["faults"] for standing in standings] == [0] * 8
 
 
 @pytest.mark.parametrize("kind", ["programs", "folder"])
+@pytest.mark.slow
 def test_the_hard_limit_is_named_and_no_bot_is_blamed(tmp_path, programs, kind):
     for n in range(3):
         bot(tmp_path / "bots" / f"{n}.py", "play = lambda seat: open('moved', 'w')")

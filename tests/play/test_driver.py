@@ -118,6 +118,7 @@ def test_an_agent_that_fails_is_not_asked_again_but_is_closed(method):
         lambda agent: benchmark(agent, quick=True),
     ],
 )
+@pytest.mark.slow
 def test_the_arena_closes_an_agent_once_at_the_end(job):
     (agent := Spy()).stateless = True
     job(agent)
@@ -145,6 +146,7 @@ def test_single_agent_envs_show_and_close_their_opponents(form):
 
 
 @pytest.mark.parametrize("policy", ["mlp", "shared"])
+@pytest.mark.slow
 def test_training_shows_and_closes_its_opponents(tmp_path, made, policy):
     small = {"steps": 300, "tables": 16, "width": 4, "batch_size": 32, "evaluate_deals": 2}
     train(tmp_path, Config(policy=policy, opponents="support.spy:Spy", **small))

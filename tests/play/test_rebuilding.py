@@ -54,6 +54,7 @@ def fields(view):
 
 
 @pytest.mark.parametrize(("players", "seat"), [(4, 0), *((n, n // 2) for n in range(2, 11))])
+@pytest.mark.slow
 def test_on_1000_games_it_gives_the_same_observations_and_the_same_advice(players, seat, rng):
     rules = Rules(players=players, rounds=2)
     real_master, master, heuristic = map(load_agent, ["master", "master", "heuristic"])

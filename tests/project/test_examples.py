@@ -18,6 +18,7 @@ def test_an_example_is_short(path):
     assert len(path.read_text().splitlines()) < 100
 
 
+@pytest.mark.slow
 def test_the_recurrent_policy_learns():
     margins = {result.agent: result.margin for result in recurrent_policy.main(60, 100).ranking}
     assert margins["recurrent"] < margins["random"] - 3
@@ -31,8 +32,9 @@ def test_an_example_learns_in_the_league(example):
     assert len(Path(example.__file__).read_text().splitlines()) < 80
 
 
+@pytest.mark.slow
 def test_the_tree_search_beats_greedy():
-    result = ismcts.main(iterations=200, deals=100)
+    result = ismcts.main(iterations=100, deals=150)
     assert result.margin + result.margin_ci < 0
 
 
@@ -41,6 +43,7 @@ def test_a_language_model_that_says_nothing_is_retired():
         assert language_model.main(lambda prompt: "Hello!", deals=3).retired == ("model",)
 
 
+@pytest.mark.slow
 def test_learning_the_opponents_pays():
     blind, learning = opponent_model.main(samples=8, deals=6).values()
     assert learning.bullheads + learning.bullheads_ci < blind.bullheads

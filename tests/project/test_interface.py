@@ -20,9 +20,9 @@ PUBLIC = {
     "nimmt_env.jax": "AutoReset Env JaxMARL Rollout State View make rollout",
     "nimmt_env.openspiel": """Exploitability boards exploitability load_game to_agent to_bot
         to_policy""",
-    "nimmt_agents": """Comparison Dataset Ladder Result Scorecard Styles TextAgent Tournament benchmark
-        compare evaluate export_minari from_model jax_policy ladder load_results records_to_dataset
-        tournament write_dataset""",
+    "nimmt_agents": """Comparison Dataset Ladder Result Scorecard Styles TextAgent Tournament
+        benchmark compare evaluate export_minari from_model jax_policy ladder load_results
+        records_to_dataset tournament write_dataset""",
     "nimmt_training": """Config EntityPolicy Reading SharedPolicy export make_self_play_vec_env
         make_vec_env read_settings train train_seeds Batch Collector League Outputs Policy Update
         gae ppo_loss""",

@@ -39,6 +39,7 @@ def test_every_notebook_is_listed():
 
 
 @each_notebook
+@pytest.mark.slow
 def test_a_notebook_runs_and_leaves_no_files(path, tmp_path, monkeypatch):
     monkeypatch.setenv("NIMMT_SMALL", "1")
     monkeypatch.delenv("MPLBACKEND", raising=False)  # the kernel then draws inline

@@ -221,6 +221,7 @@ def test_weights_that_become_nan_leave_the_last_good_checkpoint(tmp_path, monkey
 
 
 @pytest.mark.parametrize("role", ["opponents", "league"])
+@pytest.mark.slow
 def test_a_run_goes_on_only_with_the_agents_that_it_began_with(tmp_path, role):
     source = "N = int(open(__file__ + '.slot').read())\nplay = lambda seat: seat.hand[N]"
     spec, run = bot(tmp_path / "bot.py", source), tmp_path / "run"

@@ -55,6 +55,7 @@ def test_every_variant_trains(variant):
 
 
 @pytest.mark.parametrize("config", [TINY, LEAGUE, ENTITY])
+@pytest.mark.slow
 def test_a_resume_keeps_everything_and_deals_anew(tmp_path, config):
     train(tmp_path, config)
     run, arrays = checkpoint.load(tmp_path)

@@ -37,7 +37,7 @@ class Progress:
 
     def say(self, line: str) -> None:
         if self._shown:
-            print(line, file=sys.stderr)
+            print(line, file=sys.stderr, flush=True)
 
     def update(self, share: float, words: str, seconds_left: float) -> None:
         """The time left is infinite while it is unknown."""
