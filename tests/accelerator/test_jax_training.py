@@ -90,7 +90,7 @@ def test_a_best_response_starts_from_its_target():
 
 @quickly
 def test_each_opponent_has_its_own_seat_and_every_update_is_called_back(tmp_path):
-    config, seen = replace(SMALL, opponents=("lowest", "highest"), steps=100), []
+    config, seen = replace(SMALL, opponents=("lowest", "highest"), steps=300), []
     train(tmp_path, config.updated({"players": 3}), callback=seen.append)
     assert len(seen) > 1 and {"train/clip_fraction", "time/fps"} < seen[-1].metrics.keys()
     collector = LeagueTraining(seen[0].config).learner._collectors[3]

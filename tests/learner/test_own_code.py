@@ -46,7 +46,9 @@ def test_a_module_trains_in_the_whole_league_and_resumes_from_anywhere(policy, m
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "code", [{"policy": "mine.py:Net"}, {"policy": Recurrent, "observation": Hand()}], ids=str
+    "code",
+    [{"policy": "mine.py:Net"}, {"policy": Recurrent, "observation": Hand()}],
+    ids=["file", "class"],
 )
 def test_it_trains_with_workers_and_plays_alike_with_workers(code):
     agent = train("run", replace(OWN, threads=2, snapshot_every=100, **code))
@@ -193,6 +195,18 @@ def test_a_loss_replaces_ppos_and_gets_this_updates_rate(policy):
     assert "model/actor.bias" not in moved and moved & {"model/critic.bias", "critic_head"}
     assert set(rates) == {0.005} and metrics["train/approx_kl"] >= 0
     assert "train/size" in updated(replace(config, loss="mine.py:squared"), 0).update()
+
+
+def test_a_module_may_change_its_inputs_in_place():
+    class InPlace(Recurrent):
+        def forward(self, obs, memory):
+            return super().forward(obs.mul_(9), memory.add_(1))
+
+    policy = Policy(config := replace(ONCE, policy=InPlace))
+    with League(config) as league:
+        batch = Collector(policy, league).collect()
+    torch.testing.assert_close(policy(batch).values, batch.value)
+    assert batch.obs.max() <= 1
 
 
 def test_a_width_that_the_module_cannot_see_is_reported():

@@ -34,7 +34,7 @@ def test_an_example_learns_in_the_league(example):
 
 @pytest.mark.slow
 def test_the_tree_search_beats_greedy():
-    result = ismcts.main(iterations=100, deals=150)
+    result = ismcts.main(iterations=200, deals=100)
     assert result.margin + result.margin_ci < 0
 
 

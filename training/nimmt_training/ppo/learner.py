@@ -96,7 +96,7 @@ class TorchLearner:
 
     @contextmanager
     def running(self, tell: Callable[[str], None]) -> Iterator[None]:
-        if self.policy.config.device != "cpu":
+        if self.policy.device.type != "cpu":
             tell(f"Learning on the device {self.policy.device}.")
         before = torch.get_num_threads()
         torch.set_num_threads(self._threads)

@@ -39,10 +39,11 @@ class Policy:
         self, config: Config, seed: int = 0, code: Mapping[str, Any] | None = None
     ) -> None:
         """`code` is the config's, if it is loaded already."""
-        self.config = config = config.resolved()
+        self.device = _device(config.device)
+        self.config = config = replace(config.resolved(), device=str(self.device))
         loaded = user_code.load(config.code) if code is None else code
         self.code = {setting: each for setting, each in loaded.items() if setting != "loss"}
-        self.name, self.device = f"policy {config.to_dict()['policy']}", _device(config.device)
+        self.name = f"policy {config.to_dict()['policy']}"
         kind = self.code.get("policy") or MODELS[config.policy]
         if hasattr(kind, "observation") and config.observation != "features":
             raise ValueError(f"The {self.name} has its own observation: leave out that setting.")
@@ -108,8 +109,11 @@ class Policy:
         return Outputs(**tree_map(lambda *each: torch.cat(each)[order], *steps))
 
     def forward(self, obs: Any, mask: Tensor, memory: Tensor | None = None) -> Outputs:
+        inputs = [obs] if memory is None else [obs, memory]
+        if "policy" in self.code:  # which might change them in place
+            inputs = [tree_map(torch.clone, each) for each in inputs]
         with user_code.blamed(f"The {self.name}"):
-            found = self.model(obs) if memory is None else self.model(obs, memory)
+            found = self.model(*inputs)
         wanted = {"logits": mask.shape, "values": mask.shape[:1]}
         wanted |= {} if memory is None else {"memory": memory.shape}
         parts = list(found) if isinstance(found, tuple | list) else [found]
