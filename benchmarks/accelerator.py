@@ -26,12 +26,12 @@ Play = Callable[[Any, Array], tuple[Any, Array]]  # the next states, and the uni
 
 def any_of(mask: Array, key: Array, seen: Any) -> Array:
     """The lot depends on all that is `seen`, so that the compiler can drop none of it."""
-    lots = jax.random.uniform(key, mask.shape[:-1])
+    draws = jax.random.uniform(key, mask.shape[:-1])
     for leaf in jax.tree.leaves(seen):
-        flat = leaf.reshape(*lots.shape, -1).astype(jnp.float32)
-        lots += flat @ jnp.linspace(0, 1, flat.shape[-1])
+        flat = leaf.reshape(*draws.shape, -1).astype(jnp.float32)
+        draws += flat @ jnp.linspace(0, 1, flat.shape[-1])
     passed = mask.astype(jnp.float32) @ jnp.triu(jnp.ones((mask.shape[-1],) * 2))
-    return (passed <= lots[..., None] % 1 * passed[..., -1:]).sum(-1)
+    return (passed <= draws[..., None] % 1 * passed[..., -1:]).sum(-1)
 
 
 def work(reset: Callable[[Array], Any], play: Play, tables: int) -> Work:

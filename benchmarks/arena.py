@@ -1,4 +1,4 @@
-"""What isolation costs, and whether `compare` keeps its stated chances."""
+"""What isolation costs, and whether `compare` keeps its stated coverage."""
 
 import time
 from statistics import median

@@ -27,7 +27,7 @@ FOLDER = Path(sys.argv[1])
 
 def trained(name: str, *words: str, environment: dict[str, str] | None = None) -> Path:
     if not (FOLDER / name / "curve.png").exists():
-        command = [sys.executable, "-c", "from nimmt_training.cli import main; main()", *words]
+        command = [Path(sys.executable).with_name("nimmt-train"), *words]
         how: dict[str, Any] = {"env": os.environ | (environment or {}), "stdout": sys.stderr}
         subprocess.run([*command, "--run", FOLDER / name], check=True, **how)
     return FOLDER / name / "agent.npz"
@@ -44,7 +44,7 @@ def rate(agents: list[Path]) -> float:
 
 def beside() -> None:
     """Three seeds of two presets, by turns with the release. The master's is past its teacher."""
-    presets = {"league": [], "master": ["--minutes=2", "--set=teacher_steps=1"]}
+    presets = {"master": ["--minutes=2", "--set=teacher_steps=1"], "league": []}
     with installed("aba49a1") as release:
         for preset, words in presets.items():
             sides: dict[str, list[Path]] = {"release": [], "today": []}

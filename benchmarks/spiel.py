@@ -29,8 +29,8 @@ def random_play(name: str) -> Work:
         state, moves = game.new_initial_state(), 0
         while not state.is_terminal():
             if state.is_chance_node():
-                outcomes, chances = zip(*state.chance_outcomes(), strict=True)
-                state.apply_action(rng.choices(outcomes, chances)[0])
+                outcomes, probs = zip(*state.chance_outcomes(), strict=True)
+                state.apply_action(rng.choices(outcomes, probs)[0])
             elif state.is_simultaneous_node():
                 state.apply_actions(actions := [rng.choice(state.legal_actions(s)) for s in seats])
                 moves += len(actions) - actions.count(wait)

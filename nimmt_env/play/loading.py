@@ -13,7 +13,7 @@ import re
 import secrets
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib.machinery import SourceFileLoader
 from importlib.metadata import EntryPoint, entry_points
@@ -71,20 +71,23 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
     return _attached(agent, isolation)
 
 
-def load_objects(*specs: str) -> list[Any]:
-    """What each `file.py:attribute` or `module:attribute` names. A file is run once for all."""
-    modules: dict[str, ModuleType] = {}
-    objects = []
+def load_objects(*specs: str) -> list[tuple[Any, AbstractContextManager[None]]]:
+    """What each `file.py:attribute` or `module:attribute` names. A file is run once for all.
+
+    With each comes a context in which to call it, so that it imports the modules beside its file.
+    """
+    modules: dict[str, tuple[ModuleType, ImportIsolation | None]] = {}
+    found: list[Any] = []
     for spec in specs:
         source, _, attribute = spec.rpartition(":")
         if not (source and attribute.isidentifier()):
             raise ValueError(f"Name the code as file.py:attribute or module:attribute, not {spec}.")
-        if source not in modules:
-            modules[source], isolation = _module(source, False)
-            if isolation:
-                isolation.publish()
-        objects.append(_attribute(modules[source], source, attribute))
-    return objects
+        module, isolation = modules[source] = modules.get(source) or _module(source, False)
+        sys.modules.setdefault(
+            module.__name__, module
+        )  # for pickle. A file's run has a unique name
+        found.append((_attribute(module, source, attribute), isolation or nullcontext()))
+    return found
 
 
 def _module(source: str, fresh: bool) -> tuple[ModuleType, ImportIsolation | None]:

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from torch import nn
 from typer.testing import CliRunner
 
-from nimmt_agents import evaluate
+from nimmt_agents import evaluate, ladder
 from nimmt_env import Driver, Rules, Tables, load_agent
 from nimmt_training import Collector, Config, League, Policy, cli, ppo_loss, train, train_seeds
 from support import modules
-from support.commands import nimmt
+from support.commands import bot, nimmt
 from support.modules import Hand, Net, Recurrent
 from support.reference import VARIANTS
 from support.runs import LEAGUE, TINY, logged, updated
@@ -97,6 +98,7 @@ def test_opening_its_file_runs_no_code_that_was_not_named(mine):
     [
         ("nn.Tanh()", "nn.Sigmoid()", "other outputs"),
         ("view.hand / 104", "view.hand / 10", "other outputs"),
+        ("view.hand / 104", "view.hand / 104 + (view.turn > 7)[:, None]", "other outputs"),
         ("hidden=16", "hidden=8", "do not fit the policy mine.py:Net"),
     ],
 )
@@ -132,6 +134,19 @@ def returning(change):
     return {"policy": Faulty}
 
 
+class Forgetful(Net):
+    shift = 0
+
+    def forward(self, obs):
+        self.shift += self.training
+        return super().forward(obs + self.shift)
+
+
+class Undefined(Hand):
+    def encode(self, view):
+        return super().encode(view) * np.nan
+
+
 class Short(Hand):
     def encode(self, view):
         return super().encode(view)[:, 0]
@@ -158,6 +173,9 @@ class Short(Hand):
         ({"loss": lambda outputs, *_: outputs.values}, "loss <<lambda>>.* scalar"),
         ({"loss": lambda *given: ppo_loss(*given) / 0}, "loss <<lambda>>.* is NaN or infinite"),
         ({"loss": "mine.py:stop"}, "loss mine.py:stop .*raised TypeError"),
+        ({"policy": Forgetful}, "Forgetful depends on something outside its state_dict"),
+        ({"observation": Undefined}, "observation of policy .*NaN"),
+        ({"opponents": load_agent("greedy")}, "opponents must be a spec"),
         ({"start": "champion"}, "start must name"),
         ({"device": "gpu"}, "cannot use device='gpu'"),
     ],
@@ -207,6 +225,52 @@ def test_a_module_may_change_its_inputs_in_place():
         batch = Collector(policy, league).collect()
     torch.testing.assert_close(policy(batch).values, batch.value)
     assert batch.obs.max() <= 1
+
+
+def test_each_file_gets_the_modules_beside_it_also_when_it_imports_late(mine):
+    late = mine.read_text().replace("nn.Tanh()", "__import__('parts').Activation()")
+    for name in ("ReLU", "Sigmoid"):
+        bot(Path(name, "parts.py").absolute(), f"from torch.nn import {name} as Activation")
+        Path(name, "net.py").write_text(late)
+        model = updated(replace(ONCE, policy=f"{name}/net.py:Net")).agent().model
+        assert type(model.body[2]).__name__ == name
+    Path("Sigmoid/parts.py").unlink()
+    with pytest.raises(ValueError, match="No module named 'parts'"):
+        updated(replace(ONCE, policy="Sigmoid/net.py:Net"))
+
+
+def test_lazy_layers_and_masks_of_minus_infinity_train_and_dropout_is_warned_of():
+    class Modern(Net):
+        def __init__(self, *spaces):
+            super().__init__(*spaces)
+            self.body = nn.Sequential(nn.LazyLinear(16), nn.Dropout())
+
+        def forward(self, obs):
+            logits, values = super().forward(obs)
+            return logits.masked_fill(torch.arange(15) == 14, -np.inf), values
+
+    with pytest.warns(UserWarning, match="Dropout of policy <Modern>"):
+        first, again = (train(name, replace(ONCE, policy=Modern)) for name in "ab")
+    np.testing.assert_equal(first.weights, again.weights)
+
+
+def test_a_nan_is_never_saved():
+    config = replace(ONCE, steps=200, checkpoint_every=1)
+    with pytest.raises(ValueError, match="keeps the checkpoint"):
+        train("run", config, callback=lambda u: u.steps >= 200 and u.model.header.fill_(np.nan))
+    with np.load("run/checkpoint.npz") as stored:
+        assert stored["policy/0/header"] == -np.inf
+
+
+def test_an_agent_from_the_public_parts_records_its_rules():
+    Policy(replace(ONCE, rules=Rules(row_choice="cheapest"))).agent().save("bot.npz")
+    with pytest.raises(ValueError, match="trained with row_choice='cheapest'"):
+        evaluate("bot.npz,policy=mine.py:Net", deals=2)
+
+
+def test_a_ladder_takes_the_kept_agents():
+    train("run", replace(ONCE, policy="mine.py:Net", steps=100, keep_every=1))
+    assert len(ladder("run/agents,policy=mine.py:Net", games=1).ranking) == 2
 
 
 def test_a_width_that_the_module_cannot_see_is_reported():

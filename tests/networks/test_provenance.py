@@ -49,7 +49,8 @@ def test_it_is_refused_wherever_it_is_used(use):
 @pytest.mark.parametrize("name", ["mlp-v1", "shared-v1", "entity-v2", "master-v3"])
 def test_no_kind_of_network_chooses_rows_that_it_never_learnt_to(tmp_path, name):
     training = Training(Rules(row_choice="cheapest"), 0, 1)
-    load_agent(SAMPLES / f"{name}.npz").save(path := tmp_path / "a.npz", training)
+    (agent := load_agent(SAMPLES / f"{name}.npz")).training = training
+    agent.save(path := tmp_path / "a.npz")
     spec = f"{path},search=2,temperature=0" if name == "master-v3" else str(path)
     with pytest.raises(ValueError, match="trained with row_choice='cheapest'"):
         evaluate(spec, deals=2)

@@ -12,7 +12,7 @@ class Net(nn.Module):
     def __init__(self, observation_space, action_space, hidden=16):
         super().__init__()
         size = spaces.flatdim(observation_space)
-        self.body = nn.Sequential(nn.Flatten(), nn.Linear(size, hidden), nn.Tanh(), nn.Dropout(0.1))
+        self.body = nn.Sequential(nn.Flatten(), nn.Linear(size, hidden), nn.Tanh())
         self.actor, self.critic = nn.Linear(hidden, action_space.n), nn.Linear(hidden, 1)
         self.register_buffer("header", torch.tensor(-np.inf))  # as an attention mask holds
 

@@ -144,6 +144,11 @@ class Config:
         return {name: each for name, each in given.items() if each not in _CODE[name]}
 
     @property
+    def agent_code(self) -> dict[str, Any]:
+        """The part of `code` that its agent needs."""
+        return {name: each for name, each in self.code.items() if name != "loss"}
+
+    @property
     def needs_scores(self) -> bool:
         """The best play depends on the scores."""
         return self.reward == "win" or self.rules.target is not None or self.full_games > 0
@@ -194,7 +199,11 @@ _ONLY = {
     "temperature": ("master",),
 }
 _TORCH_ONLY = {"device", "loss", "rollout", "teacher", "full_games"}
-_WANTED = {"int_type": "a whole number", "tuple_type": "a list", "dict_type": "a table"}
+_WANTED = {
+    "int_type": "a whole number",
+    "tuple_type": "a list",
+    "dict_type": "a table, as in {a=1}",
+}
 
 
 @cache
@@ -222,6 +231,8 @@ def _validated(settings: dict[str, Any]) -> dict[str, Any]:
         if kind is ValueError and len(span) == 2:
             wanted = f"from {span[0]:.10g} to {span[1]:.10g}"
         name = ".".join(map(str, fault["loc"]))
+        if hasattr(fault["input"], "act") or callable(fault["input"]):
+            name, wanted = str(fault["loc"][0]), "a spec, such as agent.npz,policy=mine.py:Net"
         raise kind(f"{name} must be {wanted}, but got {fault['input']!r}.") from None
 
 

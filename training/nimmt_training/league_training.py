@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from nimmt_agents.networks import Stored
+from nimmt_agents.networks import Stored, Training
 from nimmt_env import load_agent
 from nimmt_env.plumbing import require_extra, seed_key
 from nimmt_training import recipe
@@ -96,7 +96,9 @@ class LeagueTraining:
 
     def agent(self) -> Stored:
         target = self.league.target
-        return self.learner.agent(target.weights if target else None)
+        agent = self.learner.agent(target.weights if target else None)
+        agent.training = Training(self.config.rules, self.config.seed, self.steps)
+        return agent
 
     def state(self) -> Arrays:
         arrays = self.learner.state()
@@ -135,8 +137,8 @@ def _learner(config: Config, league: League, steps: int) -> Learner:
 def _start(config: Config) -> Stored | None:
     if not config.start:
         return None
-    own = {name: each for name, each in config.code.items() if name != "loss"}
-    agent = load_agent(config.start, **own if ".npz" in config.start else {})
+    own = config.agent_code
+    agent = load_agent(config.start, **own if config.start.endswith(".npz") else {})
     kind = agent.header["kind"] if isinstance(agent, Stored) else None
     if not isinstance(agent, Stored) or kind != ("module" if own else config.policy):
         remedy = f" To begin from it, set policy='{kind}'." * (kind in POLICIES[1:])

@@ -8,7 +8,6 @@ import numpy as np
 
 from nimmt_agents.networks import Stored, Training
 from nimmt_env.plumbing import require_extra
-from nimmt_training import user_code
 from nimmt_training.arrays import Arrays
 from nimmt_training.config import Config
 
@@ -21,25 +20,25 @@ def load(
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"The model in {path} is damaged ({error}). Export it again.") from error
     given = {"policy": policy, "observation": observation}
-    needed = {setting: name for setting, name in config.code.items() if setting in given}
+    needed = config.agent_code
     if needed.keys() != {setting for setting, each in given.items() if each is not None}:
-        options = "".join(f",{setting}={name}" for setting, name in needed.items())
+        options = "".join(f",{k}={'FILE.py:NAME' if '<' in v else v}" for k, v in needed.items())
         raise ValueError(
             f"{path} holds the weights of a module, and runs no code unless you name it. If you "
-            f"trust this code, give {path}{options}, or those as keywords to load_agent."
+            f"trust this code, give {path}{options}, or those as keywords to nimmt_env.load_agent."
         )
     require_extra("train", "torch")
     from nimmt_training.ppo.policy import Policy
 
     specs = {setting: given[setting] for setting in needed}
-    config = replace(config, **specs)
-    agent: Any = Policy(config, code=user_code.load(specs)).agent(weights)
-    agent.specs = specs
-    agent.training = Training.from_dict(header["training"]) if "training" in header else None
-    stored = np.array(header.get("fingerprint", found := agent.fingerprint()))
+    built = Policy(replace(config, **specs))
+    built.load(weights)
+    stored = np.array(header.get("fingerprint", found := built.fingerprint()))
     if stored.shape != found.shape or not np.allclose(found, stored, 5e-3, 5e-3):
         raise ValueError(
             f"With this code, the weights in {path} give other outputs than they did in training. "
-            f"Put back {' and '.join(needed.values())} as it was then."
+            f"They need {' and '.join(needed.values())}, as it was then."
         )
+    agent: Any = built.agent(weights)
+    agent.training, agent.specs = Training.from_dict(header["training"]), specs
     return agent

@@ -85,10 +85,10 @@ def begin(folder: Path, config: Config) -> None:
         for opponent in () if config.league else opponents:
             refuse_held_out(opponent)
     if config.code:  # a small update shows most faults in the user's code
-        small = replace(config, league={"self": 1}, tables=4, rollout=10, threads=1, epochs=1)
+        small = replace(config, league={"self": 1}, tables=4, rollout=10, threads=1, device="cpu")
         with closing(LeagueTraining(small)) as trial:
             trial.update()
-            trial.agent()
+            trial.agent(), trial.state()
     with closing(LeagueTraining(config)) as training, resumable(folder):
         require_unused(folder)
         run = Run(training.config, origins=origins(folder))
@@ -112,13 +112,13 @@ def _save_model(outputs: Outputs, run: Run, module: Any) -> None:
     if module is not None and run.config.policy in ("mlp", "shared", "entity"):
         from nimmt_training.sb3.run_model import zipped
 
-        outputs.write_bytes(checkpoint.MODEL, zipped(module, run.config, run.training))
+        outputs.write_bytes(checkpoint.MODEL, zipped(module, run.config, run.steps))
 
 
 def agent_of(folder: Path, config: Config, origin: Path) -> Any:
     """Files of code are named as from the current folder, and not the one that the run began in."""
     path = folder / checkpoint.AGENT
-    code = {setting: each for setting, each in config.code.items() if setting != "loss"}
+    code = config.agent_code
     for setting, spec in code.items():
         if isinstance(spec, str) and user_code.file_of(spec) and origin != Path.cwd():
             code[setting] = str(origin / Path(spec).expanduser())

@@ -2,9 +2,9 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nimmt_env import AgentError, load_objects
 from nimmt_env.plumbing import unknown
@@ -42,34 +42,42 @@ def file_of(spec: Any) -> Path | None:
     return Path(source).expanduser() if source.lower().endswith(".py") else None
 
 
-def callbacks(given: Any) -> list[Any]:
-    """From none, one or a list, each a function or its spec."""
-    listed = given if isinstance(given, list | tuple) else [given] * (given is not None)
-    found = [*load({f"callback {number}": each for number, each in enumerate(listed)}).values()]
-    for each in found:
-        if not callable(each):
-            raise TypeError(f"A callback is a function f(update), but got {each!r}.")
-    return found
+class Code(NamedTuple):
+    """An object, and the context in which it finds the modules beside its file."""
+
+    value: Any
+    imports: AbstractContextManager[None] = nullcontext()
+
+    @contextmanager
+    def running(self, name: str) -> Iterator[None]:
+        """What is raised inside bears this name."""
+        try:
+            with self.imports:
+                yield
+        except (AgentError, MemoryError):
+            raise
+        except Exception as error:
+            raise AgentError(f"{name} raised {type(error).__name__}: {error}") from error
 
 
-def load(code: Mapping[str, Any]) -> dict[str, Any]:
-    """With each spec replaced by what it names."""
-    specs = {setting: each for setting, each in code.items() if isinstance(each, str)}
+def load(given: Mapping[str, Any]) -> dict[str, Code]:
+    specs = {setting: each for setting, each in given.items() if isinstance(each, str)}
     for setting, spec in specs.items():
         if spec.startswith("<"):
             raise ValueError(
                 f"The {setting} {spec} was given as an object, which no file holds. Give it again, "
                 "as in train(run, config, resume=True)."
             )
-    return {**code, **dict(zip(specs, load_objects(*specs.values()), strict=True))}
+    loaded = dict(zip(specs, load_objects(*specs.values()), strict=True))
+    return {setting: Code(*loaded.get(setting, [each])) for setting, each in given.items()}
 
 
-@contextmanager
-def blamed(name: str) -> Iterator[None]:
-    """What is raised inside bears this name."""
-    try:
-        yield
-    except (AgentError, MemoryError):
-        raise
-    except Exception as error:
-        raise AgentError(f"{name} raised {type(error).__name__}: {error}") from error
+def callbacks(given: Any) -> list[Any]:
+    """From none, one or a list, each a function or its spec."""
+    listed = given if isinstance(given, list | tuple) else [given] * (given is not None)
+    found = [
+        each.value for each in load({f"callback {n}": f for n, f in enumerate(listed)}).values()
+    ]
+    if not all(map(callable, found)):
+        raise TypeError(f"A callback is a function f(update), but got {given!r}.")
+    return found

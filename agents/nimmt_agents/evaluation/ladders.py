@@ -90,6 +90,8 @@ def _expanded(given: Sequence[Spec]) -> tuple[list[Spec], list[str]]:
         if isinstance(spec, str | os.PathLike) and _is_folder(spec):
             specs += (inside := bots_in(Path(spec).expanduser()))
             found += inside
+        elif isinstance(spec, str) and _is_folder((parts := spec.partition(",policy="))[0]):
+            specs += ["".join([each, *parts[1:]]) for each in bots_in(Path(parts[0]).expanduser())]
         elif isinstance(spec, str) and spec.endswith(("/", os.sep)) and not spec.startswith("cmd:"):
             raise ValueError(f"There is no folder {spec}. Check the path.")
         else:

@@ -89,13 +89,12 @@ class Model(Network):
         self.actions, self.sample = action_encoding(actions).name, flag("sample", sample)
         self.name = getattr(function, "__name__", type(function).__name__)
 
-    def _inputs(self, view: View) -> tuple[Any, Array]:
-        encoded = self.encoder.encode(view)
-        observations = encoded if isinstance(encoded, dict) else np.ascontiguousarray(encoded)
+    def inputs(self, view: View) -> tuple[Any, Array]:
+        observations = np.ascontiguousarray(self.encoder.encode(view))
         return observations, np.ascontiguousarray(action_encoding(self.actions).mask(view))
 
     def forward(self, view: View, moving: bool) -> Array:
-        answer = self.function(*self._inputs(view))
+        answer = self.function(*self.inputs(view))
         if isinstance(answer, tuple) and np.ndim(answer[0]) > 1:
             raise TypeError("Without memory=, the model must return the logits alone, not a tuple.")
         return np.asarray(answer, np.float64)
@@ -113,7 +112,7 @@ class Recurrent(Model):
 
     def forward(self, view: View, moving: bool) -> Array:
         before = self.memory.recall(view)
-        answer = self.function(*self._inputs(view), before)
+        answer = self.function(*self.inputs(view), before)
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise TypeError("With memory=, the model must return a pair: (logits, memory).")
         if (after := np.asarray(answer[1], np.float32)).shape != before.shape:

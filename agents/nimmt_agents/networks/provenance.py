@@ -11,11 +11,11 @@ _GAME = "variant", "cards", "rows", "row_size", "hand_size"
 
 @dataclass(frozen=True)
 class Training:
-    """The seed is None for a model that was given none."""
+    """The seed and the steps are None where they are not known."""
 
     rules: Rules
     seed: int | None
-    steps: int
+    steps: int | None
 
     def __post_init__(self) -> None:
         if self.seed is not None:  # JSON cannot hold numpy's integers

@@ -40,7 +40,7 @@ class Stored(Network):
     def finite(self) -> bool:
         return all(np.isfinite(array).all() for array in self.weights.values())
 
-    def save(self, path: str | os.PathLike[str], training: Training | None = None) -> None:
-        header = self.header | ({"training": asdict(training)} if training else {})
+    def save(self, path: str | os.PathLike[str]) -> None:
+        header = self.header | ({"training": asdict(self.training)} if self.training else {})
         version = max(self.version, 4 if "training" in header else 1)
         write_arrays(path, FORMAT, version, header, self.weights)

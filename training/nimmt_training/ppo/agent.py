@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_agents.networks import Memory, Model, Recurrent, Stored, Training
-from nimmt_env import Rules, Tables, View
+from nimmt_agents.networks import Memory, Model, Recurrent, Stored
+from nimmt_env import Rules, View
 from nimmt_env.plumbing import Array
 from nimmt_training.arrays import Arrays
 
@@ -39,30 +39,18 @@ class ModuleAgent(Stored, Model):
             self._policy.check(rules)
             self._checked.add(rules)
 
+    def inputs(self, view: View) -> tuple[Any, Array]:
+        return self._policy.encode(self.encoder, view), self._policy.actions.mask(view)
+
     def observe(self, view: View) -> None:
         if hasattr(self.encoder, "observe"):
-            self.encoder.observe(view)
+            with self._policy.observing():
+                self.encoder.observe(view)
 
-    def fingerprint(self) -> Array:
-        """Its log-probabilities in a few fixed positions, by which changed code is noticed."""
-        policy = self._policy
-        tables = Tables.deal(4, 0, rules=policy.config.rules, backend="numpy")
-        memory = np.zeros((4, *policy.memory_shape), np.float32) if policy.memory_shape else None
-        observing, found = deepcopy(policy.encoder), []
-        for _ in range(min(4, tables.rules.hand_size)):
-            mask = policy.actions.mask(view := tables.view(0))
-            outputs = policy.infer(policy.encode(observing, view), mask, memory)
-            memory = outputs.get("memory")
-            found += outputs["logits"][mask].tolist()
-            tables.step(tables.legal.argmax(axis=2))
-        return np.array(found)
-
-    def save(self, path: str | os.PathLike[str], training: Training | None = None) -> None:
-        if np.allclose(
-            found := self.fingerprint(), self.fingerprint()
-        ):  # or it has noise of its own
-            self.header["fingerprint"] = found.round(5).tolist()
-        super().save(path, training)
+    def save(self, path: str | os.PathLike[str]) -> None:
+        if np.allclose(found := self._policy.fingerprint(), self._policy.fingerprint()):
+            self.header["fingerprint"] = found.round(5).tolist()  # or it has noise of its own
+        super().save(path)
 
 
 class RecurrentModuleAgent(ModuleAgent, Recurrent):

@@ -1,5 +1,6 @@
 """One update of any torch module: collect a rollout, then descend its loss in minibatches."""
 
+import reprlib
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -28,22 +29,21 @@ class TorchLearner:
     def __init__(self, config: Config, league: League, seed: int) -> None:
         code = user_code.load(config.code)
         self.policy, self._rng = Policy(config, seed, code), np.random.default_rng(seed)
-        self._loss_function = code.get("loss", ppo_loss)
+        self._loss_code = code.get("loss") or user_code.Code(ppo_loss)
         self._loss_name = f"The loss {user_code.name_of(config.loss)} of {self.policy.name}"
         workers = worker_count(config)
         self._threads = max(config.threads // 2, 1) if workers else config.threads
         self._collector = (RolloutWorkers if workers else Collector)(self.policy, league, seed)
         self.model = self.policy.model
         self.reset()
-        _warn_of_unused(self.policy)
+        _warn(self.policy)
 
     def update(self, config: Any, steps: int) -> tuple[int, dict[str, float]]:
         taught = bool(config.teacher) and steps < config.teacher_steps
         with seeded(int(self._rng.integers(2**63)), self.policy.device):  # for dropout and the like
             batch = self._collector.collect(taught)
             metrics = self._ppo_update(batch, config, steps)
-        if not all(each.isfinite().all() for each in self.model.parameters()):
-            raise user_code.NotFinite(f"The weights of {self.policy.name} became NaN or infinite.")
+        self._require_finite()
         unexplained = batch.advantage.var(correction=0) / (batch.returns.var(correction=0) + 1e-12)
         metrics["explained_variance"] = 1 - float(unexplained)
         metrics = {f"train/{name}": value for name, value in metrics.items()}
@@ -57,7 +57,7 @@ class TorchLearner:
             for minibatch in batch.minibatches(config.batch_size, self._rng):
                 loss, metrics = self._loss(minibatch, config, steps)
                 model.zero_grad()
-                with user_code.blamed(self._loss_name):
+                with self._loss_code.running(self._loss_name):
                     loss.backward()
                 norm = torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.MAX_GRAD_NORM)
                 if norm.isnan() or not loss.isfinite():  # an overflowing norm clips them to 0
@@ -76,13 +76,12 @@ class TorchLearner:
 
     def _loss(self, batch: Batch, config: Config, steps: int) -> tuple[Tensor, dict[str, Any]]:
         outputs = self.policy(batch)
-        with user_code.blamed(self._loss_name):
-            loss = self._loss_function(outputs, batch, config)
+        with self._loss_code.running(self._loss_name):
+            loss = self._loss_code.value(outputs, batch, config)
         if not (isinstance(loss, Tensor) and loss.ndim == 0 and loss.requires_grad):
-            found = tuple(loss.shape) if isinstance(loss, Tensor) else type(loss).__name__
             raise ValueError(
                 f"{self._loss_name} must return a scalar tensor that has a gradient, such as a "
-                f"mean over the batch, but returned {found}."
+                f"mean over the batch, but returned {reprlib.repr(loss)}."
             )
         if "approx_kl" not in outputs.metrics:
             ppo_loss(outputs, batch, config)  # for its metrics
@@ -93,6 +92,12 @@ class TorchLearner:
         if auxiliary_loss := self.policy.hook("auxiliary_loss"):
             loss = loss + auxiliary_loss(outputs, batch)
         return loss, outputs.metrics
+
+    def _require_finite(self) -> None:
+        """A buffer may hold an infinity, as an attention mask does."""
+        spoilt = any(each.isnan().any() for each in self.model.buffers())
+        if spoilt or not all(each.isfinite().all() for each in self.model.parameters()):
+            raise user_code.NotFinite(f"The weights of {self.policy.name} became NaN or infinite.")
 
     @contextmanager
     def running(self, tell: Callable[[str], None]) -> Iterator[None]:
@@ -120,6 +125,7 @@ class TorchLearner:
         self._collector.restart()
 
     def state(self) -> Arrays:
+        self._require_finite()
         arrays = flatten("policy", {0: arrays_of(self.model.state_dict())})
         for name, optimizer in self._optimizers.items():
             moments = optimizer.state_dict()["state"]
@@ -137,7 +143,7 @@ class TorchLearner:
             self._collector.close()
 
 
-def _warn_of_unused(policy: Policy) -> None:
+def _warn(policy: Policy) -> None:
     config = policy.config
     if config.needs_scores and not getattr(policy.encoder, "sees_scores", True):
         warnings.warn(
@@ -151,3 +157,11 @@ def _warn_of_unused(policy: Policy) -> None:
             "Give it its own sizes in policy_kwargs.",
             stacklevel=2,
         )
+    for layer in policy.model.modules():
+        kind = type(layer).__name__
+        if "BatchNorm" in kind or ("Dropout" in kind and vars(layer).get("p")):
+            warnings.warn(
+                f"The {kind} of {policy.name} acts otherwise in learning than in play, which "
+                "distorts PPO's ratio. Prefer LayerNorm, and no dropout.",
+                stacklevel=2,
+            )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from inspect import signature
 from typing import Any
@@ -10,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nimmt_agents.networks import Stored
-from nimmt_env import AgentError, View, action_encoding, encoder
+from nimmt_agents.networks import Stored, Training
+from nimmt_env import AgentError, Rules, Tables, View, action_encoding, encoder
 from nimmt_env.plumbing import Array, whole
 from nimmt_training import user_code
 from nimmt_training.arrays import Arrays, without_prefix
@@ -19,6 +20,7 @@ from nimmt_training.config import Config
 from nimmt_training.ppo.agent import PREFIX, module_agent
 from nimmt_training.ppo.batch import Batch, to_tensors, tree_map
 from nimmt_training.ppo.models import MODELS
+from nimmt_training.user_code import Code
 
 _AT_ONCE = 1024  # entries, to stay in the cache
 _ILLEGAL = -1e30  # minus infinity would make an entropy NaN
@@ -36,44 +38,55 @@ class Policy:
     """Builds a config's `model`, with weights that follow from `seed`."""
 
     def __init__(
-        self, config: Config, seed: int = 0, code: Mapping[str, Any] | None = None
+        self, config: Config, seed: int = 0, code: Mapping[str, Code] | None = None
     ) -> None:
         """`code` is the config's, if it is loaded already."""
-        self.device = _device(config.device)
+        self.device, self.name = _device(config.device), f"policy {config.to_dict()['policy']}"
         self.config = config = replace(config.resolved(), device=str(self.device))
-        loaded = user_code.load(config.code) if code is None else code
-        self.code = {setting: each for setting, each in loaded.items() if setting != "loss"}
-        self.name = f"policy {config.to_dict()['policy']}"
-        kind = self.code.get("policy") or MODELS[config.policy]
-        if hasattr(kind, "observation") and config.observation != "features":
-            raise ValueError(f"The {self.name} has its own observation: leave out that setting.")
-        observation = getattr(kind, "observation", self.code.get("observation", config.observation))
-        with user_code.blamed(f"The observation of {self.name}"):
-            made = isinstance(observation, type) or not hasattr(observation, "encode")
-            self.encoder = encoder(_call(observation, config) if made else observation)
-        self.actions = action_encoding(config.actions)
-        self.spaces = self.spaces_under(config.rules)
+        loaded = user_code.load(config.agent_code) if code is None else code
+        self._code = {setting: loaded[setting] for setting in config.agent_code}
+        self._module = self._code.get("policy") or Code(MODELS[config.policy])
+        self._observation = self._code.get("observation") or Code(config.observation)
+        if hasattr(kind := self._module.value, "observation"):
+            if config.observation != "features":
+                raise ValueError(
+                    f"The {self.name} has its own observation: leave out that setting."
+                )
+            self._observation = self._module._replace(value=kind.observation)
+        with self.observing():
+            given = self._observation.value
+            made = isinstance(given, type) or not hasattr(given, "encode")
+            self.encoder = encoder(_call(given, config) if made else given)
+            self.actions, self._space = (
+                action_encoding(config.actions),
+                self.encoder.space(config.rules),
+            )
         for players in config.table_sizes:
             self.check(replace(config.rules, players=players))
-        with seeded(seed, self.device), user_code.blamed(f"Building the {self.name}"):
-            self.model = _call(kind, config, *self.spaces, **config.policy_kwargs)
-        if not isinstance(self.model, nn.Module):
-            raise TypeError(f"The {self.name} must be a torch.nn.Module's class, not {kind!r}.")
-        self.model.to(self.device)
-        shape = np.atleast_1d(getattr(self.model, "memory_shape", ())).tolist()
-        self.memory_shape = tuple(whole("Each size in memory_shape", size, 1) for size in shape)
 
-    def spaces_under(self, rules: Any) -> tuple[Any, Any]:
-        with user_code.blamed(f"The observation of {self.name}"):
-            return self.encoder.space(rules), self.actions.space(rules)
+        spaces = self._space, self.actions.space(config.rules)
+        with seeded(seed, self.device), self._module.running(f"Building the {self.name}"):
+            self.model = _call(kind, config, *spaces, **config.policy_kwargs)
+            if not isinstance(self.model, nn.Module):
+                raise TypeError(f"{kind!r} is not the class of a torch.nn.Module.")
+            self.model.to(self.device)
+            shape = np.atleast_1d(getattr(self.model, "memory_shape", ())).tolist()
+            self.memory_shape = tuple(whole("Each size in memory_shape", size, 1) for size in shape)
+            if self._code:
+                self.fingerprint(1)  # which makes any lazy layer
 
-    def check(self, rules: Any) -> None:
-        if _shapes(self.spaces_under(rules)[0]) != _shapes(self.spaces[0]) or (
-            self.actions.space(rules) != self.spaces[1]
-        ):
+    def observing(self) -> Any:
+        """For calls of its encoder."""
+        return self._observation.running(f"The observation of {self.name}")
+
+    def check(self, rules: Rules) -> None:
+        own = self.config.rules
+        with self.observing():
+            fits = _shapes(self.encoder.space(rules)) == _shapes(self._space)
+        if not fits or self.actions.space(rules) != self.actions.space(own):
             raise ValueError(
-                f"The {self.name} was built for {self.config.rules}, and its inputs or outputs "
-                f"have another size under {rules}. 'features' and 'entities' suit all table sizes."
+                f"The {self.name} was built for {own}, and its inputs or outputs have another size "
+                f"under {rules}. 'features' and 'entities' suit all table sizes."
             )
 
     def hook(self, name: str) -> Callable[..., Any] | None:
@@ -81,14 +94,12 @@ class Policy:
         method = getattr(self.model, name, None)
         if not callable(method) or isinstance(method, nn.Module):
             return None
-        return user_code.blamed(f"{name}() of {self.name}")(method)
+        return self._module.running(f"{name}() of {self.name}")(method)
 
     def encode(self, observing: Any, view: View) -> Any:
-        with user_code.blamed(f"The observation of {self.name}"):
-            obs = tree_map(
-                np.array if "policy" in self.code else np.asarray, observing.encode(view)
-            )
-        found, space = tree_map(np.shape, obs), _shapes(self.spaces[0])
+        with self.observing():
+            obs = tree_map(_checked_copy if self._code else np.asarray, observing.encode(view))
+        found, space = tree_map(np.shape, obs), _shapes(self._space)
         if found != (wanted := tree_map(lambda shape: (len(view), *shape), space)):
             raise AgentError(f"The observation of {self.name} has shape {found}, not {wanted}.")
         return obs
@@ -110,9 +121,9 @@ class Policy:
 
     def forward(self, obs: Any, mask: Tensor, memory: Tensor | None = None) -> Outputs:
         inputs = [obs] if memory is None else [obs, memory]
-        if "policy" in self.code:  # which might change them in place
+        if self._code:  # which might change them in place
             inputs = [tree_map(torch.clone, each) for each in inputs]
-        with user_code.blamed(f"The {self.name}"):
+        with self._module.running(f"The {self.name}"):
             found = self.model(*inputs)
         wanted = {"logits": mask.shape, "values": mask.shape[:1]}
         wanted |= {} if memory is None else {"memory": memory.shape}
@@ -147,17 +158,57 @@ class Policy:
             self.model.load_state_dict(tensors_of(weights))
         except RuntimeError as error:
             raise ValueError(
-                f"The stored weights do not fit the {self.name}. If its code has changed, put it "
-                f"back. {' '.join(str(error).split())}"
+                f"The stored weights do not fit the {self.name}. They need the code, policy_kwargs "
+                f"and sizes of observation and actions that they were trained with. {error}"
             ) from error
+
+    def fingerprint(self, steps: int = 200) -> Array:
+        """Its log-probabilities through a few fixed games, by which other code is noticed."""
+        tables = Tables.deal(4, 0, rules=self.config.rules, backend="numpy")
+        memory, found = np.zeros((4, *self.memory_shape), np.float32), []
+        observing, training = deepcopy(self.encoder), self.model.training
+        self.model.eval()
+        for _ in range(steps):
+            if (asked := tables.deciding[:, 0] & ~tables.done).any():
+                mask = self.actions.mask(view := tables.view(0, asked))
+                before = memory[asked] if self.memory_shape else None
+                outputs = self.infer(self.encode(observing, view), mask, before)
+                memory[asked] = outputs.get("memory", 0)
+                found += outputs["logits"][mask].tolist()
+            if tables.done.all():
+                break
+            tables.step(tables.legal.argmax(axis=2), idle=tables.done)
+        self.model.train(training)
+        return np.array(found)
 
     def agent(self, weights: Arrays | None = None) -> Stored:
         """A frozen copy that plays on the CPU, or one with the weights of another such agent."""
+        with self._module.running(f"Copying the state_dict of {self.name}"):
+            arrays = weights or arrays_of(self.model.state_dict())
         if export := self.hook("export"):
-            return export(weights or arrays_of(self.model.state_dict()))
-        copy = Policy(replace(Config(**self.config.to_dict()), device="cpu"), code=self.code)
-        copy.load(weights or arrays_of(self.model.state_dict()))
-        return module_agent(copy, arrays_of(copy.model.state_dict()))
+            agent = export(arrays)
+        else:
+            copy = Policy(replace(Config(**self.config.to_dict()), device="cpu"), code=self._code)
+            copy.load(arrays)
+            if not weights and self.device.type == "cpu":
+                self._require_same(copy)
+            agent = module_agent(copy, arrays_of(copy.model.state_dict()))
+        agent.training = Training(self.config.rules, self.config.seed, None)
+        return agent
+
+    def _require_same(self, copy: "Policy") -> None:
+        own, copied = (seeded(0, self.device)(each.fingerprint)(2) for each in (self, copy))
+        if not np.allclose(own, copied, atol=1e-4):
+            raise AgentError(
+                f"The {self.name} depends on something outside its state_dict, which its agent "
+                "would lack. Keep that in a parameter, or use register_buffer."
+            )
+
+
+def _checked_copy(values: Array) -> Array:
+    if not np.isfinite(values := np.array(values)).all():
+        raise ValueError("it holds a NaN or an infinity.")
+    return values
 
 
 def _call(factory: Any, config: Config, *given: Any, **keywords: Any) -> Any:

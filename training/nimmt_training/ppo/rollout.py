@@ -112,7 +112,7 @@ class _Job:
         self._policy, self._league, self._tables, self.first = policy, league, tables, first
         self._encoder, self._potential = deepcopy(policy.encoder), policy.hook("potential")
         if observe := getattr(self._encoder, "observe", None):
-            self.observe = observe
+            self.observe = policy.observing()(observe)
         agents, places = league.seat(len(tables), tables.rules.players, rng)
         self._driver = Driver(tables, [*agents, self], rng, places % (len(agents) + 1))
         # The rest is by trajectory, table * players + seat.

@@ -69,7 +69,7 @@ class RolloutWorkers:
     def _start(self) -> None:
         policy, count = self._policy, self._policy.config.threads
         try:
-            packed = pack((policy.config.to_dict(), policy.code))
+            packed = pack(policy.config.to_dict() | policy.config.agent_code | {"device": "cpu"})
         except Exception as error:  # whatever the code's own pickling raises
             raise ValueError(
                 f"{policy.name} cannot be sent to a rollout worker ({error}). Set threads=1."
@@ -94,9 +94,8 @@ _worker: dict[str, Any] = {}  # in a worker's process
 
 
 def _begin(packed: bytes, seed: int, share: float) -> None:
-    settings, code = unpack(packed)
-    config = Config(**settings | {"device": "cpu"})
-    _worker.update(policy=Policy(config, code=code), league=League(config))
+    config = Config(**unpack(packed))
+    _worker.update(policy=Policy(config), league=League(config))
     _worker.update(rng=np.random.default_rng([seed, 1]))
     _worker["collector"] = Collector(_worker["policy"], _worker["league"], seed, share)
 

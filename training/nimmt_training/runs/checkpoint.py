@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nimmt_agents.networks import Training, read_arrays, write_arrays
+from nimmt_agents.networks import read_arrays, write_arrays
 from nimmt_env.plumbing import Array
 from nimmt_training.config import DEFAULT_MINUTES, Config
 from nimmt_training.league_training import passed
@@ -23,10 +23,6 @@ class Run:
     evaluations: list[dict[str, float]] = field(default_factory=list)
     origins: list[str] = field(default_factory=list)  # where its specs are read from; new in 2
     statistics: dict[str, float] = field(default_factory=dict)  # of the last update; new in 5
-
-    @property
-    def training(self) -> Training:
-        return Training(self.config.rules, self.config.seed, self.steps)
 
     @property
     def time_limit(self) -> float:

@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
-from typing import Any
 
 from nimmt_agents.experiments import Progress, ResumableFolder
 from nimmt_env import AgentError
@@ -59,6 +58,7 @@ class Loop:
                     not signals and run.evaluation_due()
                 ):  # its time ran out in an exploiter's update
                     log.write(run.steps, self._evaluate())
+                self._save()
             except NotFinite as error:
                 raise NotFinite(
                     f"{error} {folder} keeps the checkpoint of step {self._saved:,}. Mend the "
@@ -67,7 +67,7 @@ class Loop:
             except (AgentError, ChildProcessError):
                 if not signals:  # or else the signal has ended a worker or an opponent's program
                     raise
-        self._save()
+                self._save()
 
     def _update(self, signals: list[int]) -> Update | None:
         """None for an update of an exploiter."""
@@ -146,6 +146,4 @@ class Loop:
         self._saved, self._saved_at = run.steps, time.monotonic()
 
     def _save_agent(self, name: str) -> None:
-        agent: Any = self._training.agent()
-        training = self._run.training
-        self._outputs.write(name, lambda path: agent.save(path, training))
+        self._outputs.write(name, self._training.agent().save)

@@ -51,7 +51,8 @@ def export(
     agent = _agent(model.policy, rules, observation, actions, found)
     if not agent.finite:
         raise ValueError("Some of this model's weights are NaN or infinite. Export an earlier one.")
-    agent.save(Path(path).expanduser(), replace(training, rules=rules))
+    agent.training = replace(training, rules=rules)
+    agent.save(Path(path).expanduser())
 
 
 def _agent(

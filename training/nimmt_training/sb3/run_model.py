@@ -14,7 +14,7 @@ from nimmt_training.sb3.provenance import TRAINING
 from nimmt_training.sb3.vec_env import make_vec_env
 
 
-def zipped(module: torch.nn.Module, config: Any, training: Training) -> bytes:
+def zipped(module: torch.nn.Module, config: Any, steps: int) -> bytes:
     width, reads = config.width, config.read_opponents
     mlp = {"net_arch": [width] * 2, "activation_fn": torch.nn.ReLU}
     shared, entity = (
@@ -37,7 +37,7 @@ def zipped(module: torch.nn.Module, config: Any, training: Training) -> bytes:
     model.policy.get_submodule(part).load_state_dict(module.state_dict())
     if config.policy == "mlp":
         model.n_envs, model.n_steps = config.tables, config.rollout
-    model.seed, model.num_timesteps = config.seed, training.steps
-    setattr(model, TRAINING, asdict(training))
+    model.seed, model.num_timesteps = config.seed, steps
+    setattr(model, TRAINING, asdict(Training(config.rules, config.seed, steps)))
     model.save(file := io.BytesIO())
     return file.getvalue()
