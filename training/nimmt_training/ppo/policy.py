@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from inspect import signature
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,9 @@ class Policy:
     def __call__(self, batch: Batch) -> Outputs:
         """With gradients. A recurrent module is unrolled along each trajectory."""
         if not self.memory_shape:
-            return self.forward(batch.obs, batch.mask)
+            size = getattr(self.model, "chunk_size", None) if self.device.type == "cpu" else None
+            given = {"obs": batch.obs, "mask": batch.mask}
+            return self._in_chunks(given, size) if size else self.forward(**given)
         lines, goes_on = batch.first.nonzero()[:, 0], ~batch.first.roll(-1)
         memory, visited, steps = batch.extras["memory"][lines], [], []
         while len(lines):
@@ -144,12 +147,19 @@ class Policy:
     def infer(self, obs: Any, mask: Array, memory: Array | None = None) -> Arrays:
         """In numpy: the "logits" as log-probabilities, "values", and any "memory" and "margins"."""
         given = {"obs": obs, "mask": mask} | ({} if memory is None else {"memory": memory})
-        tensors, parts = to_tensors(given, self.device), []
-        for start in range(0, len(mask), _AT_ONCE):
-            outputs = self.forward(**tree_map(lambda x, at=start: x[at : at + _AT_ONCE], tensors))
-            kept = {k: each for k, each in outputs.extras.items() if k in ("memory", "margins")}
-            parts.append(kept | {"logits": outputs.logits.log_softmax(1), "values": outputs.values})
-        return tree_map(lambda *each: torch.cat(each).float().cpu().numpy(), *parts)
+        outputs = self._in_chunks(to_tensors(given, self.device), _AT_ONCE, ("memory", "margins"))
+        found = outputs.extras | {"logits": outputs.logits.log_softmax(1), "values": outputs.values}
+        return tree_map(lambda each: each.float().cpu().numpy(), found)
+
+    def _in_chunks(self, inputs: dict[str, Any], size: int, kept: Any = None) -> Outputs:
+        """Of about `size` lines, and a multiple of 64. `kept` names the extras, if not all."""
+        lines, parts = len(inputs["mask"]), []
+        size = 64 * ceil(lines / max(round(lines / size), 1) / 64)
+        for start in range(0, lines, size):
+            part = self.forward(**tree_map(lambda each, at=start: each[at : at + size], inputs))
+            part.extras = {k: each for k, each in part.extras.items() if not kept or k in kept}
+            parts.append(vars(part))
+        return Outputs(**tree_map(lambda *each: torch.cat(each), *parts))
 
     def load(self, weights: Arrays) -> None:
         """A state dict's, or an agent's."""

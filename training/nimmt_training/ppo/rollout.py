@@ -113,6 +113,7 @@ class _Job:
         self._encoder, self._potential = deepcopy(policy.encoder), policy.hook("potential")
         if observe := getattr(self._encoder, "observe", None):
             self.observe = policy.observing()(observe)
+        self._level: Any = self._potential(tables) if self._potential else None
         agents, places = league.seat(len(tables), tables.rules.players, rng)
         self._driver = Driver(tables, [*agents, self], rng, places % (len(agents) + 1))
         # The rest is by trajectory, table * players + seat.
@@ -145,11 +146,11 @@ class _Job:
     def _step(self, ahead: Array) -> None:
         """Tables wait for each other, so that their hands and histories stay alike."""
         tables, config = self._tables, self._policy.config
-        before = self._potential(tables) if self._potential else None
         waiting = (tables.phase == Phase.PLAY) & (tables.phase == Phase.ROW).any()
         outcome = self._driver.step(idle=ahead | waiting)
         if self._potential:
-            reward = self._potential(tables) - before
+            before, self._level = self._level, self._potential(tables)
+            reward = self._level - before
         else:
             reward = reward_function(config.reward, tables.rules)(outcome)
         margin = -reward_function("relative", tables.rules)(outcome)

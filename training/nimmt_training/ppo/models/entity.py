@@ -23,6 +23,7 @@ def initial_parameters(network: Any, width: Any) -> dict[str, nn.Parameter]:
 class EntityModel(nn.Module):
     observation: Any = EntityGroups
     network: Any = EntityAgent
+    chunk_size = 1024
 
     def __init__(self, observation_space: Any, action_space: Any, config: Config) -> None:
         super().__init__()
