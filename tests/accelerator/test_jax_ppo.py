@@ -16,7 +16,7 @@ from nimmt_training import Batch, Config, recipe
 from nimmt_training.jax import ppo
 from nimmt_training.jax.rollout import FIXED, FROZEN, LEARNER, STYLES, Actors, Collector
 from nimmt_training.jax.train_state import TrainState
-from nimmt_training.ppo.batch import to_tensors
+from nimmt_training.ppo.tensors import to_tensors
 from support.runs import updated
 
 pytestmark = quickly

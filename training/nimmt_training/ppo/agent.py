@@ -21,11 +21,7 @@ class ModuleAgent(Stored, Model):
         header = {"kind": "module", "config": policy.config.to_dict()}
         Stored.__init__(self, {PREFIX + name: each for name, each in weights.items()}, header)
         Model.__init__(self, self._scores, deepcopy(policy.encoder), policy.config.actions, False)
-        self._policy, self.name, self.model = (
-            policy,
-            header["config"]["policy"],
-            policy.model.eval(),
-        )
+        self._policy, self.model, self.name = policy, policy.model.eval(), policy.config.policy
         self.stateless = not (policy.memory_shape or hasattr(self.encoder, "observe"))
         self._checked = {policy.config.rules}
 

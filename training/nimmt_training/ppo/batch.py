@@ -1,6 +1,6 @@
 """The learner's decisions, with a line for each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,22 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-
-def tree_map(function: Callable[..., Any], *trees: Any) -> Any:
-    """Over the arrays in nested dicts."""
-    if isinstance(trees[0], dict):
-        return {key: tree_map(function, *(tree[key] for tree in trees)) for key in trees[0]}
-    return function(*trees)
-
-
-def to_tensors(tree: Any, device: torch.device) -> Any:
-    """Floats become float32. Other types stay."""
-
-    def convert(array: Any) -> Tensor:
-        dtype = np.float32 if array.dtype.kind == "f" else None
-        return torch.as_tensor(np.require(array, dtype, ["C", "W"]), device=device)
-
-    return tree_map(convert, tree)
+from nimmt_training.ppo.tensors import tree_map
 
 
 @dataclass

@@ -20,8 +20,9 @@ from nimmt_training.config import Config
 from nimmt_training.league import League
 from nimmt_training.ppo.batch import Batch
 from nimmt_training.ppo.loss import distillation_loss, margin_loss, ppo_loss
-from nimmt_training.ppo.policy import Policy, arrays_of, seeded, tensors_of
+from nimmt_training.ppo.policy import Policy
 from nimmt_training.ppo.rollout import Collector
+from nimmt_training.ppo.tensors import arrays_of, seeded, tensors_of
 from nimmt_training.ppo.workers import RolloutWorkers, worker_count
 
 

@@ -1,7 +1,6 @@
 """A torch module with its encodings. Ours and a user's are built, called and checked alike."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from inspect import signature
@@ -19,8 +18,16 @@ from nimmt_training import user_code
 from nimmt_training.arrays import Arrays, without_prefix
 from nimmt_training.config import Config
 from nimmt_training.ppo.agent import PREFIX, module_agent
-from nimmt_training.ppo.batch import Batch, to_tensors, tree_map
+from nimmt_training.ppo.batch import Batch
 from nimmt_training.ppo.models import MODELS
+from nimmt_training.ppo.tensors import (
+    arrays_of,
+    device_named,
+    seeded,
+    tensors_of,
+    to_tensors,
+    tree_map,
+)
 from nimmt_training.user_code import Code
 
 _AT_ONCE = 1024  # entries, to stay in the cache
@@ -42,7 +49,8 @@ class Policy:
         self, config: Config, seed: int = 0, code: Mapping[str, Code] | None = None
     ) -> None:
         """`code` is the config's, if it is loaded already."""
-        self.device, self.name = _device(config.device), f"policy {config.to_dict()['policy']}"
+        self.name = f"policy {config.to_dict()['policy']}"
+        self.device, self.actions = device_named(config.device), action_encoding(config.actions)
         self.config = config = replace(config.resolved(), device=str(self.device))
         loaded = user_code.load(config.agent_code) if code is None else code
         self._code = {setting: loaded[setting] for setting in config.agent_code}
@@ -58,10 +66,7 @@ class Policy:
             given = self._observation.value
             made = isinstance(given, type) or not hasattr(given, "encode")
             self.encoder = encoder(_call(given, config) if made else given)
-            self.actions, self._space = (
-                action_encoding(config.actions),
-                self.encoder.space(config.rules),
-            )
+            self._space = self.encoder.space(config.rules)
         for players in config.table_sizes:
             self.check(replace(config.rules, players=players))
 
@@ -229,35 +234,3 @@ def _call(factory: Any, config: Config, *given: Any, **keywords: Any) -> Any:
 
 def _shapes(space: Any) -> Any:
     return {k: _shapes(each) for k, each in space.items()} if space.shape is None else space.shape
-
-
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:  # as torch raises for each kind
-        cause = str(error).partition("\n")[0]
-        raise ValueError(f"torch cannot use device={name!r} ({cause}). Set device=auto.") from error
-
-
-@contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Modules draw on torch's global generators, which are put back afterwards."""
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.default_generator.manual_seed(seed)
-        if device.type == "cuda":
-            torch.cuda.default_generators[device.index].manual_seed(seed)
-        yield
-
-
-def arrays_of(tensors: Mapping[str, Any]) -> Arrays:
-    """Copies, so that further training does not change them. numpy has no bfloat16."""
-    plain = {name: torch.as_tensor(each).detach().cpu() for name, each in tensors.items()}
-    return {
-        k: (x.float() if x.dtype == torch.bfloat16 else x).numpy().copy() for k, x in plain.items()
-    }
-
-
-def tensors_of(arrays: Arrays) -> dict[str, Tensor]:
-    return {name: torch.tensor(array) for name, array in arrays.items()}

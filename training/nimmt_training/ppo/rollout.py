@@ -15,8 +15,9 @@ from nimmt_agents.networks import BULLHEADS
 from nimmt_env import Driver, Phase, Rules, Tables, View, reward_function
 from nimmt_env.plumbing import Array
 from nimmt_training.league import LEARNER, League
-from nimmt_training.ppo.batch import Batch, to_tensors, tree_map
+from nimmt_training.ppo.batch import Batch
 from nimmt_training.ppo.policy import Policy
+from nimmt_training.ppo.tensors import to_tensors, tree_map
 from nimmt_training.recipe import NO_CHOICE
 
 Samples = dict[str, Any]  # a Batch's fields, in numpy

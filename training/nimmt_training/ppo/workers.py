@@ -11,9 +11,10 @@ from nimmt_env.plumbing import pack, unpack
 from nimmt_training.arrays import Arrays
 from nimmt_training.config import Config
 from nimmt_training.league import League, specs_of
-from nimmt_training.ppo.batch import Batch, to_tensors
-from nimmt_training.ppo.policy import Policy, arrays_of, seeded
+from nimmt_training.ppo.batch import Batch
+from nimmt_training.ppo.policy import Policy
 from nimmt_training.ppo.rollout import Collector, Samples, concatenate
+from nimmt_training.ppo.tensors import arrays_of, seeded, to_tensors
 
 _NICENESS = 5  # they give way to the learner, or they would run out of games before it is done
 _CLOSING = 10  # seconds for them to finish a rollout, and to close their agents

@@ -14,7 +14,7 @@ from torch import nn
 from nimmt_agents.networks import MlpAgent, Statistics, Stored, Training
 from nimmt_env import Encoder, Rules, action_encoding, encoder
 from nimmt_env.plumbing import revised
-from nimmt_training.ppo.policy import arrays_of
+from nimmt_training.ppo.tensors import arrays_of
 from nimmt_training.sb3.policies import EntityPolicy, SharedPolicy
 from nimmt_training.sb3.provenance import training_of
 from nimmt_training.sb3.statistics import Source, statistics_of

@@ -14,7 +14,7 @@ from nimmt_training.config import Config
 from nimmt_training.ppo.models.entity import initial_parameters
 from nimmt_training.ppo.models.packed import members_of
 from nimmt_training.ppo.models.shared import SharedModel
-from nimmt_training.ppo.policy import arrays_of
+from nimmt_training.ppo.tensors import arrays_of
 
 
 class _Extractor(nn.Module):

@@ -8,7 +8,7 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from nimmt_agents.networks import Reading, Training
-from nimmt_training.ppo.policy import seeded
+from nimmt_training.ppo.tensors import seeded
 from nimmt_training.sb3.policies import EntityPolicy, SharedPolicy
 from nimmt_training.sb3.provenance import TRAINING
 from nimmt_training.sb3.vec_env import make_vec_env
