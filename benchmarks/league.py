@@ -27,7 +27,7 @@ FOLDER = Path(sys.argv[1])
 
 def trained(name: str, *words: str, environment: dict[str, str] | None = None) -> Path:
     if not (FOLDER / name / "curve.png").exists():
-        command = [Path(sys.executable).with_name("nimmt-train"), *words]
+        command = [str(Path(sys.executable).with_name("nimmt-train")), *words]
         how: dict[str, Any] = {"env": os.environ | (environment or {}), "stdout": sys.stderr}
         subprocess.run([*command, "--run", FOLDER / name], check=True, **how)
     return FOLDER / name / "agent.npz"
