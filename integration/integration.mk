@@ -20,6 +20,8 @@ environments: $(READY) $(foreach name,libraries oldest-extras newest oldest,.ven
 test-newest: .venv-newest/.installed
 	.venv-newest/bin/python -m pytest -q -n 2 --dist worksteal $(NO_SB3) $(NO_TORCH)
 
+# Two versions of numba would overwrite each other's cache, if they ran side by side.
+test-oldest: export NUMBA_CACHE_DIR := $(CURDIR)/.venv-oldest-extras/numba
 test-oldest: .venv-oldest/.installed .venv-oldest-extras/.installed
 	.venv-oldest/bin/python -m pytest -q integration/test_oldest.py
 	.venv-oldest-extras/bin/python -m pytest -q $(NO_SB3) tests/backends tests/play/test_playouts.py
