@@ -1,4 +1,7 @@
 import os
+import random
+import secrets
+import sys
 
 import pytest
 
@@ -15,8 +18,22 @@ if os.name == "nt":  # these send POSIX signals, set resource limits or make sym
     ]
 
 
+@pytest.fixture(autouse=True)
+def seeded(monkeypatch):
+    """Whatever a test leaves unseeded draws the same in every run, and in any order of tests."""
+    import numpy as np  # after the settings above
+
+    entropy = random.Random(0).getrandbits
+    monkeypatch.setattr(secrets, "randbits", entropy)
+    monkeypatch.setattr(np.random.bit_generator, "randbits", entropy)
+    random.seed(0)
+    np.random.seed(0)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(0)
+
+
 @pytest.fixture
 def rng():
-    import numpy as np  # after the settings above
+    import numpy as np
 
     return np.random.default_rng(0)

@@ -306,7 +306,7 @@ def test_copies_do_not_draw_alike(tmp_path, draw):
         _, actions = nimmt_env.Record.start_all([record])
         first, second = np.delete(next(iter(actions))[0], record.names.index("lowest"))
         alike += first == second
-    assert alike < 12  # of 30, where chance gives 3
+    assert alike < 12  # of 10 deals from 3 seats, where chance gives 3
 
 
 def test_the_default_deals_are_not_those_of_a_small_seed():
