@@ -17,7 +17,7 @@ WHOLE = {"gae_lambda": 1.0, "reward_scale": 1.0, "table_sizes": (), "league": {"
 def rollouts(config, count=1):
     with League(config) as league:
         collector = Collector(Policy(config), league)
-        return [(collector.collect(), collector.games) for _ in range(count)]
+        return [(collector.collect(), collector.episodes) for _ in range(count)]
 
 
 def test_gae_by_hand():
@@ -56,10 +56,19 @@ def test_a_game_that_goes_on_lends_its_last_value_and_margins_end_with_the_round
 def test_under_a_potential_each_round_is_an_episode_and_a_game_spans_rollouts():
     config = replace(MASTER, rules=Rules(rounds=3), table_sizes=(), league={"self": 1}, tables=8)
     found = rollouts(config, 3)
-    assert [len(games) for _, games in found] == [0, 0, 32]
+    for batch, episodes in found:
+        rewards = np.add.reduceat(batch.reward.numpy(), np.flatnonzero(batch.first))
+        assert episodes[:, 0] * config.resolved().reward_scale == pytest.approx(rewards, abs=1e-4)
+        assert episodes[:, 1].sum() == len(batch)
     assert [int(batch.done.sum()) for batch, _ in found] == [32] * 3
     met = [*Policy(config).encoder.features["seat"]].index("rounds_met")
     assert [int(batch.obs["seat"][..., met].max()) for batch, _ in found] == [0, 1, 2]
+
+
+def test_no_round_of_a_long_game_is_left_out_of_the_episodes():
+    config = replace(MASTER, rules=Rules(target=30), table_sizes=(), league={"self": 1}, tables=40)
+    for batch, episodes in rollouts(config, 6):
+        assert (len(episodes), episodes[:, 1].sum()) == (batch.done.sum(), len(batch))
 
 
 def test_full_games_have_their_share_of_the_rounds():

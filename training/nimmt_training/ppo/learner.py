@@ -48,8 +48,9 @@ class TorchLearner:
         unexplained = batch.advantage.var(correction=0) / (batch.returns.var(correction=0) + 1e-12)
         metrics["explained_variance"] = 1 - float(unexplained)
         metrics = {f"train/{name}": value for name, value in metrics.items()}
-        if len(games := self._collector.games):
-            metrics["rollout/ep_rew_mean"], metrics["rollout/ep_len_mean"] = games.mean(0).tolist()
+        if len(episodes := self._collector.episodes):
+            reward, length = episodes.mean(axis=0).tolist()
+            metrics |= {"rollout/ep_rew_mean": reward, "rollout/ep_len_mean": length}
         return int((batch.mask.sum(dim=1) > 1).sum()), metrics
 
     def _ppo_update(self, batch: Batch, config: Any, steps: int) -> dict[str, float]:

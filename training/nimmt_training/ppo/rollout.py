@@ -3,7 +3,7 @@
 A VecEnv would need a step from every seat each time, and a third of those are waits or forced.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import count
@@ -48,7 +48,7 @@ class Collector:
         self._jobs = int(np.clip(tables // _TABLES_A_JOB, np.ceil(2 * share), 6)) if varied else 1
         self._seats = 4 * tables * config.rollout / 10 / self._jobs  # times rounds, in each job
         self._paused: list[_Job] = []
-        self.games = np.zeros((0, 2))  # each seat's reward and decisions, in those that last ended
+        self.episodes = np.zeros((0, 2))  # the reward and the length of those that last ended
 
     def collect(self, taught: bool = False) -> Batch:
         """If it is `taught`, the batch has the probabilities of the config's teacher."""
@@ -60,8 +60,8 @@ class Collector:
         for rules in self._rules():
             same = (job for job in self._paused if job.is_like(rules) and job not in jobs)
             jobs.append(next(same, None) or self._deal(rules, [*self._paused, *jobs]))
-        parts = [job.play(taught) for job in jobs]
-        self.games = np.concatenate([job.games() for job in jobs])
+        parts, episodes = zip(*(job.play(taught) for job in jobs), strict=True)
+        self.episodes = np.concatenate(episodes)
         self._paused = [job for job in dict.fromkeys([*self._paused, *jobs]) if not job.finished]
         return concatenate(parts)
 
@@ -98,7 +98,7 @@ def _rounds_at_once(policy: Policy) -> int:
     return 1 if policy.hook("potential") else 12
 
 
-def concatenate(parts: list[Samples]) -> Samples:
+def concatenate(parts: Sequence[Samples]) -> Samples:
     if not (parts := list(filter(None, parts))):
         raise ValueError(NO_CHOICE)
     return tree_map(lambda *each: np.concatenate(each), *parts) if parts[1:] else parts[0]
@@ -118,8 +118,8 @@ class _Job:
         agents, places = league.seat(len(tables), tables.rules.players, rng)
         self._driver = Driver(tables, [*agents, self], rng, places % (len(agents) + 1))
         # The rest is by trajectory, table * players + seat.
-        self._unreported = (places == LEARNER).ravel()
-        self._totals = np.zeros((places.size, 2))  # so far: the unscaled reward, and the margin
+        self._learning = (places == LEARNER).ravel()
+        self._totals = np.zeros((places.size, 2))  # in this episode: unscaled reward, and margin
         self._lengths = np.zeros(places.size, int)
         self._memory = np.zeros((places.size, *policy.memory_shape), np.float32)
         self._steps: list[Samples] = []
@@ -134,15 +134,21 @@ class _Job:
         """Its games are as long, whatever their table size."""
         return replace(self._tables.rules, players=rules.players) == rules
 
-    def play(self, taught: bool) -> Samples:
-        tables, self._taught, self._steps = self._tables, taught, []
+    def play(self, taught: bool) -> tuple[Samples, Array]:
+        """One rollout: its samples, and the reward and length of each episode that ended in it."""
+        tables, self._taught = self._tables, taught
+        playing = self._learning & ~tables.done.repeat(tables.rules.players)
         for _ in range(_rounds_at_once(self._policy)):
             this = tables.round.max()
             while ((tables.round == this) & ~tables.done).any():
                 self._step(tables.round > this)
             if self.finished:
                 break
-        return self._with_advantages(concatenate(self._steps)) if self._steps else {}
+        samples = self._with_advantages(concatenate(self._steps)) if self._steps else {}
+        ended = playing if self._potential else playing & tables.done.repeat(tables.rules.players)
+        episodes = np.column_stack([self._totals[ended, 0], self._lengths[ended]])
+        self._totals[ended], self._lengths[ended], self._steps = 0, 0, []
+        return samples, episodes
 
     def _step(self, ahead: Array) -> None:
         """Tables wait for each other, so that their hands and histories stay alike."""
@@ -166,10 +172,8 @@ class _Job:
         view = view if asked.all() else view[asked]
         tables = view.table.astype(int) - self.first
         own = tables * view.rules.players + view.seat
-        obs, mask = (
-            policy.encode(self._encoder, view),
-            np.ascontiguousarray(policy.actions.mask(view)),
-        )
+        obs = policy.encode(self._encoder, view)
+        mask = np.ascontiguousarray(policy.actions.mask(view))
         extras = {"memory": self._memory[own]} if policy.memory_shape else {}
         found = policy.infer(obs, mask, extras.get("memory"))
         noise = np.log(rng.standard_exponential(mask.shape, np.float32) + 1e-20)
@@ -192,10 +196,13 @@ class _Job:
                 "mask": mask,
                 "action": action,
                 "logits": found["logits"],
+                "log_prob": found["logits"][taken],
+                "value": found["values"],
                 "extras": extras,
+                "trajectory": own,
+                "round": np.array(view.round),
+                "totals": self._totals[own],
             }
-            | {"log_prob": found["logits"][taken], "value": found["values"]}
-            | {"trajectory": own, "round": np.array(view.round), "totals": self._totals[own]}
         )
         return actions
 
@@ -225,8 +232,3 @@ class _Job:
             margins += advantages(gained[:, 1] / BULLHEADS, margins, round_ends, 1)
         found = {"advantage": advantage, "returns": advantage + samples["value"]}
         return samples | found | {"reward": reward, "done": done, "first": first}
-
-    def games(self) -> Array:
-        ended = self._unreported & self._tables.done.repeat(self._tables.rules.players)
-        self._unreported &= ~ended
-        return np.column_stack([self._totals[ended, 0], self._lengths[ended]])

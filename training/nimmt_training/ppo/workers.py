@@ -39,21 +39,21 @@ class RolloutWorkers:
         self._policy, self._league, self._rng = policy, league, np.random.default_rng([seed, 1])
         self._pools: list[Any] = []
         self._ahead: list[Any] = []
-        self.games = np.zeros((0, 2))
+        self.episodes = np.zeros((0, 2))
 
     def collect(self, taught: bool) -> Batch:
         """It was played by the weights of one update ago."""
         try:
             due = self._ahead or self._submit(taught, restart=True)
             self._ahead = self._submit(taught, restart=False)
-            parts, games = zip(*(each.result() for each in due), strict=True)
+            parts, episodes = zip(*(each.result() for each in due), strict=True)
         except BrokenExecutor as error:
             raise ChildProcessError(
                 "A rollout worker died. An agent may have crashed it, or memory ran out. Resume "
                 "the run, with threads=1 to see the cause."
             ) from error
-        self.games = np.concatenate(games)
-        return Batch(**to_tensors(concatenate(list(parts)), self._policy.device))
+        self.episodes = np.concatenate(episodes)
+        return Batch(**to_tensors(concatenate(parts), self._policy.device))
 
     def _submit(self, taught: bool, restart: bool) -> list[Any]:
         policy, league, rng = self._policy, self._league, self._rng
@@ -112,7 +112,7 @@ def _play(
     if restart:
         collector.restart()
     with seeded(int(_worker["rng"].integers(2**63)), policy.device):
-        return collector.samples(taught), collector.games
+        return collector.samples(taught), collector.episodes
 
 
 def _close() -> None:

@@ -54,9 +54,7 @@ class Loop:
                         if (stopped := update.stopped) and run.evaluation_due(last=True):
                             update.metrics |= self._evaluate()
                         log.write(run.steps, update.metrics)
-                if (
-                    not signals and run.evaluation_due()
-                ):  # its time ran out in an exploiter's update
+                if not signals and run.evaluation_due():  # its time ran out during an exploiter
                     log.write(run.steps, self._evaluate())
                 self._save()
             except NotFinite as error:
@@ -71,13 +69,9 @@ class Loop:
 
     def _update(self, signals: list[int]) -> Update | None:
         """None for an update of an exploiter."""
-        run, training, before, started = (
-            self._run,
-            self._training,
-            self._run.steps,
-            time.monotonic(),
-        )
-        metrics, config = training.update(1 - run.progress), run.config
+        run, training, config = self._run, self._training, self._run.config
+        before, started = run.steps, time.monotonic()
+        metrics = training.update(1 - run.progress)
         run.steps, run.seconds = training.steps, (now := time.monotonic()) - self._began
         run.statistics = summary(metrics) if metrics else run.statistics
         self._show_progress(now - started)
