@@ -111,6 +111,27 @@ def test_code_that_has_changed_is_refused(mine, old, new, message):
         load_agent(agent)
 
 
+def test_a_resume_takes_changed_code_only_once_the_agent_file_is_gone(mine):
+    train("run", replace(ONCE, policy="mine.py:Net"))
+    before = Path("run/agent.npz").read_bytes()
+    mine.write_text(mine.read_text().replace("Tanh", "Sigmoid"))
+    with pytest.raises(ValueError, match=r"other outputs.* delete agent\.npz"):
+        train("run", resume=True)
+    assert Path("run/agent.npz").read_bytes() == before
+    Path("run/agent.npz").unlink()
+    assert isinstance(load_agent(train("run", resume=True)).model.body[2], nn.Sigmoid)
+
+
+def test_a_potential_may_be_unsigned_and_kept_in_one_array():
+    def potential(_, tables):
+        level[: len(tables)] = 200 - tables.scores
+        return level[: len(tables)]
+
+    level = np.zeros((8, 4), np.uint8)
+    config = replace(ONCE, **having(potential=potential))
+    assert updated(config, 0).update()["rollout/ep_rew_mean"] == pytest.approx(-20, abs=10)
+
+
 def test_an_edit_during_a_run_does_not_stop_it(mine):
     config = replace(ONCE, policy="mine.py:Net", steps=200, evaluate_every=1)
     train("run", config, callback=lambda _: mine.write_text(mine.read_text() + "\n"))
@@ -132,6 +153,10 @@ def returning(change):
             return change(*super().forward(obs))
 
     return {"policy": Faulty}
+
+
+def having(**methods):
+    return {"policy": type("Faulty", (Net,), methods)}
 
 
 class Forgetful(Net):
@@ -161,6 +186,15 @@ class Short(Hand):
         (returning(lambda x, v: (x, v * np.nan)), "Faulty.* NaN"),
         (returning(lambda x, v: (x, (0 * v).sqrt())), "Faulty.* a gradient that is NaN"),
         (returning(lambda x, v: 1 / 0), "Faulty.* raised ZeroDivisionError"),
+        (returning(lambda x, v: (x, v, {"margins": v})), '"margins" of .*Faulty.* shape'),
+        (having(potential=lambda _, t: t.scores[:, :1]), r"potential.*Faulty.*, 4\), not .*, 1\)"),
+        (having(potential=lambda _, t: t.scores * np.nan), "potential.*Faulty.* NaN"),
+        (having(potential=lambda _, t: t.scores) | {"reward": "win"}, "leave out reward='win'"),
+        (having(targets=lambda _, v, h, r: {"x": h.reshape(-1, 10)}), "targets.*Faulty.* 'x'"),
+        (having(targets=lambda _, v, h, r: h), "targets.*Faulty.* a dict"),
+        (having(auxiliary_loss=lambda _, out, b: out.values), "auxiliary_loss.*Faulty.* scalar"),
+        (having(optimizers=lambda m: torch.optim.SGD(m.parameters())), "optimizers.* a dict"),
+        (having(export=lambda _, weights: weights), "export.*Faulty.* an agent"),
         ({"policy": "mine.py:Nett"}, "Unknown attribute of mine.py 'Nett'"),
         ({"policy": "theirs.py:Net"}, r"no file .*theirs\.py"),
         ({"policy": "mine.py"}, "mine.py:attribute"),

@@ -63,6 +63,7 @@ def train(
             require_same_agents(held, specs_of(config), config.rules, begun=record.steps > 0)
             try:
                 training.restore(arrays)
+                _require_same_code(place / checkpoint.AGENT, config)
             except (KeyError, ValueError, RuntimeError) as error:
                 raise ValueError(
                     f"Cannot resume from the checkpoint in {folder}: {error}"
@@ -106,6 +107,16 @@ def adjusted(folder: Path, stored: Config, given: Config | None) -> Config:
                 f"cannot change. It may change only: {', '.join(_ADJUSTABLE)}."
             )
     return replace(stored, **given.code, **{name: getattr(given, name) for name in _ADJUSTABLE})
+
+
+def _require_same_code(agent: Path, config: Config) -> None:
+    """Or the weights would pass, in a new agent file, as having been trained with other code."""
+    if config.agent_code and agent.exists():
+        try:
+            load_agent(agent, **config.agent_code)
+        except ValueError as error:
+            remedy = f"To go on with the code as it now is, delete {agent.name}."
+            raise ValueError(f"{error} {remedy}") from error
 
 
 def _save_model(outputs: Outputs, run: Run, module: Any) -> None:

@@ -17,6 +17,7 @@ from nimmt_env.plumbing import Array, whole
 from nimmt_training import user_code
 from nimmt_training.arrays import Arrays, without_prefix
 from nimmt_training.config import Config
+from nimmt_training.ppo import hooks
 from nimmt_training.ppo.agent import PREFIX, module_agent
 from nimmt_training.ppo.batch import Batch
 from nimmt_training.ppo.models import MODELS
@@ -80,6 +81,11 @@ class Policy:
             self.memory_shape = tuple(whole("Each size in memory_shape", size, 1) for size in shape)
             if self._code:
                 self.fingerprint(1)  # which makes any lazy layer
+        if config.reward and self.hook("potential"):
+            raise ValueError(
+                f"The {self.name} has a potential(), whose change is its reward: leave out "
+                f"reward={config.reward!r}."
+            )
 
     def observing(self) -> Any:
         """For calls of its encoder."""
@@ -100,7 +106,7 @@ class Policy:
         method = getattr(self.model, name, None)
         if not callable(method) or isinstance(method, nn.Module):
             return None
-        return self._module.running(f"{name}() of {self.name}")(method)
+        return self._module.running(f"{name}() of {self.name}")(hooks.checked(name, method))
 
     def encode(self, observing: Any, view: View) -> Any:
         with self.observing():
@@ -141,6 +147,8 @@ class Policy:
         if shapes != [*wanted.values()]:
             named = ", ".join(f"{name} of shape {tuple(shape)}" for name, shape in wanted.items())
             raise AgentError(f"The {self.name} must return tensors: {named}. It gave {shapes}.")
+        if "margins" in extras and getattr(extras["margins"], "shape", None) != mask.shape:
+            raise AgentError(f'The "margins" of {self.name} must have the shape of its logits.')
         logits, values = parts[0].float().masked_fill(~mask, _ILLEGAL), parts[1].float()
         if not (logits.isfinite().all() and values.isfinite().all()):
             raise user_code.NotFinite(
