@@ -6,12 +6,12 @@ from typing import Any
 from nimmt_agents.bots.held_out import HELD_OUT
 from nimmt_agents.cli.common import console, run
 from nimmt_agents.evaluation.intervals import ratio
+from nimmt_agents.evaluation.pool import local_pool
 from nimmt_agents.evaluation.progress import Progress
 from nimmt_agents.evaluation.report import sheets
 from nimmt_agents.evaluation.results import FIGURES
 from nimmt_agents.evaluation.runner import Runner
 from nimmt_agents.evaluation.wording import describe
-from nimmt_agents.evaluation.workers import local_pool
 from nimmt_agents.resuming.folder import ResumableFolder
 from nimmt_env import Rules
 

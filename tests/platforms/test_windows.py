@@ -14,7 +14,7 @@ import typer.core
 
 from nimmt_agents import cli, evaluate
 from nimmt_agents.cli import common
-from nimmt_agents.evaluation.workers import local_pool
+from nimmt_agents.evaluation.pool import local_pool
 from nimmt_agents.external import process, program
 from nimmt_agents.external.pipes import PolledPipes, ThreadedPipes
 from nimmt_agents.external.process import LostError, Process
@@ -134,7 +134,7 @@ def test_nothing_outlives_a_killed_parent_whose_id_stays(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import os\nos.getppid = lambda id=os.getppid(): id")
     code = """if True:
         import os, sys, time
-        from nimmt_agents.evaluation.workers import local_pool
+        from nimmt_agents.evaluation.pool import local_pool
         from nimmt_agents.external.process import Process
         pool = local_pool(1, PYTHONPATH=sys.argv[1])
         sleeper = "import os, time; print(os.getpid()); time.sleep(60)"

@@ -4,20 +4,15 @@ A job is a pure function of its arguments, so one whose worker died is simply ru
 """
 
 import os
-import signal
 import sys
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import wait
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from typing import Any
 from urllib.parse import urlsplit
 
-from nimmt_agents.external.limits import room_for
-from nimmt_agents.external.process import ONE_THREAD
-from nimmt_agents.printing import print_anything
+from nimmt_agents.evaluation.pool import local_pool
 from nimmt_env.plumbing import require_extra, whole
 
 Job = tuple[Any, ...]
@@ -42,36 +37,6 @@ class Workers:
         if self._ray is not None:
             return _on_ray(function, jobs, self._ray)
         return _in_processes(function, jobs, min(self._count, len(jobs)))
-
-
-def _initialise(parent: int, niceness: int) -> None:
-    """A local worker prints to standard error, leaves Ctrl-C to its parent, and dies with it."""
-    import psutil
-
-    def watch() -> None:
-        with suppress(psutil.NoSuchProcess):  # on Windows, os.getppid() outlasts the parent
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.2)
-        os._exit(1)
-
-    if niceness:
-        own = psutil.Process()
-        own.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", own.nice() + niceness))
-    os.dup2(2, 1)
-    print_anything()
-    signal.signal(signal.SIGINT, lambda *_: None)  # entrants would inherit SIG_IGN
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def local_pool(workers: int, niceness: int = 0, **env: str) -> Any:
-    """An executor of processes that each use one core."""
-    from loky import ProcessPoolExecutor
-
-    with room_for(workers):
-        return ProcessPoolExecutor(
-            workers, initializer=_initialise, initargs=(os.getpid(), niceness), env=ONE_THREAD | env
-        )
 
 
 def _in_processes(function: Callable[..., Any], jobs: Sequence[Job], workers: int) -> Outcomes:
