@@ -68,10 +68,12 @@ class Meter(Progress):
 
     def show(self, under_way: float) -> None:
         if self._shown and (done := self._done + under_way) > self._free:
-            left = (self._games - done) * (time.monotonic() - self._began) / (done - self._free)
-            self.update(
-                done / self._games, f"{done / self._games:.0%} of {self._games:,} games", left
-            )
+            words = f"{done / self._games:.0%} of {self._games:,} games"
+            self.update(done / self._games, words, self._seconds_left(under_way))
+
+    def _seconds_left(self, under_way: float) -> float:
+        done = self._done + under_way
+        return (self._games - done) * (time.monotonic() - self._began) / (done - self._free)
 
 
 def share_done(tables: Tables) -> float:

@@ -12,10 +12,10 @@ from typing import Any, Self, TypeVar
 from nimmt_agents.evaluation.blocks import Block, Played
 from nimmt_agents.evaluation.conditions import Conditions
 from nimmt_agents.evaluation.entries import Entry, Spec
-from nimmt_agents.evaluation.progress import Meter
 from nimmt_agents.evaluation.record_file import record_file
 from nimmt_agents.evaluation.saved import Saved, default_seed, resumable
 from nimmt_agents.evaluation.supervisor import Conduct
+from nimmt_agents.evaluation.time_left import BlockMeter
 from nimmt_agents.evaluation.uncopyable import note_deals, require_new_deals
 from nimmt_agents.evaluation.workers import Workers
 from nimmt_agents.external.isolated import Hosts
@@ -140,7 +140,7 @@ class Runner:
         with ExitStack() as stack:
             saved = self._saved(stack, blocks)
             file, recorded = stack.enter_context(record_file(self._record, saved))
-            meter = stack.enter_context(Meter(sum(b.games for b in blocks), self._progress))
+            meter = stack.enter_context(BlockMeter(len(self._entries), self._progress))
             try:
                 with closing(self._in_order(plan, saved, meter)) as outcomes:
                     for block, played in outcomes:
@@ -163,7 +163,7 @@ class Runner:
         return Saved(folder, self._entries, blocks, bool(self._record), self._hosts)
 
     def _in_order(
-        self, plan: Plan, saved: Saved | None, meter: Meter
+        self, plan: Plan, saved: Saved | None, meter: BlockMeter
     ) -> Generator[tuple[Block, Played], None, None]:
         """Workers run ahead, so a retirement voids what they have played of later blocks."""
         done: list[Block] = []
@@ -171,7 +171,7 @@ class Runner:
         while retired != self.retired:
             retired, blocks = self.retired, plan(done)
             require_new_deals(seats for block in blocks for seats in block.uncopyable_seats())
-            meter.expect(sum(block.games for block in blocks))
+            meter.plan(blocks)
             with closing(self._outcomes(blocks, len(done), saved, meter)) as outcomes:
                 for block, played in zip(blocks, outcomes, strict=True):
                     self._absorb(played)
@@ -181,7 +181,7 @@ class Runner:
                         break
 
     def _outcomes(
-        self, blocks: Sequence[Block], first: int, saved: Saved | None, meter: Meter
+        self, blocks: Sequence[Block], first: int, saved: Saved | None, meter: BlockMeter
     ) -> Generator[Played, None, None]:
         """Read back as far as they were saved, and played from there. `first` is their index."""
         retired, read = self.retired, 0
@@ -203,7 +203,7 @@ class Runner:
                 yield played
 
     def _played(
-        self, blocks: Sequence[Block], retired: set[int], meter: Meter
+        self, blocks: Sequence[Block], retired: set[int], meter: BlockMeter
     ) -> Generator[Played, None, None]:
         recording = self._record is not None
         if blocks and self._workers.elsewhere:
