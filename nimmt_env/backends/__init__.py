@@ -8,7 +8,7 @@ import numpy as np
 from nimmt_env.backends.memory import check_memory
 from nimmt_env.backends.selftest import SelfTest, SelfTests, steps
 from nimmt_env.engine.core import Engine
-from nimmt_env.engine.rules import SETUPS, Rules
+from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import State
 from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import one_of, whole
@@ -25,8 +25,8 @@ def use_numba(rules: Rules, backend: str, threads: int, self_test: SelfTest = st
         if threads > 1:
             raise ValueError("The numpy backend has one thread: use backend='numba' or threads=1.")
         return False
-    if not SETUPS[rules.variant].compiled:
-        served = " and ".join(name for name, setup in SETUPS.items() if setup.compiled)
+    if rules.variant not in ("classic", "tactics"):
+        served = "classic and tactics"
         obstacle = f"serves only {served}, not {rules.variant}. Use backend='auto'"
     elif not find_spec("numba"):
         obstacle = "needs numba. Install this project's `fast` extra, or use 'auto'"

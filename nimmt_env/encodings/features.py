@@ -9,7 +9,6 @@ import numpy as np
 
 from nimmt_env.encodings.pieces import Piece
 from nimmt_env.engine.cards import BULLHEADS
-from nimmt_env.engine.rules import SETUPS
 from nimmt_env.engine.state import Phase
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
@@ -44,7 +43,7 @@ def features(view: View) -> Iterator[Piece]:
         yield Piece("queue", _seats(view, view.queue), 10, "by seat, when its card is placed")
     if "known_hands" in game.pieces:
         known = view.known_hands[:, :, : game.known_cards]
-        known = _widen(known, SETUPS[rules.variant].players[-1])
+        known = _widen(known, game.setup.players[-1])
         yield Piece("known_hands", known, rules.cards, "by seat, cards known to be held")
     if "flips" in game.pieces:
         flipped = game.flipped_hand(state)

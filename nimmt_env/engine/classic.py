@@ -19,14 +19,14 @@ from nimmt_env.engine.branchless import (
     some,
     sort_cards,
 )
-from nimmt_env.engine.rules import Setup
+from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.state import PLACING, Phase
 from nimmt_env.engine.variant import S, Variant
 from nimmt_env.plumbing import Array
 
 
 class Classic(Variant[S]):
-    setup = Setup("classic", compiled=True, any_board=True)
+    setup = Setup()
 
     def deal(self, state: S, keys: Array) -> None:
         """Everyone gets a hand, and one more card opens each row."""

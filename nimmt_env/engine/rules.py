@@ -1,37 +1,18 @@
 """Which game is played: the frozen, validated Rules."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from types import MappingProxyType
 
-from nimmt_env.engine.cards import HIGHEST
-from nimmt_env.plumbing import one_of, plural, whole
+from nimmt_env.engine.cards import BULLHEADS, HIGHEST
+from nimmt_env.engine.setup import Moves, Setup
+from nimmt_env.plumbing import Array, one_of, plural, whole
 
 # The limits of the board keep every card, count and row's bullheads within one byte.
 _BOARD = {"cards": (3, HIGHEST), "rows": (1, 8), "row_size": (1, 10), "hand_size": (1, 51)}
 MAX_SCORE = 1_000_000
 ROW_NAMES = "ABCDEFGH"
-
-# By kind of move: what each of its actions names, or None for the cards in hand.
-Moves = Mapping[str, Sequence[int | str | None] | None]
-
-
-@dataclass(frozen=True)
-class Setup:
-    """What a variant needs on the table."""
-
-    name: str
-    players: range = range(2, 11)
-    twist: str = ""  # how it differs from the base game, in words for a player
-    compiled: bool = False  # the numba kernels and the JAX env play this game
-    any_board: bool = False
-    one_round: bool = False
-    short_deck: bool = False  # no more cards than are dealt
-    rival: str | None = None  # a seat that plays itself, against the players as one team
-    spare_slots: int = 0  # by how many cards a row can outgrow its size
-    moves: Moves = field(default_factory=dict)  # numbered after the cards, the rows and wait
-
 
 SETUPS: dict[str, Setup] = {}  # filled as the variants are registered
 
@@ -52,15 +33,16 @@ class Rules:
 
     def __post_init__(self) -> None:
         setup = SETUPS[one_of("variant", self.variant, SETUPS)]
+        sizes = setup.table_sizes
         one_of("row_choice", self.row_choice, ("agent", "cheapest"))
-        self._settle("players", setup.players[0], setup.players[-1], f"In the {setup.name} game, ")
+        self._settle("players", sizes[0], sizes[-1], f"In the {self.variant} game, ")
         if self.rounds is not None:
             self._settle("rounds", 1, 10_000)
         if self.target is not None:
             self._settle("target", 1, MAX_SCORE)
         for name, limits in _BOARD.items():
             self._settle(name, *limits)
-            if not setup.any_board and getattr(self, name) != getattr(Rules, name):
+            if setup.standard_board and getattr(self, name) != getattr(Rules, name):
                 raise ValueError(
                     f"The {self.variant} variant is played on the standard board, with "
                     f"{name}={getattr(Rules, name)}. Only variant='classic' allows other sizes."
@@ -81,7 +63,7 @@ class Rules:
     @staticmethod
     def variants() -> dict[str, range]:
         """The name of each variant, with the numbers of players that it allows."""
-        return {name: setup.players for name, setup in SETUPS.items()}
+        return {name: setup.table_sizes for name, setup in SETUPS.items()}
 
     def describe(self) -> str:
         """The game in a few sentences, for a person or a language model."""
@@ -99,6 +81,15 @@ class Rules:
             f"are empty, and the game {', or '.join(ends)}. The fewest bullheads win. "
             f"{SETUPS[self.variant].twist}"
         ).rstrip()
+
+    @property
+    def _setup(self) -> Setup:
+        return SETUPS[self.variant]
+
+    @property
+    def card_bullheads(self) -> Array:
+        """By card number, as bytes. Card 0 has none."""
+        return BULLHEADS
 
     @property
     def _dealt(self) -> int:

@@ -9,7 +9,8 @@ import numpy as np
 
 from nimmt_env.engine import position
 from nimmt_env.engine.branchless import index_of, only, pick, some
-from nimmt_env.engine.rules import ROW_NAMES, Rules, Setup
+from nimmt_env.engine.rules import ROW_NAMES, Rules
+from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.plumbing import Array
 

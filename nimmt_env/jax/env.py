@@ -14,7 +14,7 @@ from jax import Array
 from nimmt_env.encodings.actions import action_encoding
 from nimmt_env.encodings.pieces import PieceEncoder
 from nimmt_env.encodings.rewards import REWARDS
-from nimmt_env.engine.rules import SETUPS, Rules
+from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.jax import actions as moves
 from nimmt_env.jax import chance, classic, observations, positions
@@ -46,8 +46,8 @@ def make(
     if isinstance(rules, Mapping):
         rules = revised(Rules, None, rules)
     rules = revised(Rules, rules, fields, list(signature(make).parameters)[:-1])
-    if not SETUPS[rules.variant].compiled:
-        served = " and ".join(name for name, setup in SETUPS.items() if setup.compiled)
+    if rules.variant not in ("classic", "tactics"):
+        served = "classic and tactics"
         raise ValueError(
             f"The JAX env plays only {served}, not {rules.variant}. "
             "For that, use BatchEnv, or trainer='torch'."

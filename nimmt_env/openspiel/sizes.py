@@ -18,8 +18,10 @@ def boards() -> dict[str, Rules]:
 
 
 def require_playable(rules: Rules) -> None:
-    plain = (game.setup for game in GAMES.values() if game.deal_example == Classic.deal_example)
-    dealt = [setup.name for setup in plain if not setup.rival]
+    plain = {
+        name: game for name, game in GAMES.items() if game.deal_example == Classic.deal_example
+    }
+    dealt = [name for name, game in plain.items() if not game.setup.rival]
     if rules.variant not in dealt:
         raise ValueError(
             f"The {rules.variant} variant is not in OpenSpiel, where chance deals only rows and "

@@ -16,8 +16,15 @@ from nimmt_env.engine.variants.tactics import Tactics
 from nimmt_env.engine.variants.two_ended import TwoEnded
 
 GAMES: dict[str, type[Classic[Any]]] = {
-    game.setup.name: game
-    for game in (Classic, Tactics, Pro, EvenOdd, Mountain, JumpingCow, Flip, Buffalo, TwoEnded)
+    "classic": Classic,
+    "tactics": Tactics,
+    "pro": Pro,
+    "even_odd": EvenOdd,
+    "mountain": Mountain,
+    "jumping_cow": JumpingCow,
+    "flip": Flip,
+    "buffalo": Buffalo,
+    "two_ended": TwoEnded,
 }
 SETUPS.update({name: game.setup for name, game in GAMES.items()})
 

@@ -23,7 +23,8 @@ from nimmt_env.engine.branchless import (
 )
 from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.position import items
-from nimmt_env.engine.rules import Moves, Rules, Setup
+from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.setup import Moves, Setup
 from nimmt_env.engine.state import PLACING, Phase
 from nimmt_env.engine.variant import Fact, Hints, Word
 from nimmt_env.engine.variants import specials
@@ -58,11 +59,12 @@ def _in_use(state: BuffaloState) -> tuple[str, str]:
 
 class Buffalo(Classic[BuffaloState]):
     setup = Setup(
-        "buffalo",
-        range(1, 7),
+        standard_board=True,
+        players=range(1, 7),
         one_round=True,
         rival="buffalo",
         spare_slots=1,
+        rows_taken=4,
         moves=_MOVES,
         twist=_TWIST,
     )

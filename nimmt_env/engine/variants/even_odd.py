@@ -1,7 +1,7 @@
 """Even/Odd: the marked row accepts only cards of the same parity as its last."""
 
 from nimmt_env.engine.branchless import lowest, only, pick, some
-from nimmt_env.engine.rules import Setup
+from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.variant import Fact, Hints
 from nimmt_env.engine.variants.marked import Marked, MarkedState, hop
 from nimmt_env.plumbing import Array
@@ -13,7 +13,7 @@ _TWIST = (
 
 
 class EvenOdd(Marked[MarkedState]):
-    setup = Setup("even_odd", twist=_TWIST)
+    setup = Setup(standard_board=True, twist=_TWIST)
 
     def open_round(self, state: MarkedState) -> None:
         super().open_round(state)

@@ -2,7 +2,7 @@
 
 from nimmt_env.engine.branchless import assign, count, only
 from nimmt_env.engine.classic import Classic
-from nimmt_env.engine.rules import Setup
+from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.state import Field, Phase, State
 from nimmt_env.engine.variant import Fact, Hints
 from nimmt_env.plumbing import Array
@@ -29,7 +29,7 @@ def _flipped_now(state: FlipState) -> Array:
 
 
 class Flip(Classic[FlipState]):
-    setup, fields = Setup("flip", twist=_TWIST, moves={"flip": None}), FlipState
+    setup, fields = Setup(standard_board=True, twist=_TWIST, moves={"flip": None}), FlipState
     ascending = False
     pieces = ("queue", "flips")
     condition = "a player flips once a round, and never a double or a card from 100"

@@ -8,7 +8,7 @@ import numpy as np
 from nimmt_env.engine import board
 from nimmt_env.engine.branchless import anywhere, lowest, only, some, total
 from nimmt_env.engine.cards import BULLHEADS
-from nimmt_env.engine.rules import Setup
+from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.variant import Fact, Hints
 from nimmt_env.engine.variants.marked import Marked, MarkedState, hop
 from nimmt_env.plumbing import Array
@@ -20,7 +20,7 @@ _TWIST = (
 
 
 class JumpingCow(Marked[MarkedState]):
-    setup = Setup("jumping_cow", twist=_TWIST)
+    setup = Setup(standard_board=True, rows_taken=4, twist=_TWIST)
     marker_moved = "cow jumped"
 
     def open_round(self, state: MarkedState) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from nimmt_env.engine.branchless import index_of, one_hot, only, pick, some
-from nimmt_env.engine.rules import ROW_NAMES, Setup
+from nimmt_env.engine.rules import ROW_NAMES
+from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.state import Field
 from nimmt_env.engine.variant import Fact, Hints
 from nimmt_env.engine.variants.marked import Marked, MarkedState
@@ -25,7 +26,7 @@ def _bounce(state: MountainState) -> None:
 
 
 class Mountain(Marked[MountainState]):
-    setup, fields = Setup("mountain", twist=_TWIST), MountainState
+    setup, fields = Setup(standard_board=True, twist=_TWIST), MountainState
     ascending = False
     position_keys = (*Marked.position_keys, "direction")
 

@@ -8,7 +8,7 @@ import numpy as np
 from nimmt_env.engine import board, chance
 from nimmt_env.engine.branchless import anywhere, assign, indices, one_hot, only, pick, some
 from nimmt_env.engine.classic import Classic
-from nimmt_env.engine.rules import Setup
+from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.state import Field, Phase, State
 from nimmt_env.engine.variant import Fact, Hints, Word
 from nimmt_env.plumbing import Array, whole
@@ -30,7 +30,11 @@ class ProState(State):
 
 class Pro(Classic[ProState]):
     setup = Setup(
-        "pro", range(2, 7), short_deck=True, twist=_TWIST, moves={"draft": range(1, _POOL + 1)}
+        standard_board=True,
+        players=range(2, 7),
+        short_deck=True,
+        twist=_TWIST,
+        moves={"draft": range(1, _POOL + 1)},
     )
     fields = ProState
     position_keys = (*Classic.position_keys, "first")

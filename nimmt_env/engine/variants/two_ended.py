@@ -2,7 +2,7 @@
 
 from nimmt_env.engine.branchless import highest, only, sort_cards
 from nimmt_env.engine.classic import Classic
-from nimmt_env.engine.rules import Setup
+from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.state import State
 from nimmt_env.engine.variant import Fact
 from nimmt_env.plumbing import Array
@@ -15,7 +15,7 @@ _TWIST = (
 
 
 class TwoEnded(Classic[State]):
-    setup = Setup("two_ended", twist=_TWIST)
+    setup = Setup(standard_board=True, twist=_TWIST)
     plain_rows = False
 
     def destination(self, state: State, value: Array) -> Array:
