@@ -1,53 +1,32 @@
-"""Choosing between the numpy engine and the compiled one."""
+"""Choosing between numpy and compiled code."""
 
-import os
-from importlib.util import find_spec
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from nimmt_env.backends.memory import check_memory
-from nimmt_env.backends.selftest import SelfTest, SelfTests, steps
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import State
 from nimmt_env.engine.variants import game_of
-from nimmt_env.plumbing import one_of, whole
+from nimmt_env.plumbing import Array, one_of, whole
 
 MAX_TABLES = 10_000_000
-_SELF_TESTS = SelfTests()
+LANES = 64
 
 
-def use_numba(rules: Rules, backend: str, threads: int, self_test: SelfTest = steps) -> bool:
-    """Whether the kernels that `self_test` runs will serve. Asking for them in vain is an error."""
+def is_compiled(backend: str, threads: int) -> bool:
     one_of("backend", backend, ("auto", "numpy", "numba"))
     whole("threads", threads, 1, 256)
-    if backend == "numpy":
-        if threads > 1:
-            raise ValueError("The numpy backend has one thread: use backend='numba' or threads=1.")
-        return False
-    if rules.variant not in ("classic", "tactics"):
-        served = "classic and tactics"
-        obstacle = f"serves only {served}, not {rules.variant}. Use backend='auto'"
-    elif not find_spec("numba"):
-        obstacle = "needs numba. Install this project's `fast` extra, or use 'auto'"
-    elif os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
-        obstacle = "must compile. Unset NUMBA_DISABLE_JIT, or use 'auto'"
-    elif fault := _SELF_TESTS.fault(self_test):
-        obstacle = f"cannot run on this numba ({fault}). Install another release, or use 'auto'"
-        if backend == "auto":
-            _SELF_TESTS.warn()
-    else:
-        return True
-    if backend == "numba":
-        raise ValueError(f"The numba backend {obstacle}.")
     return False
 
 
-def engine_for(state: State, backend: str = "auto", threads: int = 1) -> Engine:
-    if use_numba(state.rules, backend, threads):
-        from nimmt_env.backends.engine import CompiledEngine
+def run(function: Callable[..., Any], state: State, *arrays: Array, threads: int = 1) -> Any:
+    return function(state, *arrays)
 
-        return CompiledEngine(state, threads)
+
+def engine_for(state: State, backend: str = "auto", threads: int = 1) -> Engine:
     return Engine(state)
 
 

@@ -3,13 +3,13 @@
 from typing import Literal, overload
 
 from nimmt_env.encodings.entities.encoder import Entities
-from nimmt_env.encodings.features import features
+from nimmt_env.encodings.features import Features
 from nimmt_env.encodings.pieces import Encoder, PieceEncoder
 from nimmt_env.encodings.planes import planes
 from nimmt_env.plumbing import one_of
 
 ENCODERS = {
-    "features": PieceEncoder(features),
+    "features": Features(),
     "planes": PieceEncoder(planes),
     "entities": Entities(),
 }

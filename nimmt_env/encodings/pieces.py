@@ -70,11 +70,7 @@ class PieceEncoder:
         """The observation before it is scaled, as bytes."""
         tops, size = self.scales(a_view(view).rules)[0], len(view)
         joined = b"".join(map(_bytes, self._pieces(view)))
-        flat = np.frombuffer(joined, np.uint8).reshape(len(tops), size)
-        numbers = np.empty((size, len(tops)), np.uint8)
-        for start in range(0, size, TRANSPOSED_AT_ONCE):
-            run = slice(start, start + TRANSPOSED_AT_ONCE)
-            numbers[run] = flat[:, run].copy().T
+        numbers = batch_first(np.frombuffer(joined, np.uint8).reshape(len(tops), size))
         return np.minimum(numbers, tops, out=numbers)
 
     def encode(self, view: View) -> Array:
@@ -98,6 +94,15 @@ class PieceEncoder:
             span.name: numbers[..., span.start : span.stop].reshape(numbers.shape[:-1] + span.shape)
             for span in self.layout(rules)
         }
+
+
+def batch_first(numbers: Array) -> Array:
+    """A transposed copy."""
+    copy = np.empty(numbers.shape[::-1], numbers.dtype)
+    for start in range(0, len(copy), TRANSPOSED_AT_ONCE):
+        run = slice(start, start + TRANSPOSED_AT_ONCE)
+        copy[run] = numbers[:, run].copy().T
+    return copy
 
 
 def _bytes(piece: Piece) -> bytes:

@@ -34,7 +34,7 @@ def planes(view: View) -> Iterator[Piece]:
     yield Piece("scores", view.scores, 255, "its score")
     yield Piece("round", view.round, 255, "rounds finished")
     yield Piece("phase", view.phase[:, None] == np.arange(Phase.SPECIAL + 1), 1, "the phase")
-    for name, fact in view._facts.items():
+    for name, fact in view._game.facts(view._state).items():
         yield Piece(name, view.extras[name], fact.top, fact.meaning)
     if view._game.known_cards:
         yield Piece("known_hands", plane(view.known_hands), 1, "by seat, the card is known held")

@@ -3,18 +3,24 @@
 import numpy as np
 
 from nimmt_env.engine.branchless import (
-    anywhere,
     assign,
     count,
+    from_zero,
     indices,
+    look_up,
     one_hot,
     only,
     pick,
+    some,
     total,
 )
-from nimmt_env.engine.cards import BULLHEADS
+from nimmt_env.engine.control import anywhere, span
 from nimmt_env.engine.state import State
 from nimmt_env.plumbing import Array
+
+
+def bullheads(state: State, cards: Array) -> Array:
+    return look_up(state.rules.card_bullheads, cards)
 
 
 def pull(cards: Array, slot: Array) -> Array:
@@ -28,34 +34,32 @@ def pull(cards: Array, slot: Array) -> Array:
 
 def insert(cards: Array, card: Array) -> None:
     """Put `card` among the ascending `cards`, which have room for it. Card 0 changes nothing."""
-    cards -= 1  # 0 wraps round to 255
-    kept = np.minimum(cards, card[..., None, :] - 1)
-    np.maximum(kept[..., 1:, :], cards[..., :-1, :], out=kept[..., 1:, :])
-    np.add(kept, 1, out=cards)
+    ranks = from_zero(cards)
+    kept = np.minimum(ranks, from_zero(card)[..., None, :])
+    np.maximum(kept[..., 1:, :], ranks[..., :-1, :], out=kept[..., 1:, :])
+    cards[...] = (kept + 1) & 255
 
 
 def append(state: State, row: Array, card: Array) -> None:
     here = row.view(np.uint8)
     state.rows |= only(one_hot(state.lengths, state.rules.row_width), (here * card)[:, None])
     state.lengths += here
-    state.heads += here * BULLHEADS.take(card)
+    state.heads += here * bullheads(state, card)
     assign(state.ends, row, card)
 
 
 def remove(state: State, row: Array, card: Array) -> None:
     """Take `card` out of its ascending `row`, at no cost to anyone."""
-    pull(state.rows, count(state.rows - 1 < card - 1) | only(~row, 255))
+    pull(state.rows, count(from_zero(state.rows) < from_zero(card)) | only(~row, 255))
     state.lengths -= row.view(np.uint8)
-    state.heads -= only(row, BULLHEADS.take(card))
+    state.heads -= only(row, bullheads(state, card))
     state.ends[...] = state.rows.max(axis=1)
 
 
-def take(state: State, rows: Array, owner: Array) -> None:
-    """`owner` takes every card of `rows`."""
-    if not anywhere(rows):
-        return
+def take(state: State, rows: Array, owner: Array, price: Array) -> None:
+    """`owner` takes every card of `rows`, at this price."""
     state.journal.taking(owner, rows)
-    state.cost += only(owner, total(rows, state.heads))
+    state.cost += only(owner & some(rows), price)
     state.cleared |= only(owner, total(rows, 1 << indices(len(rows))))
     kept = (~rows).view(np.uint8)
     state.rows *= kept[:, None]
@@ -64,23 +68,16 @@ def take(state: State, rows: Array, owner: Array) -> None:
     state.heads *= kept
 
 
-def take_all_but_last(state: State, rows: Array, owner: Array) -> None:
-    last = only(rows, state.ends)
-    state.heads -= BULLHEADS.take(last)
-    take(state, rows, owner)
-    append(state, rows, last)
-
-
 def recount(state: State) -> None:
     """Sum up each row, once its cards are laid out."""
     state.lengths[...] = count(state.rows > 0)
-    state.heads[...] = np.add.reduce(BULLHEADS.take(state.rows), axis=-2, dtype=np.uint8)
+    state.heads[...] = np.add.reduce(bullheads(state, state.rows), axis=-2, dtype=np.uint8)
     state.ends[...] = pick(one_hot(state.lengths - 1, state.rules.row_width), state.rows)
 
 
 def _now(state: State) -> tuple[slice, Array]:
     """The turns that any table is in, and the (turns, 1, tables) mask of each table's own."""
-    turns = slice(state.turn.min(), int(state.turn.max()) + 1)
+    turns = span(state.turn)
     return turns, state.turn == indices(state.rules.hand_size)[turns, None]
 
 
@@ -94,7 +91,7 @@ def note(state: State, where: Array, *entries: tuple[Array, Array]) -> None:
 
 def note_takings(state: State) -> None:
     """Add what the latest step took to the line of the current turn."""
-    if anywhere(state.cleared):
+    if anywhere(paid := state.variant.paid(state)) or anywhere(state.cleared):
         turns, now = _now(state)
-        state.paid[turns] += only(now, state.cost)
+        state.paid[turns] += only(now, paid)
         state.took[turns] |= only(now, state.cleared)

@@ -10,8 +10,11 @@ from functools import cache
 import numpy as np
 
 from nimmt_env.plumbing import Array
+from nimmt_env.tracing import Traced
 
-_FEW = 512  # numbers in an array
+
+def _few(array: Array, most: int = 512) -> bool:
+    return not isinstance(array, Traced) and array.size <= most
 
 
 @cache
@@ -20,10 +23,6 @@ def indices(size: int) -> Array:
     steps = np.arange(size, dtype=np.uint8)[:, None]
     steps.flags.writeable = False
     return steps
-
-
-def anywhere(mask: Array) -> bool:
-    return bool(np.count_nonzero(mask))
 
 
 def some(mask: Array) -> Array:
@@ -38,10 +37,11 @@ def only(mask: Array, values: Array | int) -> Array:
 
 def assign(target: Array, mask: Array, values: Array | int) -> None:
     """Overwrite `target` where `mask` holds."""
-    if target.size <= _FEW:
+    if _few(target) or isinstance(target, Traced):
         np.copyto(target, values, "unsafe", mask)
     else:
-        target ^= only(mask, target ^ values)
+        values = np.asarray(values, target.dtype)
+        target ^= (mask if target.dtype == bool else mask.view(np.uint8)) * (target ^ values)
 
 
 def pick(mask: Array, values: Array) -> Array:
@@ -70,8 +70,27 @@ def one_hot(index: Array, size: int) -> Array:
 def holds(mask: Array, index: Array) -> Array:
     """For a (seats or 1, entries, tables) `mask`: whether it holds at each seat's `index`."""
     seats, entries, tables = mask.shape
+    if isinstance(mask, Traced):
+        return some(mask & one_hot(index, entries))
     starts = np.arange(tables) + np.arange(seats)[:, None] * entries * tables
     return mask.ravel().take(starts + index * np.intp(tables), mode="clip") & (index < entries)
+
+
+def marks(numbers: Array, size: int) -> Array:
+    """(size, tables): which of 0 to `size` - 1 are among the (any, tables) `numbers`."""
+    if isinstance(numbers, Traced):
+        return one_hot(numbers, size).any(axis=0)
+    found = np.zeros((size, numbers.shape[1]), bool)
+    found[numbers, np.arange(numbers.shape[1])] = True
+    return found
+
+
+def look_up(table: Array, index: Array) -> Array:
+    """`table[index]`, for at most 256 bytes that all tables share. Past the end is the last."""
+    table = np.asarray(table, np.uint8)
+    if isinstance(index, Traced):
+        return index.look_up(table)
+    return table.take(index, mode="clip")
 
 
 def index_of(mask: Array) -> Array:
@@ -88,22 +107,26 @@ def lowest(values: Array, among: Array | None = None) -> Array:
     """The mask of the first lowest value, counting only the entries in `among`."""
     if among is not None:
         return lowest(values | only(~among, 255)) & among
-    if values.size <= _FEW:
+    if _few(values):
         return one_hot(values.argmin(axis=-2), values.shape[-2])
     return first(values == values.min(axis=-2, keepdims=True))
 
 
+def from_zero(cards: Array) -> Array:
+    """Each card less 1, so that no card is 255, and comes last."""
+    return (cards - 1) & 255
+
+
 def sort_cards(cards: Array) -> None:
     """Sort in place, ascending with the zeros last. Many tables take an odd-even network."""
-    size = cards.shape[-2]
-    cards -= 1  # 0 wraps round to 255
-    if cards.size < 2000:
-        cards.sort(axis=-2)
+    size, ranks = cards.shape[-2], from_zero(cards)
+    if _few(cards, 2000):
+        ranks.sort(axis=-2)
     else:
         for sweep in range(size):
-            left = cards[..., sweep % 2 : size - 1 : 2, :]
-            right = cards[..., sweep % 2 + 1 :: 2, :]
+            left = ranks[..., sweep % 2 : size - 1 : 2, :]
+            right = ranks[..., sweep % 2 + 1 :: 2, :]
             smaller = np.minimum(left, right)
             np.maximum(left, right, out=right)
             left[...] = smaller
-    cards += 1
+    cards[...] = (ranks + 1) & 255

@@ -8,8 +8,9 @@ from math import prod
 
 import numpy as np
 
-from nimmt_env.engine.branchless import indices
+from nimmt_env.engine.branchless import count, indices, only
 from nimmt_env.plumbing import Array
+from nimmt_env.tracing import Traced
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -29,7 +30,8 @@ def derive(keys: Array | np.uint64, labels: Array) -> Array:
 
 def below(bits: Array, limit: Array | int) -> Array:
     """A whole number under `limit` from the upper 32 `bits`. The bias is under `limit` / 2**32."""
-    scaled = (bits >> np.uint64(32)) * np.asarray(limit, np.uint64)
+    limits = np.uint64(limit) if isinstance(limit, int) else limit.astype(np.uint64)
+    scaled = (bits >> np.uint64(32)) * limits
     return (scaled >> np.uint64(32)).view(np.int64)
 
 
@@ -48,7 +50,7 @@ def _partners(sizes: Array | int, draws: int, keys: Array) -> Iterator[Array]:
         yield from partners
 
 
-def shuffle(pile: Array, sizes: Array | int, draws: int, keys: Array) -> Array:
+def _shuffle(pile: Array, sizes: Array | int, draws: int, keys: Array) -> Array:
     """The first `draws` cards of each table's `pile` after a Fisher-Yates shuffle.
 
     `pile` is (cards, tables), and only the first `sizes` cards of a table take part.
@@ -62,16 +64,31 @@ def shuffle(pile: Array, sizes: Array | int, draws: int, keys: Array) -> Array:
     return pile[:draws]
 
 
+def deal(pile: Array, places: Array, keys: Array) -> Array:
+    """Shuffle each table's `pile`, whose zeros are last, and deal it to the masked `places`.
+
+    Both are (any, tables). Each backend has its own way, since no two tables move the same bytes.
+    """
+    sizes = count(pile > 0)
+    if isinstance(keys, Traced):
+        return keys.tracer.apply("deal", places.shape, np.uint8, [pile, sizes, places, keys])
+    drawn = _shuffle(pile, sizes.astype(int), int(count(places).max(initial=1)), keys)
+    number = np.maximum(places.cumsum(axis=0, dtype=np.int16) - 1, 0)
+    return only(places, np.take_along_axis(drawn, number, axis=0))
+
+
 def draw(size: int, draws: int, keys: Array) -> Array:
     """`draws` cards per table from a shuffled deck of 1 to `size`."""
-    return shuffle(np.broadcast_to(indices(size) + 1, (size, len(keys))), size, draws, keys)
+    if isinstance(keys, Traced):
+        return deal(indices(size) + 1, np.ones((draws, 1), bool), keys)
+    return _shuffle(np.broadcast_to(indices(size) + 1, (size, len(keys))), size, draws, keys)
 
 
 def any_of(allowed: Array, bits: Array) -> Array:
     """A uniform choice among the `allowed` entries along axis -2, from random uint32 `bits`."""
     flags = allowed.view(np.uint8)
     options = np.add.reduce(flags, axis=-2, dtype=np.uint8)
-    wanted = (np.multiply(bits, options, dtype=np.uint64) >> np.uint64(32)).astype(np.uint8)
+    wanted = (bits.astype(np.uint64) * options >> np.uint64(32)).astype(np.uint8)
     passed, choice = np.zeros_like(options), np.zeros_like(wanted)
     for entry in range(flags.shape[-2] - 1):
         passed += flags[..., entry, :]

@@ -8,7 +8,6 @@ import numpy as np
 
 from nimmt_env.engine import board, chance
 from nimmt_env.engine.branchless import (
-    anywhere,
     assign,
     count,
     highest,
@@ -18,15 +17,16 @@ from nimmt_env.engine.branchless import (
     pick,
     some,
     sort_cards,
+    total,
 )
-from nimmt_env.engine.setup import Setup
+from nimmt_env.engine.control import anywhere, while_any
 from nimmt_env.engine.state import PLACING, Phase
 from nimmt_env.engine.variant import S, Variant
 from nimmt_env.plumbing import Array
 
 
 class Classic(Variant[S]):
-    setup = Setup()
+    plain_rows = one_row_choice = True
 
     def deal(self, state: S, keys: Array) -> None:
         """Everyone gets a hand, and one more card opens each row."""
@@ -45,9 +45,9 @@ class Classic(Variant[S]):
 
     def options(self, state: S, seats: int) -> Array:
         """What each of the first `seats` seats could do if asked: (seats or 1, actions, tables)."""
-        size, options = self.rules.hand_size, np.zeros((1, self.actions, state.size), bool)
-        options[0, :size] = (state.hands[0] > 0) & (state.phase == Phase.PLAY)
-        options[0, size : self.wait] = state.phase == Phase.ROW
+        options = state.zeros(1, self.actions, flag=True)
+        options[0, self.moves["card"]] = (state.hands[0] > 0) & (state.phase == Phase.PLAY)
+        options[0, self.moves["row"]] = self.takable(state) & (state.phase == Phase.ROW)
         return options
 
     def step(self, state: S, actions: Array) -> None:
@@ -58,7 +58,7 @@ class Classic(Variant[S]):
         state.cost[...] = state.cleared[...] = 0
         chosen = self.decide(state, actions)
         state.journal.settle()
-        while anywhere(owner := (state.order == state.cursor) & (state.phase == PLACING)):
+        for owner in while_any(lambda: self.up_next(state), self.rules.seats):
             self.place(state, owner, chosen)
             chosen[...] = False
             state.journal.settle()
@@ -93,6 +93,9 @@ class Classic(Variant[S]):
             (state.past_heads, state.heads),
         )
 
+    def up_next(self, state: S) -> Array:
+        return (state.order == state.cursor) & (state.phase == PLACING)
+
     def place(self, state: S, owner: Array, chosen: Array) -> None:
         """Place `owner`'s card. If it is too low and no row is chosen yet, pause and ask."""
         card, value = pick(owner, state.revealed), pick(owner, self.values(state))
@@ -106,7 +109,7 @@ class Classic(Variant[S]):
         if not anywhere(row := row | taken):
             return
         state.journal.placed(owner, row, card, value, too_low)
-        board.take(state, taken, owner)
+        self.take(state, taken, owner)
         board.append(state, row, card)
         state.cursor += count(row)
         self.after_placing(state, row, taken, owner)
@@ -128,10 +131,25 @@ class Classic(Variant[S]):
 
     def forced_row(self, state: S, owner: Array, chosen: Array) -> Array:
         """A too-low card takes any row that its owner chooses."""
-        return self.cheapest(state) if self.rules.row_choice == "cheapest" else chosen
+        if self.rules.row_choice == "cheapest":
+            return chosen | (self.cheapest(state) & ~some(chosen))
+        return chosen
+
+    def takable(self, state: S) -> Array:
+        """The rows that a too-low card may take: all."""
+        return np.ones((self.rules.rows, 1), bool)
 
     def cheapest(self, state: S) -> Array:
-        return lowest(state.heads)
+        return lowest(state.heads, self.takable(state))
+
+    def take(self, state: S, rows: Array, owner: Array) -> None:
+        """`owner` takes every card of `rows`, and pays their price."""
+        if anywhere(rows):
+            board.take(state, rows, owner, self.price(state, rows, owner))
+
+    def price(self, state: S, rows: Array, owner: Array) -> Array:
+        """Cards cost their bullheads."""
+        return total(rows, state.heads)
 
     def after_placing(self, state: S, row: Array, taken: Array, owner: Array) -> None:
         """Nothing more happens."""

@@ -5,8 +5,9 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from nimmt_env.engine import chance, position
-from nimmt_env.engine.branchless import anywhere, assign, holds, only
+from nimmt_env.engine import chance, position, steps
+from nimmt_env.engine.branchless import assign
+from nimmt_env.engine.control import anywhere
 from nimmt_env.engine.journal import Entry, Journal
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variants import game_of
@@ -116,9 +117,9 @@ class Engine:
     def random_actions(self, bits: Array) -> Array:
         """A uniformly random legal action per seat, from (players, tables) random uint32s."""
         actions = np.empty(bits.shape, np.uint8)
+        asked, wait = self.state.deciding, self.game.wait
         for run, options in self._options():
-            actions[:, run] = chance.any_of(options, bits[:, run])
-        assign(actions, ~self.state.deciding, self.game.wait)
+            actions[:, run] = steps.random_actions(options, asked[:, run], bits[:, run], wait)
         return actions.T
 
     def step(
@@ -139,8 +140,8 @@ class Engine:
         if moves is None:
             raise IllegalActionError("An action is not legal: choose among those in the mask.")
         if self.observer:
-            self.observer.moving(self, moves[:, : self.size])
-        journal = Journal(self.state, moves[:, : self.size], self.game.penalties) if watch else None
+            self.observer.moving(self, moves)
+        journal = Journal(self.state, moves) if watch else None
         scored, any_round_over = self._narrate(moves, journal) if journal else self._advance(moves)
         over, ended = np.zeros(self.size, bool), None
         if any_round_over:
@@ -170,14 +171,13 @@ class Engine:
 
     def _admit(self, actions: Array, idle: Array | None) -> Array | None:
         """The actions as (players, tables) bytes, waits filled in; None if one is illegal."""
-        moves = actions.T.astype(np.uint8, order="C")
+        moves = np.empty(actions.T.shape, np.uint8)
         asked = self.state.deciding if idle is None else self.state.deciding & ~idle
-        if anywhere(asked & (moves != actions.T)):  # it is not even a byte
-            return None
         for run, options in self._options():
-            if anywhere(asked[:, run] & ~holds(options, moves[:, run])):
+            sent = actions[run].T
+            moves[:, run], illegal = steps.admit(options, asked[:, run], sent, self.game.wait)
+            if anywhere(illegal):
                 return None
-        assign(moves, ~asked, self.game.wait)
         return moves
 
     def _options(self) -> list[tuple[slice, Array]]:
@@ -197,9 +197,7 @@ class Engine:
         self._known.clear()
         scored = np.empty((self.size, self.rules.seats), np.float32)
         for run, part in self._parts():
-            self.game.step(part, moves[:, run])
-            penalties = self.game.penalties(part)
-            part.scores += penalties
+            penalties = steps.advance(part, moves[:, run])
             for seat, penalty in enumerate(penalties):  # quicker than a transposing copy
                 scored[run, seat] = penalty
         return scored, anywhere(self.state.phase == Phase.ROUND_OVER)
@@ -228,13 +226,9 @@ class Engine:
         self._known.clear()
         state, chosen = self.state, np.flatnonzero(tables)
         for start in range(0, len(chosen), _CHUNK):
-            index: Any = chosen[start : start + _CHUNK]
-            fresh = self.game.empty(len(index))
+            index = chosen[start : start + _CHUNK]
             if index[-1] - index[0] == len(index) - 1:
-                index = slice(index[0], index[-1] + 1)
-            for name in fresh.lasting:
-                kept = getattr(state, name)[..., index]
-                getattr(fresh, name)[...] = only(state.round[index] > 0, kept)
-            keys = chance.derive(self.keys[index], state.game[index])
-            self.game.deal(fresh, chance.derive(keys, state.round[index]))
-            state.data[:, index] = fresh.data
+                steps.deal(state.part(index[0], index[-1] + 1), self.keys[index])
+            else:
+                steps.deal(part := state.take(index), self.keys[index])
+                state.data[:, index] = part.data

@@ -1,12 +1,11 @@
 """What happens inside a step, as the rules report it to whoever has asked."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from nimmt_env.engine import board
-from nimmt_env.engine.branchless import pick, some, total
+from nimmt_env.engine.branchless import pick, some
 from nimmt_env.engine.state import NullJournal, Phase, State
 from nimmt_env.plumbing import Array
 
@@ -16,10 +15,11 @@ Entry = dict[str, Any]  # the fields of an Event
 class Journal(NullJournal):
     """Gathers each table's reports into one entry, until the rules call `settle`."""
 
-    def __init__(self, state: State, actions: Array, penalties: Callable[[State], Array]) -> None:
+    def __init__(self, state: State, actions: Array) -> None:
         """Begins with the decisions in the (players, tables) `actions`, which are yet to apply."""
         self.entries: list[Entry] = []
-        self._state, self._penalties = state, penalties
+        self._state = state
+        self._paid = np.zeros(state.cost.shape, int)  # in the entries so far
         self._open: dict[int, Entry] = {}
         self._latest: dict[int, State] = {}
         moving = actions != state.rules.actions["wait"].start
@@ -47,12 +47,10 @@ class Journal(NullJournal):
             self._open.setdefault(table, mover).update(cards, row=int(row[:, table].argmax()))
 
     def taking(self, owner: Array, rows: Array) -> None:
-        bullheads = total(rows, self._state.heads)
         for table in _where(some(rows)):
             entry = self._open[table]
             entry["taker"] = int(owner[:, table].argmax())
             entry["took"] = tuple(sorted({*entry.get("took", ()), *_where(rows[:, table])}))
-            entry["bullheads"] = entry.get("bullheads", 0) + int(bullheads[table])
 
     def marked(self, before: Array, after: Array) -> None:
         for table in _where(pick(after, ~before)):
@@ -61,7 +59,11 @@ class Journal(NullJournal):
     def settle(self) -> None:
         for table, entry in self._open.items():
             after = self._latest[table] = self._copy(table)
-            after.scores += self._penalties(after)  # the engine counts only when the step ends
+            paid = after.variant.paid(after)[:, 0] - self._paid[:, table]
+            self._paid[:, table] += paid
+            if paid.any():
+                entry |= {"taker": int(paid.argmax()), "bullheads": int(paid.sum())}
+            after.scores += after.variant.penalties(after)  # the engine counts as the step ends
             board.note_takings(after)
             self.entries.append({"table": table, "_after": after, **entry})
         self._open = {}

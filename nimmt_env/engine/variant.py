@@ -7,11 +7,13 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from nimmt_env.engine import position
-from nimmt_env.engine.branchless import index_of, only, pick, some
-from nimmt_env.engine.rules import ROW_NAMES, Rules
+from nimmt_env.engine import board, position
+from nimmt_env.engine.branchless import index_of, indices, only, some
+from nimmt_env.engine.inheriting import inherit
+from nimmt_env.engine.rules import ROW_NAMES, Rules, moves_of
 from nimmt_env.engine.setup import Setup
-from nimmt_env.engine.state import Phase, State
+from nimmt_env.engine.state import Field, NullJournal, Phase, State
+from nimmt_env.engine.trials import for_each
 from nimmt_env.plumbing import Array
 
 S = TypeVar("S", bound=State)
@@ -40,20 +42,43 @@ class Hints:
     queued: bool = False  # the cards' numbers do not tell the order of placing
 
 
+class _Landing(NullJournal):
+    """Hears where a card goes."""
+
+    def __init__(self, state: State) -> None:
+        self.row, self.too_low = state.zeros(state.rules.rows, flag=True), state.zeros(flag=True)
+
+    def placed(self, owner: Array, row: Array, card: Array, value: Array, low: Array) -> None:
+        self.row |= row
+        self.too_low |= low
+
+
 class Variant(ABC, Generic[S]):
-    setup: ClassVar[Setup]
+    # A subclass's own values of these are added to those that it inherits.
+    setup: ClassVar[Setup] = Setup()
     fields: ClassVar[type[State]] = State
-    plain_rows = True  # each row's last card, length and bullheads decide what a card does
+    public_fields: ClassVar[tuple[Field, ...]] = ()  # those declared on the variant itself
     ascending = True  # every row is in order
     position_keys: tuple[str, ...] = ("rows", "hands", "scores")
     pieces: tuple[str, ...] = ()  # which optional pieces of "features" its players need
     known_cards = 0  # the most cards of a hand that everyone can know
+
+    # These hold only of the class that says so, and not of its subclasses.
+    plain_rows = False  # each row's last card, length and bullheads decide what a card does
+    one_row_choice = False  # only a turn's first card can be too low
+
+    alone = ""  # why it combines with no other variant
     deal_example: Mapping[str, str] = {"rows": "...", "hands": "..."}  # all that chance decides
     condition = ""  # on its other way to play a card
     marker_moved = "marker moved"
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        inherit(cls)
+
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
+        self.moves = {kind: slice(each.start, each.stop) for kind, each in rules.actions.items()}
         self.wait = rules.actions["wait"].start
         self.actions = sum(map(len, rules.actions.values()))
 
@@ -68,7 +93,9 @@ class Variant(ABC, Generic[S]):
     @abstractmethod
     def step(self, state: S, actions: Array) -> None: ...
     @abstractmethod
-    def destination(self, state: S, value: Array) -> Array: ...
+    def place(self, state: S, owner: Array, chosen: Array) -> None: ...
+    @abstractmethod
+    def take(self, state: S, rows: Array, owner: Array) -> None: ...
     @abstractmethod
     def room(self, state: S) -> Array: ...
     @abstractmethod
@@ -82,6 +109,22 @@ class Variant(ABC, Generic[S]):
     @abstractmethod
     def win_shares(self, scores: Array) -> Array: ...
 
+    def bullheads(self, state: S, cards: Array) -> Array:
+        """What is printed on any `cards`."""
+        return board.bullheads(state, cards)
+
+    def paid(self, state: S) -> Array:
+        """By seat, the bullheads taken in the latest step, before a team pools them."""
+        return state.cost if self.rules.cooperative else self.penalties(state).astype(np.uint8)
+
+    def questions(self) -> tuple[int, int]:
+        """How many decisions besides the cards a turn may ask for, one seat at a time.
+
+        The second number is how many further such runs of decisions a round may need.
+        """
+        rows = 1 if self.one_row_choice else self.rules.seats
+        return rows * (self.rules.row_choice == "agent"), 0
+
     # For views.
 
     def legal(self, state: S, seats: int) -> Array:
@@ -91,13 +134,24 @@ class Variant(ABC, Generic[S]):
         legal[:, self.wait] = ~deciding
         return legal
 
-    def outlook(self, state: S, values: Array) -> tuple[Array, Array, Array]:
-        """For (cards, tables) values each placed at once: the row, if too low, and the cost."""
-        row = self.destination(state, values)
-        too_low = (values > 0) & ~some(row) & some(state.lengths > 0)
-        row |= too_low[:, None] & self.cheapest(state)
-        takes = too_low | some(row & (self.room(state) == 0))
-        return row, too_low, only(takes, pick(row, state.heads))
+    def outlook(self, state: S, cards: Array, values: Array) -> tuple[Array, Array, Array]:
+        """Seat 0 places each of (cards, tables) at once, on a copy: the row, if too low, the cost.
+
+        `values` are what the cards are played as.
+        """
+
+        def place(trial: S, held: Array, card: Array, value: Array) -> tuple[Array, Array, Array]:
+            trial.journal = landing = _Landing(trial)
+            trial.cost[...] = trial.cleared[...] = 0
+            self.suppose(trial, card, value)
+            self.place(trial, held & (indices(self.rules.seats) == 0), self.cheapest(trial))
+            return landing.row, landing.too_low, self.paid(trial)[0]
+
+        return for_each(state, place, (cards > 0) & some(state.lengths > 0), cards, values)
+
+    def suppose(self, state: S, card: Array, value: Array) -> None:
+        """Make it as if seat 0 had revealed `card`, played as `value`."""
+        state.revealed[0] = card
 
     def neighbours(self, state: S, values: Array) -> Array:
         """By row, the card that each of (cards, tables) `values` would lie next to."""
@@ -114,7 +168,9 @@ class Variant(ABC, Generic[S]):
 
     def offered(self, state: S) -> dict[str, Array]:
         """By each kind of its own moves that names cards, in order: seat 0's (actions, tables)."""
-        return {}
+        own = [kind for kind, of in moves_of(self.rules).items() if of is None and kind != "card"]
+        legal = self.options(state, 1)[0] if own else state.hands[0]
+        return {kind: only(legal[self.moves[kind]], state.hands[0]) for kind in own}
 
     def taken_back(self, state: S) -> Array:
         """(any, tables): cards that were revealed, and are in a hand again."""
@@ -122,7 +178,7 @@ class Variant(ABC, Generic[S]):
 
     def exposed(self, state: S) -> Array:
         """Which cards in `state.hands` everyone knows."""
-        return np.zeros(state.hands.shape, bool)
+        return np.zeros_like(state.hands, bool)
 
     def conceal(self, state: S) -> None:
         """Erase all that seat 0 may not know."""
@@ -132,7 +188,11 @@ class Variant(ABC, Generic[S]):
         """Draw at random whatever `conceal` erased besides the hands."""
 
     def facts(self, state: S) -> dict[str, Fact]:
-        return {}
+        by = {("players",): "seat", ("seats",): "seat", ("rows",): "row"}
+        return {
+            each.name: Fact(getattr(state, each.name), each.top, "", by.get(each.axes, ""))
+            for each in self.public_fields
+        }
 
     # For positions.
 

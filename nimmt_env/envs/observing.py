@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from nimmt_env.backends import use_numba
-from nimmt_env.backends.selftest import pair
 from nimmt_env.encodings.observations import ENCODERS, encoder
 from nimmt_env.encodings.pieces import Encoder
 from nimmt_env.engine.core import Engine
@@ -32,9 +30,6 @@ class Observations:
         self.space = space_of(self.encoder, self.rules)
         self._pieces = ENCODERS[observation] if isinstance(observation, str) else None
         self._compiled = None
-        compiled = engine.backend == "numba" and self.encoder is ENCODERS["features"]
-        if compiled and use_numba(self.rules, backend, 1, _self_test):
-            self._compiled = _compiled(engine)
 
     def of(self, seats: int) -> Array:
         """The observations of the first `seats` seats."""
@@ -67,15 +62,3 @@ class Observations:
 @cache
 def _entries(tables: int, seats: int) -> tuple[Array, Array]:
     return np.divmod(np.arange(tables * seats), seats)
-
-
-def _compiled(engine: Engine) -> Any:
-    from nimmt_env.backends.observations import CompiledFeatures
-
-    features = ENCODERS["features"]
-    return CompiledFeatures(engine, features.layout(engine.rules), features.scales(engine.rules))
-
-
-def _self_test() -> bool:
-    plain, fast = pair()
-    return np.array_equal(Observations(plain, "features").of(2), _compiled(fast).observe(2))

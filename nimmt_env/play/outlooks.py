@@ -1,19 +1,18 @@
-"""What a card or a row choice would lead to. The rules answer, on a seat's copy of the table."""
+"""What a card or a row choice would lead to. The rules answer, on a seat's copy of the table.
+
+The functions give arrays with the table axis last. A View makes those what the classes describe.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from nimmt_env.engine.branchless import indices, only, pick
+from nimmt_env.engine.branchless import index_of, indices, lowest, only, pick, some
+from nimmt_env.engine.control import while_any
 from nimmt_env.engine.state import Phase, State
-from nimmt_env.engine.variants import game_of
+from nimmt_env.engine.trials import for_each
+from nimmt_env.play.counting import unseen_below
 from nimmt_env.plumbing import Array
-
-
-def public(values: Array) -> Array:
-    """Batch axis first, and signed, so that users' arithmetic does not wrap round."""
-    values = values.astype(bool if values.dtype == bool else np.int32)
-    return values.transpose(-1, *range(values.ndim - 1))
 
 
 @dataclass(frozen=True)
@@ -31,9 +30,6 @@ class Outlook:
     room: Array  # how many more cards that row holds
     gap: Array  # unseen cards between this one and the end that it joins; 0 if too low
     below: Array  # unseen cards lower than this one
-
-    def _public(self) -> "Outlook":
-        return Outlook(*map(public, vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -57,43 +53,70 @@ class RowOutlook:
     row_bullheads: Array
 
 
-def row_numbers(row: Array) -> Array:
+def _numbers(row: Array) -> Array:
     """The index of each masked row, or -1."""
-    return (pick(row, indices(row.shape[-2] + 1)[1:]) - 1).view(np.int8)
+    return pick(row, indices(row.shape[-2] + 1)[1:]).astype(np.int8) - 1
 
 
-def landing(state: State, cards: Array, turn: int | None) -> Landing:
-    """Of (cards, tables) `cards`, on the rows as they are, or as they were before `turn`."""
-    game = game_of(state.rules)
-    if turn is not None:
-        if not game.plain_rows:
-            raise ValueError(
-                f"The history of {state.rules.variant} does not keep all that decides where a card "
-                "goes, so a past turn cannot be judged. Ask at the time, without turn=."
-            )
-        cards = only(state.played[turn, 0] > 0, cards)
-        now, state = state, game.empty(state.size)
-        state.ends[...], state.lengths[...] = now.past_ends[turn], now.past_lengths[turn]
-        state.heads[...] = now.past_heads[turn]
-    row, too_low, cost = game.outlook(state, cards)
+def outlook(state: State, cards: Array, values: Array) -> Outlook:
+    """Of (cards, tables) `cards`, played as `values`."""
+    game, size = state.variant, len(cards)
+    row, too_low, cost = game.outlook(state, cards, values)
+    ends = game.neighbours(state, values)
+    by_row = ends.ndim == 2  # then there are fewer to count below
+    counted = unseen_below(state, np.concatenate([values, ends if by_row else pick(row, ends)]))
+    below, below_end = counted[:size], pick(row, counted[size:]) if by_row else counted[size:]
+    gap = only(some(row) ^ too_low, np.maximum(below, below_end) - np.minimum(below, below_end))
+    about_row = (pick(row, each) for each in (state.lengths, state.heads, game.room(state)))
+    return Outlook(_numbers(row), too_low, cost, *about_row, gap, below)
+
+
+def hand_outlook(state: State) -> Outlook:
+    return outlook(state, state.hands[0], state.hands[0])
+
+
+def flipped_outlook(state: State) -> Outlook:
+    values = state.variant.flipped_hand(state)
+    return outlook(state, only(values > 0, state.hands[0]), values)
+
+
+def greedy_slot(state: State) -> Array:
+    """The cheapest card if placed at once; then the smallest gap; then the lowest."""
+    of = hand_outlook(state)
+    costs = of.cost | only(state.hands[0] == 0, 255)
+    best = lowest(of.gap, costs == costs.min(axis=0))
+    return only(state.phase == Phase.PLAY, index_of(best))
+
+
+def landing(state: State, cards: Array) -> Landing:
+    game = state.variant
+    row, too_low, cost = game.outlook(state, cards, cards)
     about_row = pick(row, game.room(state)), pick(row, game.neighbours(state, cards))
-    return Landing(*map(public, (row_numbers(row), too_low, cost, *about_row)))
+    return Landing(_numbers(row), too_low, cost, *about_row)
 
 
-def row_outlook(state: State, legal: Array) -> RowOutlook:
-    """`legal` is seat 0's (tables, actions). Later questions in the turn get routine answers."""
-    rules, game = state.rules, game_of(state.rules)
-    tables, rows = np.nonzero(legal[:, rules.actions["row"]] & (state.phase == Phase.ROW)[:, None])
-    trial, paid = state.take(tables), np.zeros((rules.seats, len(tables)), np.int32)
-    answers = (rules.hand_size + rows).astype(np.uint8)
-    while (answers != game.wait).any():  # the hands play no part in placing
-        game.step(trial, np.where(trial.deciding, answers, np.uint8(game.wait)))
-        paid += trial.cost
-        answers = game.routine(trial)
+def past_landing(state: State, cards: Array, turn: Array) -> Landing:
+    """On the rows as they were before each table's `turn`."""
+    then, line = state.mapped(np.zeros_like), (turn == indices(state.rules.hand_size))[:, None]
+    then.ends[...], then.lengths[...], then.heads[...], played = (
+        only(line, each).max(axis=0)
+        for each in (state.past_ends, state.past_lengths, state.past_heads, state.played[:, :1])
+    )
+    return landing(then, only(played > 0, cards))
 
-    def by_row(values: Array) -> Array:
-        spread = np.zeros((state.size, rules.rows, len(values)), np.int32)
-        spread[tables, rows] = values.T
-        return spread
 
-    return RowOutlook(*map(by_row, (paid, trial.ends, trial.lengths, trial.heads)))
+def row_outlook(state: State) -> RowOutlook:
+    """Later questions in the turn get routine answers."""
+    rules, game = state.rules, state.variant
+
+    def take(trial: State, here: Array, action: Array) -> RowOutlook:
+        paid = np.zeros_like(trial.cost)
+        answers = np.where(here, action, np.uint8(game.wait))
+        for _ in while_any(lambda: answers != game.wait, max(game.questions()[0], 1)):
+            game.step(trial, np.where(trial.deciding, answers, np.uint8(game.wait)))
+            paid += game.paid(trial)  # the hands play no part in placing
+            answers[...] = game.routine(trial)
+        return RowOutlook(paid, trial.ends, trial.lengths, trial.heads)
+
+    legal = game.legal(state, 1)[0, game.moves["row"]] & (state.phase == Phase.ROW)
+    return for_each(state, take, legal, indices(rules.rows) + rules.hand_size)

@@ -1,61 +1,92 @@
-"""Playouts on the numpy engine, for every variant. This defines what the kernel must compute."""
-
-from dataclasses import replace
+"""Playing sampled deals to the end of the round, as functions that any backend can run."""
 
 import numpy as np
 
 from nimmt_env.engine import chance
+from nimmt_env.engine.branchless import assign, indices, only, some
 from nimmt_env.engine.chance import PLAY_LABELS
-from nimmt_env.engine.state import Phase, State
-from nimmt_env.engine.variants import game_of
-from nimmt_env.play import sampling
-from nimmt_env.play.tables import View
+from nimmt_env.engine.control import when, while_any
+from nimmt_env.engine.state import Phase, State, turn_to
+from nimmt_env.engine.trials import for_each
+from nimmt_env.play import outlooks, sampling
 from nimmt_env.plumbing import Array
 
-_AT_ONCE = 4096  # sampled deals
+MAX_SAMPLES = 1_000_000
+_MAX_STEPS = 10_000
+_QUESTION_LABELS = 256  # and up: above those of the cards
 
 
-def totals(view: View, keys: Array, samples: int, greedy: bool) -> Array:
-    """(N, actions, seats): the bullheads scored in all playouts of each move."""
-    sums = np.zeros((*view.legal.shape, view.rules.seats), np.int64)
-    rng, pile = np.random.default_rng(keys[:1]), sampling.pile_of(view._free)
-    for start in range(0, len(view) * samples, _AT_ONCE):
-        stop = min(start + _AT_ONCE, len(view) * samples)
-        entries, numbers = np.divmod(np.arange(start, stop), samples)
-        deal_keys = chance.derive(keys[entries], numbers)
-        deals, moves = np.nonzero(view.legal[entries])
-        sampling.imagine(state := view._state.take(entries), pile.take(entries, 1), deal_keys)
-        scored = _play_out(state.take(deals), moves, deal_keys[deals], greedy, rng)
-        np.add.at(sums, (entries[deals], moves), scored.T)
+def totals(state: State, pile: Array, keys: Array, samples: Array, policy: str = "random") -> Array:
+    """(actions, seats, tables): the bullheads scored in all playouts of each move of seat 0.
+
+    `samples` is (3, tables): the start, stop and step of the numbers of the deals to play.
+    """
+    game = state.variant
+    legal, number = game.legal(state, 1)[0], samples[0].copy()
+    sums = np.zeros_like(state.scores, shape=(game.actions, *state.scores.shape))
+
+    def play(trial: State, here: Array, move: Array, keys: Array, slots: Array) -> Array:
+        return _play_out(trial, here, move, keys, slots, policy)
+
+    for going in while_any(lambda: number < samples[1], MAX_SAMPLES):
+        deal, deal_keys = state.copy(), chance.derive(keys, number)
+        sampling.imagine(deal, pile, deal_keys)
+        slots = _random_slots(deal, deal_keys)[None]
+        sums += for_each(deal, play, legal & going, indices(game.actions), deal_keys[None], slots)
+        number[...] += samples[2]
     return sums
 
 
+def _random_slots(state: State, keys: Array) -> Array:
+    """(turns, players, tables): a random card for each turn to come, whatever the first move."""
+    size, players = state.rules.hand_size, state.rules.players
+
+    def draw(_: State, __: Array, turn: Array, keys: Array) -> Array:
+        labels = PLAY_LABELS + turn * players + indices(players)
+        return chance.below(chance.derive(keys, labels), size - turn).astype(np.uint8)
+
+    return for_each(state, draw, indices(size) >= state.turn, indices(size), keys[None])
+
+
+def _greedy_slots(state: State) -> Array:
+    def choose(own: State, _: Array, seat: Array) -> Array:
+        turn_to(own, seat)
+        own.variant.conceal(own)
+        return outlooks.greedy_slot(own)
+
+    playing = state.deciding & (state.phase == Phase.PLAY)
+    return for_each(state, choose, playing, indices(state.rules.players))
+
+
 def _play_out(
-    state: State, moves: Array, keys: Array, greedy: bool, rng: np.random.Generator
+    state: State, here: Array, move: Array, keys: Array, slots: Array, policy: str
 ) -> Array:
-    game = game_of(state.rules)
-    actions = _policy(state, keys, greedy, rng)
-    actions[0] = moves
-    scored = np.zeros((state.rules.seats, state.size), np.int64)
-    while True:
+    game, rules = state.variant, state.rules
+    scored, steps = np.zeros_like(state.scores), state.zeros()
+    first = here.copy()
+    for going in while_any(lambda: here & (state.turn < rules.hand_size), _MAX_STEPS):
+        if policy == "greedy":
+            actions = _greedy_slots(state)
+        else:
+            actions = only((state.turn == indices(len(slots)))[:, None], slots).max(axis=0)
+        for asking in when(going & (state.phase != Phase.PLAY)):
+            assign(actions, asking, _answers(state, keys, steps))
+            steps += asking
+        assign(actions[0], first, move)
+        assign(actions, ~(state.deciding & going), game.wait)
+        first[...] = False
         game.step(state, actions)
         scored += game.penalties(state)
-        if (state.turn == state.rules.hand_size).all():
-            return scored
-        game = game_of(replace(state.rules, row_choice="cheapest"))
-        actions = _policy(state, keys, greedy, rng)
+    return scored
 
 
-def _policy(state: State, keys: Array, greedy: bool, rng: np.random.Generator) -> Array:
-    players, playing = state.rules.players, state.phase == Phase.PLAY
-    if greedy:
-        slots = np.stack([View(state, seat).greedy_slot for seat in range(players)])
-    else:
-        labels = PLAY_LABELS + state.turn.astype(int) * players + np.arange(players)[:, None]
-        slots = chance.below(chance.derive(keys, labels), state.rules.hand_size - state.turn)
-    actions = np.where(playing, slots, game_of(state.rules).wait).astype(np.uint8)
-    seats, tables = np.nonzero(state.deciding & ~playing)
-    if len(tables):
-        view = View(state, seats, tables)
-        actions[seats, tables] = view.routine_actions(np.zeros(len(view), int), rng)
-    return actions
+def _answers(state: State, keys: Array, number: Array) -> Array:
+    """To a playout's question of that number: the routine answer, or else a random one."""
+    game = state.variant
+    answers = game.routine(state) + np.zeros_like(state.deciding, np.uint8)
+    for unusual in when(
+        some(state.deciding & (answers == game.wait)) & (state.phase != Phase.PLAY)
+    ):
+        bits = chance.derive(keys, number.astype(np.int32) + _QUESTION_LABELS).astype(np.uint32)
+        assign(answers, unusual, chance.any_of(game.options(state, state.rules.players), bits))
+    return answers

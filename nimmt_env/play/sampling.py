@@ -1,6 +1,5 @@
 """Dealing the cards that a seat cannot see: evenly, or as it believes them to lie."""
 
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -8,14 +7,9 @@ import numpy as np
 from nimmt_env.engine import chance
 from nimmt_env.engine.branchless import count, indices, only, sort_cards
 from nimmt_env.engine.state import Phase, State
-from nimmt_env.engine.variants import game_of
 from nimmt_env.play import beliefs
+from nimmt_env.play.counting import flat
 from nimmt_env.plumbing import Array
-
-
-def flat(values: Array) -> Array:
-    """(everything else, tables), even when there are no tables."""
-    return values.reshape(prod(values.shape[:-1]), values.shape[-1])
 
 
 def pile_of(free: Array) -> Array:
@@ -31,14 +25,9 @@ def _hidden(state: State) -> Array:
 
 def imagine(state: State, pile: Array, keys: Array) -> None:
     """Fill in all that is erased from a seat's `state`, with cards drawn evenly from `pile`."""
-    hidden = flat(_hidden(state))
-    if draws := int(hidden.sum(axis=0).max(initial=0)):
-        drawn = chance.shuffle(pile, count(pile > 0).astype(int), draws, keys)
-        place = np.maximum(hidden.cumsum(axis=0, dtype=np.int16) - 1, 0)
-        dealt = only(hidden, np.take_along_axis(drawn, place, axis=0))
-        state.hands |= dealt.reshape(state.hands.shape)
+    state.hands |= chance.deal(pile, flat(_hidden(state)), keys).reshape(state.hands.shape)
     sort_cards(state.hands[: state.rules.players])
-    game_of(state.rules).imagine(state, keys)
+    state.variant.imagine(state, keys)
 
 
 def believe(state: State, free: Array, weights: Any, rng: np.random.Generator) -> Array:

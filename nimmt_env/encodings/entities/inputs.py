@@ -4,13 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nimmt_env.engine.branchless import indices, only, pick
-from nimmt_env.engine.cards import BULLHEADS
+from nimmt_env.backends import run
+from nimmt_env.engine import board
+from nimmt_env.engine.branchless import indices, only, pick, some
 from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.rules import moves_of
-from nimmt_env.engine.state import Phase, State
+from nimmt_env.engine.state import State
+from nimmt_env.engine.trials import for_each
+from nimmt_env.play import counting, outlooks
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
+from nimmt_env.tracing import tree_map
 
 HINDSIGHT = 16  # turns of a round that habits are read from, so that their pairs fit an int8
 SPARE = {"row": 4, "seat": 3, "table": 32}  # features that are left to the variant
@@ -71,93 +75,115 @@ class Inputs(NamedTuple):
 
 
 def inputs_of(view: View) -> tuple[Inputs, Array]:
-    """Cards that no entry has are left out, so this gives the places of the others too."""
-    state, game, rules = view._state, view._game, view.rules
-    hand, offered = state.hands[0], game.offered(state)
-    printed = [hand if moves_of(rules)[kind] is None else each for kind, each in offered.items()]
-    values = np.concatenate([hand, *offered.values()])
+    """Cards and turns that no entry has are left out, so this gives the places of the cards too."""
+    found, size = run(inputs, view._state), view.rules.hand_size
+    values = np.concatenate([found.hand.value, found.offered.value])
     places = np.flatnonzero(values.any(axis=1) | (np.arange(len(values)) == 0))
+    own, others = places[places < size], places[places >= size] - size
+    turns = int(found.turn.max(initial=0))
+    pairs = np.triu_indices(min(size, HINDSIGHT))[1] < turns
+    return widened(
+        found._replace(
+            hand=Cards(*(field[own] for field in found.hand)),
+            offered=Cards(*(field[others] for field in found.offered)),
+            played=found.played[:turns],
+            hindsight=Hindsight(*(field[pairs] for field in found.hindsight)),
+        )
+    ), places
+
+
+def widened(found: Inputs) -> Inputs:
+    """With int16 for the bytes that `inputs` gives, in arrays of any kind."""
+    kept = {"hindsight": found.hindsight, "scores": found.scores}
+    narrow = found._replace(**dict.fromkeys(kept))
+    return tree_map(lambda x: x if x.dtype == bool else x.astype("int16"), narrow)._replace(**kept)
+
+
+def inputs(state: State) -> Inputs:
+    """Of seat 0, whose `state` hides what it may not know."""
+    game, rules = state.variant, state.rules
+    hand, offered = state.hands[0], game.offered(state)
+    offered = {kind: offered[kind] for kind in rules.actions if kind in offered}
+    printed = [hand if moves_of(rules)[kind] is None else each for kind, each in offered.items()]
     cards = _cards(
-        view,
-        np.concatenate([values[places], state.revealed]),
-        np.concatenate([np.concatenate([hand, *printed])[places], state.revealed]),
+        state,
+        np.concatenate([hand, *offered.values(), state.revealed]),
+        np.concatenate([hand, *printed, state.revealed]),
     )
-    held, turns = np.count_nonzero(places < rules.hand_size), int(state.turn.max(initial=0))
-    parts = slice(held), slice(held, len(places)), slice(len(places), None)
-    played = only(np.arange(turns)[:, None, None] < state.turn, state.played[:turns, 1:])
-    paid = np.zeros((rules.rows, rules.seats, len(view)), np.int16)
-    if (state.phase == Phase.ROW).any():
-        paid[...] = view.row_outlook.paid.transpose(1, 2, 0)
-    numbers = {
-        "queue": view.queue.T,
-        "known": state.hands[1 : rules.players, : game.known_cards],  # the rest is concealed
-        "played": played,
-        "ends": state.ends,
-        "below_ends": view._unseen_below(state.ends),
-        "lengths": state.lengths,
-        "room": game.room(state),
-        "bullheads": state.heads,
-        "unseen": view.unseen_count,
-        "turn": state.turn,
-        "round": np.minimum(state.round, 10_000),
-        "phase": state.phase,
-    }
+    parts = slice(len(hand)), slice(len(hand), -rules.seats), slice(-rules.seats, None)
     own, others, revealed = (Cards(*(field[part] for field in cards)) for part in parts)
-    seen = Inputs(
+    played = only(indices(rules.hand_size)[..., None] < state.turn, state.played[:, 1:])
+    return Inputs(
         hand=own,
         offered=others,
         revealed=revealed,
+        queue=counting.queue(state),
         scores=state.scores,
+        known=state.hands[1 : rules.players, : game.known_cards],  # the rest is concealed
+        played=played,
         hindsight=_hindsight(state, played[:HINDSIGHT]),
+        ends=state.ends,
+        below_ends=counting.unseen_below(state, state.ends),
+        lengths=state.lengths,
+        room=game.room(state),
+        bullheads=state.heads,
         cheapest=game.cheapest(state),
-        marked=_marked(view),
-        paid=paid,
-        spare=_spare(view),
-        **{name: each.astype(np.int16) for name, each in numbers.items()},
+        marked=_marked(state),
+        paid=outlooks.row_outlook(state).paid,
+        unseen=counting.unseen_count(state),
+        turn=state.turn,
+        round=np.minimum(state.round, 10_000),
+        phase=state.phase,
+        spare=_spare(state),
     )
-    return seen, places
 
 
-def _cards(view: View, values: Array, printed: Array) -> Cards:
-    of = view._outlook(values)
+def _cards(state: State, values: Array, printed: Array) -> Cards:
+    of = outlooks.outlook(state, only(values > 0, printed), values)
     facts = of.row, of.too_low, of.cost, of.room, of.row_bullheads, of.gap, of.below
-    row = of.row[:, None] == indices(view.rules.rows)
-    end = pick(row, view._game.neighbours(view._state, values))
-    fields = values, BULLHEADS.take(printed), *facts, end
-    return Cards(*(each if each.dtype == bool else each.astype(np.int16) for each in fields))
+    row = of.row[:, None] == indices(state.rules.rows).view(np.int8)
+    end = pick(row, state.variant.neighbours(state, values))
+    return Cards(values, board.bullheads(state, printed), *facts, end)
 
 
 def _hindsight(state: State, played: Array) -> Hindsight:
     """By the base rules in every variant, since the history does not keep markers."""
     base: Classic[State] = Classic(state.rules)
-    then, (turns, others, size) = base.empty(state.size), played.shape
-    facts, start = np.empty((5, turns * (turns + 1) // 2 * others, size), np.uint8), 0
-    for turn in range(turns):
-        then.ends[...], then.lengths[...] = state.past_ends[turn], state.past_lengths[turn]
-        then.heads[...] = state.past_heads[turn]
-        cards = only(played[turn] > 0, played[turn:]).reshape(-1, size)
-        row, too_low, cost = base.outlook(then, cards)
+    first, later = np.triu_indices(len(played))
+
+    def judge(then: State, _: Array, cards: Array, *rows: Array) -> Hindsight:
+        then.ends[...], then.lengths[...], then.heads[...] = rows
+        row, too_low, cost = base.outlook(then, cards, cards)
         room, distance = pick(row, base.room(then)), cards - pick(row, then.ends)
         found = cards, too_low, cost, only(~too_low, room), only(~too_low, distance)
-        facts[:, start : (start := start + len(cards))] = found
-    return Hindsight(*facts.view(np.int8).reshape(5, start // others, others, size))
+        return Hindsight(*(each.view(np.int8) for each in found))
+
+    cards = only(played[first] > 0, played[later])
+    past = (each[first] for each in (state.past_ends, state.past_lengths, state.past_heads))
+    return for_each(state, judge, some(cards > 0), cards, *past)
 
 
-def _marked(view: View) -> Array:
+def _marked(state: State) -> Array:
     """By row, the first of the variant's facts that is a yes or no."""
-    flags = (f.values > 0 for f in view._facts.values() if f.by == "row" and f.top == 1)
-    return next(flags, np.zeros((view.rules.rows, len(view)), bool))
+    facts = state.variant.facts(state).values()
+    flags = (fact.values > 0 for fact in facts if fact.by == "row" and fact.top == 1)
+    return next(flags, state.zeros(state.rules.rows, flag=True))
 
 
-def _spare(view: View) -> dict[str, Array]:
-    rules, size = view.rules, len(view)
-    members = {"row": rules.rows, "seat": rules.seats, "table": 1}
-    spare = {group: np.zeros((SPARE[group], members[group], size), np.int16) for group in SPARE}
+def _spare(state: State) -> dict[str, Array]:
+    members = {"row": state.rules.rows, "seat": state.rules.seats, "table": 1}
+    spare = {group: state.zeros(SPARE[group], members[group]) for group in SPARE}
     used = dict.fromkeys(SPARE, 0)
-    for fact in view._facts.values():
+    for fact in state.variant.facts(state).values():
         if (group := fact.by or "table") in spare:
-            values = fact.values.astype(np.int16) * 100 // fact.top
-            for feature in values[None] if fact.by else np.atleast_2d(values)[:, None]:
+            values = fact.values.astype(np.int16).clip(0, fact.top) * 100 // fact.top
+            for feature in values[None] if fact.by else counting.flat(values)[:, None]:
+                if used[group] == SPARE[group]:
+                    raise ValueError(
+                        f"The 'entities' observation has room for {SPARE[group]} of a variant's "
+                        f"numbers for each {group}, and {state.rules.variant} has more. Use "
+                        "'features', or fewer fields."
+                    )
                 spare[group][used[group], : len(feature)] = feature
                 used[group] += 1
     return spare

@@ -8,8 +8,8 @@ import numpy as np
 
 from nimmt_env.engine import board, chance
 from nimmt_env.engine.branchless import (
-    anywhere,
     assign,
+    count,
     first,
     highest,
     index_of,
@@ -22,8 +22,8 @@ from nimmt_env.engine.branchless import (
     sort_cards,
 )
 from nimmt_env.engine.classic import Classic
+from nimmt_env.engine.control import anywhere
 from nimmt_env.engine.position import items
-from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.setup import Moves, Setup
 from nimmt_env.engine.state import PLACING, Phase
 from nimmt_env.engine.variant import Fact, Hints, Word
@@ -68,27 +68,26 @@ class Buffalo(Classic[BuffaloState]):
         moves=_MOVES,
         twist=_TWIST,
     )
-    fields, plain_rows = BuffaloState, False
-    position_keys = (*Classic.position_keys, "pile", "specials")
+    fields, position_keys = BuffaloState, ("pile", "specials")
+    alone = "its specials move cards in ways that no other variant allows for"
     pieces, known_cards = ("queue", "known_hands", "rows"), 2
 
-    def __init__(self, rules: Rules) -> None:
-        super().__init__(rules)
-        self._spans = {kind: slice(each.start, each.stop) for kind, each in rules.actions.items()}
-        self._go_on = self._spans["go_on"].start
+    @property
+    def _go_on(self) -> int:
+        return self.moves["go_on"].start
 
     def deal(self, state: BuffaloState, keys: Array) -> None:
         super().deal(state, keys)
         dealt = SPECIALS_DEALT[self.rules.players]
-        state.specials[:dealt] = (chance.draw(16, dealt, ~keys) + 1) // 2
+        if dealt:
+            state.specials[:dealt] = (chance.draw(16, dealt, ~keys) + 1) // 2
 
     def options(self, state: BuffaloState, seats: int) -> Array:
         options = super().options(state, seats)
-        of = {kind: options[0, span] for kind, span in self._spans.items()}
-        of["row"] &= ~state.stopped
+        of = {kind: options[0, span] for kind, span in self.moves.items()}
         of["go_on"][...] = conferring = state.phase == Phase.CONFER
         of["special"][...] = state.offers & conferring
-        named = np.zeros(state.order.shape, bool)
+        named = state.zeros(self.rules.seats, flag=True)
         for part, here in specials.in_progress(state, state.phase == Phase.SPECIAL):
             allowed = named if part.asks == "seat" else of[part.asks]
             allowed |= part.options(state) & here
@@ -117,7 +116,7 @@ class Buffalo(Classic[BuffaloState]):
         assign(state.using, conferring, action - self._go_on)
         seats = self._seat_numbers(state)
         for part, here in specials.in_progress(state, continuing):
-            span = self._spans[part.asks]
+            span = self.moves[part.asks]
             numbers = seats if part.asks == "seat" else indices(span.stop - span.start)
             part.apply(state, numbers == (action - span.start) | only(~here, 255))
         state.stage += continuing
@@ -132,7 +131,7 @@ class Buffalo(Classic[BuffaloState]):
         assign(state.specials[:2], place, board.pull(state.specials[2:], only(~some(place), 255)))
         state.spent += one_hot(state.using - 1, len(SPECIALS)) & done
         for field in (state.using, state.stage, state.pushed, state.subject, state.source):
-            assign(field.view(np.uint8), done, 0)
+            assign(field, done, 0)
         assign(state.phase, done, PLACING)
         state.deciding &= ~done
 
@@ -160,13 +159,13 @@ class Buffalo(Classic[BuffaloState]):
         return first(empty) | (usual & ~some(empty)[..., None, :])
 
     def accepts(self, state: BuffaloState, value: Array) -> Array:
-        return (state.ends < value) & ~state.stopped
+        return super().accepts(state, value) & ~state.stopped
 
     def room(self, state: BuffaloState) -> Array:
         return super().room(state) + state.roomy
 
-    def cheapest(self, state: BuffaloState) -> Array:
-        return lowest(state.heads, ~state.stopped)
+    def takable(self, state: BuffaloState) -> Array:
+        return ~state.stopped
 
     def forced_row(self, state: BuffaloState, owner: Array, chosen: Array) -> Array:
         """The buffalo takes the cheapest row; on a tie, the one with the highest last card."""
@@ -193,11 +192,17 @@ class Buffalo(Classic[BuffaloState]):
         """The team wins with strictly fewer bullheads than the buffalo."""
         return (scores[:-1] < scores[-1]).astype(float)
 
+    def questions(self) -> tuple[int, int]:
+        """Before each card the team confers, and the card may be too low. Specials add to that."""
+        each_turn, specials_dealt = 2 * self.rules.seats, SPECIALS_DEALT[self.rules.players]
+        further = specials_dealt * (1 + max(map(len, PARTS.values())))
+        return each_turn, specials_dealt and min(specials_dealt + 2, 10) + further // each_turn
+
     def routine(self, state: BuffaloState) -> Array:
         return np.where(state.phase == Phase.CONFER, np.uint8(self._go_on), super().routine(state))
 
     def offered(self, state: BuffaloState) -> dict[str, Array]:
-        return {"position": specials.source_cards(state)}
+        return super().offered(state) | {"position": specials.source_cards(state)}
 
     def taken_back(self, state: BuffaloState) -> Array:
         return state.returned
@@ -212,18 +217,17 @@ class Buffalo(Classic[BuffaloState]):
 
     def imagine(self, state: BuffaloState, keys: Array) -> None:
         kinds = indices(len(SPECIALS)) + 1
-        unseen = 2 - state.spent - (state.specials[:2, None] == kinds).sum(axis=0)
+        unseen = 2 - state.spent - count(kinds[:, None] == state.specials[:2])
         pile = np.concatenate([only(unseen > 0, kinds), only(unseen > 1, kinds)])
         sort_cards(pile)
-        drawn = chance.shuffle(pile, unseen.sum(axis=0), 14, ~keys)
-        state.specials[2:] = only(state.specials[2:] > 0, drawn)
+        state.specials[2:] = chance.deal(pile, state.specials[2:] > 0, ~keys)
 
     def facts(self, state: BuffaloState) -> dict[str, Fact]:
-        face_up = one_hot(state.specials[:2] - 1, len(SPECIALS)).sum(axis=0)
-        return {
+        face_up = count(indices(len(SPECIALS))[:, None] + 1 == state.specials[:2])
+        return super().facts(state) | {
             "face_up": Fact(face_up, 2, "by kind, the specials that lie face up"),
             "spent": Fact(state.spent, 2, "by kind, the specials used"),
-            "pile": Fact((state.specials[2:] > 0).sum(axis=0), 14, "hidden specials left"),
+            "pile": Fact(count(state.specials[2:] > 0), 14, "hidden specials left"),
             "using": Fact(one_hot(state.using - 1, LIFT), 1, "the special in use; lastly a lift"),
             "stage": Fact(state.stage, 5, "how many of its choices are made"),
             "subject": Fact(state.subject, 1, "by seat, the special names it", by="seat"),

@@ -1,5 +1,7 @@
 """Even/Odd: the marked row accepts only cards of the same parity as its last."""
 
+from dataclasses import replace
+
 from nimmt_env.engine.branchless import lowest, only, pick, some
 from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.variant import Fact, Hints
@@ -20,17 +22,19 @@ class EvenOdd(Marked[MarkedState]):
         state.marker[...] = lowest(state.ends)
 
     def accepts(self, state: MarkedState, value: Array) -> Array:
-        return (state.ends < value) & (only(state.marker, (state.ends ^ value) & 1) == 0)
+        return super().accepts(state, value) & (only(state.marker, (state.ends ^ value) & 1) == 0)
 
     def after_placing(self, state: MarkedState, row: Array, taken: Array, owner: Array) -> None:
+        super().after_placing(state, row, taken, owner)
         self.move_marker(state, hop(state.marker, some(taken), state.ends))
 
     def facts(self, state: MarkedState) -> dict[str, Fact]:
-        return {
+        return super().facts(state) | {
             "marker": Fact(state.marker, 1, "the marked row", by="row"),
             "odd": Fact(pick(state.marker, state.ends) & 1, 1, "the marker shows odd"),
         }
 
     def hints(self, state: MarkedState) -> Hints:
         row = int(state.marker.argmax())
-        return Hints(marks={row: ["odd only" if state.ends[row, 0] % 2 else "even only"]})
+        mark = "odd only" if state.ends[row, 0] % 2 else "even only"
+        return replace(super().hints(state), marks={row: [mark]})

@@ -1,5 +1,7 @@
 """Flippin' Digits: once a round, a player's card counts with its digits swapped until placed."""
 
+from dataclasses import replace
+
 from nimmt_env.engine.branchless import assign, count, only
 from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.setup import Setup
@@ -30,36 +32,41 @@ def _flipped_now(state: FlipState) -> Array:
 
 class Flip(Classic[FlipState]):
     setup, fields = Setup(standard_board=True, twist=_TWIST, moves={"flip": None}), FlipState
-    ascending = False
+    ascending, plain_rows = False, True
     pieces = ("queue", "flips")
     condition = "a player flips once a round, and never a double or a card from 100"
 
     def options(self, state: FlipState, seats: int) -> Array:
-        options = super().options(state, seats).repeat(seats, axis=0)
+        options = super().options(state, seats) | state.zeros(seats, 1, flag=True)
         may_flip = (state.flipped[:seats, None] == 0) & (state.phase == Phase.PLAY)
-        options[:, self.wait + 1 :] = may_flip & (flip(state.hands[:seats]) > 0)
+        options[:, self.moves["flip"]] = may_flip & (flip(state.hands[:seats]) > 0)
         return options
 
     def values(self, state: FlipState) -> Array:
         now = _flipped_now(state)
-        return only(now, flip(state.revealed)) | only(~now, state.revealed)
+        return only(now, flip(state.revealed)) | only(~now, super().values(state))
 
     def reveal(self, state: FlipState, slots: Array, playing: Array) -> None:
-        flipping = playing & (slots > self.wait)
+        flips = self.moves["flip"]
+        flipping = playing & (slots >= flips.start) & (slots < flips.stop)
         assign(state.flipped, flipping, state.turn + 1)
-        super().reveal(state, slots - only(flipping, self.wait + 1), playing)
+        super().reveal(state, slots - only(flipping, flips.start), playing)
         rank = 2 * self.values(state) + ~flipping  # a flipped card goes before its equal
         assign(state.order, playing, count(rank[:, None] > rank))
+
+    def suppose(self, state: FlipState, card: Array, value: Array) -> None:
+        super().suppose(state, card, value)
+        state.flipped[0] = only(card != value, state.turn + 1)
 
     def flipped_hand(self, state: FlipState) -> Array:
         return only(state.flipped[0] == 0, flip(state.hands[0]))
 
     def offered(self, state: FlipState) -> dict[str, Array]:
-        return {"flip": self.flipped_hand(state)}
+        return super().offered(state) | {"flip": self.flipped_hand(state)}
 
     def facts(self, state: FlipState) -> dict[str, Fact]:
         turn, now = state.flipped, _flipped_now(state)
-        return {
+        return super().facts(state) | {
             "flip_turn": Fact(turn, 10, "by seat, the turn of its flip from 1, or 0", by="seat"),
             "flipped": Fact(now, 1, "by seat, its revealed card is flipped", by="seat"),
         }
@@ -72,4 +79,4 @@ class Flip(Classic[FlipState]):
             for seat, when in enumerate(state.flipped[:, 0].tolist())
             if when
         }
-        return Hints(notes=notes)
+        return replace(super().hints(state), notes=notes)

@@ -1,13 +1,12 @@
 """The Jumping Cow fills a slot, jumps when its row changes, and tramples a row of five."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from nimmt_env.engine import board
-from nimmt_env.engine.branchless import anywhere, lowest, only, some, total
-from nimmt_env.engine.cards import BULLHEADS
+from nimmt_env.engine.branchless import lowest, only, some
+from nimmt_env.engine.control import anywhere, while_any
 from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.variant import Fact, Hints
 from nimmt_env.engine.variants.marked import Marked, MarkedState, hop
@@ -21,7 +20,7 @@ _TWIST = (
 
 class JumpingCow(Marked[MarkedState]):
     setup = Setup(standard_board=True, rows_taken=4, twist=_TWIST)
-    marker_moved = "cow jumped"
+    marker_moved, one_row_choice = "cow jumped", True
 
     def open_round(self, state: MarkedState) -> None:
         super().open_round(state)
@@ -30,30 +29,24 @@ class JumpingCow(Marked[MarkedState]):
     def room(self, state: MarkedState) -> Array:
         return super().room(state) - state.marker
 
-    def _jump(self, state: MarkedState, row: Array, ends: Array) -> tuple[Array, Array]:
-        """Where the cow stops after a card went to `row`, and the rows trampled on the way."""
-        cow, trampled = state.marker, np.zeros_like(row)
-        landed = cow & row
-        while anywhere(landed):
-            moving = some(landed)[..., None, :]
-            cow = hop(cow, moving, ends)
-            landed = cow & moving & (state.lengths == self.rules.row_size) & ~trampled
-            trampled |= landed
-        return cow, trampled
-
     def after_placing(self, state: MarkedState, row: Array, taken: Array, owner: Array) -> None:
-        cow, trampled = self._jump(state, row, state.ends)
+        """The cow jumps on until it lands on a row that is not full."""
+        super().after_placing(state, row, taken, owner)
+        cow, jumping = state.marker.copy(), some(state.marker & row)
+        full, trampled = state.lengths == self.rules.row_size, state.zeros(len(row), flag=True)
+        for _ in while_any(jumping.copy, self.rules.rows):
+            cow[...] = hop(cow, jumping, state.ends)
+            jumping &= some(cow & full & ~trampled)
+            trampled |= cow & jumping
         self.move_marker(state, cow)
         if anywhere(trampled):
-            board.take_all_but_last(state, trampled, owner)
-
-    def outlook(self, state: MarkedState, values: Array) -> tuple[Array, Array, Array]:
-        row, too_low, cost = super().outlook(state, values)
-        _, trampled = self._jump(state, row, only(row, values[:, None]) | only(~row, state.ends))
-        return row, too_low, cost + total(trampled, state.heads - BULLHEADS.take(state.ends))
+            last = only(trampled, state.ends)  # which stays
+            state.heads -= board.bullheads(state, last)
+            self.take(state, trampled, owner)
+            board.append(state, trampled, last)
 
     def facts(self, state: MarkedState) -> dict[str, Fact]:
-        return {"marker": Fact(state.marker, 1, "the cow's row", by="row")}
+        return super().facts(state) | {"marker": Fact(state.marker, 1, "the cow's row", by="row")}
 
     def lay(self, state: MarkedState, given: Mapping[str, Any]) -> None:
         super().lay(state, given)
@@ -61,4 +54,4 @@ class JumpingCow(Marked[MarkedState]):
             raise ValueError("The cow fills a slot: give it a row with at most four cards.")
 
     def hints(self, state: MarkedState) -> Hints:
-        return Hints(cow=int(state.marker.argmax()))
+        return replace(super().hints(state), cow=int(state.marker.argmax()))

@@ -23,8 +23,7 @@ def hop(marker: Array, moving: Array, ends: Array) -> Array:
 
 class Marked(Classic[M]):
     fields = MarkedState
-    plain_rows = False
-    position_keys: tuple[str, ...] = (*Classic.position_keys, "marker")
+    position_keys = ("marker",)
 
     def move_marker(self, state: M, marker: Array) -> None:
         state.journal.marked(state.marker, marker)

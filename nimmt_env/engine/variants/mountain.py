@@ -1,6 +1,7 @@
 """Mountain Climbing: the marked row descends. A take moves the marker on, bouncing at the ends."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from nimmt_env.engine.branchless import index_of, one_hot, only, pick, some
@@ -28,14 +29,14 @@ def _bounce(state: MountainState) -> None:
 class Mountain(Marked[MountainState]):
     setup, fields = Setup(standard_board=True, twist=_TWIST), MountainState
     ascending = False
-    position_keys = (*Marked.position_keys, "direction")
+    position_keys = ("direction",)
 
     def open_round(self, state: MountainState) -> None:
         super().open_round(state)
         state.marker[-1] = True
 
     def destination(self, state: MountainState, value: Array) -> Array:
-        below = only((state.ends < value[..., None, :]) & ~state.marker, state.ends)
+        below = only(self.accepts(state, value[..., None, :]) & ~state.marker, state.ends)
         closest, peak = below.max(axis=-2), pick(state.marker, state.ends)
         descends = (value > 0) & (value < peak)
         descends &= (closest == 0) | (peak - value <= value - closest)
@@ -44,12 +45,13 @@ class Mountain(Marked[MountainState]):
         return row | (state.marker & descends[..., None, :])
 
     def after_placing(self, state: MountainState, row: Array, taken: Array, owner: Array) -> None:
-        step = only(some(taken), only(state.forward, 2) - 1)  # -1 wraps round
-        self.move_marker(state, one_hot(index_of(state.marker) + step, self.rules.rows))
+        super().after_placing(state, row, taken, owner)
+        following = one_hot(index_of(state.marker) + only(state.forward, 2) - 1, self.rules.rows)
+        self.move_marker(state, (following & some(taken)) | (state.marker & ~some(taken)))
         _bounce(state)
 
     def facts(self, state: MountainState) -> dict[str, Fact]:
-        return {
+        return super().facts(state) | {
             "marker": Fact(state.marker, 1, "the descending row", by="row"),
             "forward": Fact(state.forward, 1, "the marker moves towards the last row next"),
         }
@@ -68,4 +70,4 @@ class Mountain(Marked[MountainState]):
     def hints(self, state: MountainState) -> Hints:
         row = int(state.marker.argmax())
         following = ROW_NAMES[row + (1 if state.forward.item() else -1)]
-        return Hints(marks={row: ["descends", f"next: {following}"]})
+        return replace(super().hints(state), marks={row: ["descends", f"next: {following}"]})

@@ -1,13 +1,15 @@
 """The Pro Variant: the players draft their hands from an open deck."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nimmt_env.engine import board, chance
-from nimmt_env.engine.branchless import anywhere, assign, indices, one_hot, only, pick, some
+from nimmt_env.engine.branchless import indices, one_hot, only, pick, some
 from nimmt_env.engine.classic import Classic
+from nimmt_env.engine.control import anywhere
 from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.state import Field, Phase, State
 from nimmt_env.engine.variant import Fact, Hints, Word
@@ -37,7 +39,7 @@ class Pro(Classic[ProState]):
         moves={"draft": range(1, _POOL + 1)},
     )
     fields = ProState
-    position_keys = (*Classic.position_keys, "first")
+    position_keys, plain_rows = ("first",), True
     pieces, known_cards = ("known_hands",), 10
     deal_example: Mapping[str, str] = {"first": "0"}
 
@@ -54,34 +56,34 @@ class Pro(Classic[ProState]):
 
     def options(self, state: ProState, seats: int) -> Array:
         options = super().options(state, seats)
-        options[0, self.wait + 1 :] = state.pool
+        options[:, self.moves["draft"]] = state.pool
         return options
 
     def decide(self, state: ProState, actions: Array) -> Array:
-        card = only(state.phase == Phase.DRAFT, pick(state.deciding, actions) - self.wait)
+        action = pick(state.deciding, actions)
+        picking = (state.phase == Phase.DRAFT) & (action != self.wait)
+        card = only(picking, action + 1 - self.moves["draft"].start)
         chosen = super().decide(state, actions)
-        if anywhere(picking := card > 0):
+        if anywhere(picking):
             picker = state.deciding & picking
             state.pool &= card != _CARDS
             board.insert(state.hands, only(picker, card))
             state.deciding[...] = (state.deciding & ~picking) | np.roll(picker, 1, axis=0)
-            self._close_draft(state, picking & ~some(state.hands[:, -1] == 0))
+            state.only_at(picking & ~some(state.hands[:, -1] == 0), self._close_draft)
         return chosen
 
-    def _close_draft(self, state: ProState, complete: Array) -> None:
+    def _close_draft(self, state: ProState) -> None:
         """The four cards left open the rows, in ascending order."""
-        if not anywhere(complete):
-            return
         for row in reversed(range(self.rules.rows)):
-            card = only(complete, pick(state.pool, _CARDS))
+            state.rows[row, 0] = card = pick(state.pool, _CARDS)
             state.pool &= card != _CARDS
-            board.append(state, only(complete, row + 1) == indices(self.rules.rows) + 1, card)
-        assign(state.opening, complete, state.rows)
-        assign(state.phase, complete, Phase.PLAY)
-        state.deciding |= complete
+        self.open_round(state)
+
+    def questions(self) -> tuple[int, int]:
+        return self.rules.players, self.rules.hand_size
 
     def offered(self, state: ProState) -> dict[str, Array]:
-        return {"draft": only(state.pool, _CARDS)}
+        return super().offered(state) | {"draft": only(state.pool, _CARDS)}
 
     def exposed(self, state: ProState) -> Array:
         return state.hands > 0
@@ -90,7 +92,7 @@ class Pro(Classic[ProState]):
         """Every pick was public."""
 
     def facts(self, state: ProState) -> dict[str, Fact]:
-        return {
+        return super().facts(state) | {
             "pool": Fact(state.pool, 1, "by card from 1, it can still be drafted", by="card"),
             "opener": Fact(state.opener, 1, "by seat, it picks first this round", by="seat"),
         }
@@ -110,7 +112,7 @@ class Pro(Classic[ProState]):
         return "Pick a card from the pool" if drafting else super().question(state)
 
     def telling(self, state: ProState, word: Word) -> str:
-        return "drafted {}" if word[0] == "draft" else ""
+        return "drafted {}" if word[0] == "draft" else super().telling(state, word)
 
     def hints(self, state: ProState) -> Hints:
-        return Hints(pool=(np.flatnonzero(state.pool) + 1).tolist())
+        return replace(super().hints(state), pool=(np.flatnonzero(state.pool) + 1).tolist())

@@ -7,18 +7,18 @@ import numpy as np
 
 from nimmt_env.engine import board
 from nimmt_env.engine.branchless import (
-    anywhere,
     assign,
     count,
     index_of,
     indices,
+    look_up,
     one_hot,
     only,
     pick,
     some,
     sort_cards,
 )
-from nimmt_env.engine.cards import BULLHEADS
+from nimmt_env.engine.control import anywhere
 from nimmt_env.engine.state import Field, State
 from nimmt_env.plumbing import Array
 
@@ -67,14 +67,14 @@ def _reorder(state: BuffaloState, seat: Array, position: Array | int) -> None:
 
 def _slide_in(state: BuffaloState, row: Array, card: Array, owner: Array) -> None:
     """Put `card` where `row` stays ascending. On overflow `owner` takes all but the last."""
-    state.journal.placed(owner, row, card, card, np.zeros(state.size, bool))
+    state.journal.placed(owner, row, card, card, state.zeros(flag=True))
     overflow = row & (state.lengths == state.rules.row_size + state.roomy.view(np.uint8))
     last = pick(row, state.ends)
     lower, higher = np.minimum(card, last), np.maximum(card, last)
     state.rows -= only(state.rows == last, last)  # the lower takes its place; the higher goes last
     board.insert(state.rows, only(row, lower))
-    state.heads += only(row, BULLHEADS.take(lower) - BULLHEADS.take(last))
-    board.take(state, overflow, owner)
+    state.heads += only(row, board.bullheads(state, lower) - board.bullheads(state, last))
+    state.variant.take(state, overflow, owner)
     board.append(state, row, higher)
     state.roomy &= ~overflow
 
@@ -109,9 +109,9 @@ def _swap(state: BuffaloState, slot: Array) -> None:
     board.insert(state.hands[:-1], only(seat[:-1], old))
     assign(state.revealed, seat, new)
     board.note(state, swapping, (state.played, only(seat, new - old)))
-    state.returned *= state.returned != new
-    sort_cards(state.returned)
-    state.returned[-1] |= old
+    sort_cards(returned := only(state.returned != new, state.returned))
+    returned[-1] |= old
+    assign(state.returned, swapping, returned)
 
 
 def _insert(state: BuffaloState, row: Array) -> None:
@@ -138,7 +138,7 @@ def _push_card(state: BuffaloState, position: Array) -> None:
 def _push_to(state: BuffaloState, row: Array) -> None:
     card = only(some(row), state.pushed)
     board.remove(state, state.source & some(row), card)
-    decider = np.concatenate([state.deciding, np.zeros((1, state.size), bool)])
+    decider = np.concatenate([state.deciding, state.zeros(1, flag=True)])
     _slide_in(state, row, card, decider)
 
 
@@ -220,7 +220,7 @@ def on_offer(state: BuffaloState, where: Array) -> Array:
 def in_progress(state: BuffaloState, where: Array) -> Iterator[tuple[Part, Array]]:
     """Each part that some table in `where` is at, with those tables."""
     if anywhere(where):
-        places = _PLACES.take(only(where, state.using * 8 + state.stage))
+        places = look_up(_PLACES.ravel(), only(where, state.using * 8 + state.stage))
         for place, part in enumerate(_DISTINCT, 1):
             if anywhere(here := places == place):
                 yield part, here
@@ -229,4 +229,4 @@ def in_progress(state: BuffaloState, where: Array) -> Iterator[tuple[Part, Array
 def complete(state: BuffaloState) -> Array:
     """Has the special in use had all its parts? A Sort's last card needs no choice."""
     one_left = (state.using == SORT) & (state.cursor + state.stage == state.rules.players)
-    return (state.using > 0) & (one_left | (state.stage == _LENGTHS.take(state.using)))
+    return (state.using > 0) & (one_left | (state.stage == look_up(_LENGTHS, state.using)))

@@ -9,3 +9,4 @@ _TWIST = "Every card of this short deck is in a hand or a row."
 
 class Tactics(Classic[State]):
     setup = Setup(standard_board=True, twist=_TWIST, short_deck=True)
+    plain_rows = one_row_choice = True

@@ -16,11 +16,10 @@ _TWIST = (
 
 class TwoEnded(Classic[State]):
     setup = Setup(standard_board=True, twist=_TWIST)
-    plain_rows = False
 
     def destination(self, state: State, value: Array) -> Array:
         card, firsts = value[..., None, :], state.rows[:, 0]
-        after = only(state.ends < card, 255 - 2 * (card - state.ends))
+        after = only(self.accepts(state, card), 255 - 2 * (card - state.ends))
         before = only((card < firsts) & (card > 0), 254 - 2 * (firsts - card))  # it loses a tie
         return highest(after | before)
 
@@ -36,4 +35,4 @@ class TwoEnded(Classic[State]):
 
     def facts(self, state: State) -> dict[str, Fact]:
         firsts = Fact(state.rows[:, 0], self.rules.cards, "by row, its first card", by="row")
-        return {"row_starts": firsts}
+        return super().facts(state) | {"row_starts": firsts}

@@ -1,0 +1,49 @@
+"""Short cuts and loops that numpy and a trace both follow.
+
+None may change a result: code under `anywhere`, `when` or `while_any` must leave alone the tables
+outside its mask, since it also runs when only their neighbours need it.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from nimmt_env.plumbing import Array
+from nimmt_env.tracing import Traced
+
+
+def anywhere(mask: Array) -> bool:
+    """May any table need what follows? A trace must take it that one does."""
+    return isinstance(mask, Traced) or bool(np.count_nonzero(mask))
+
+
+def while_any(condition: Callable[[], Array], most: int) -> Iterator[Array]:
+    """The mask that `condition` gives, while it holds anywhere, and at most `most` times.
+
+    A trace runs the loop's body once. So carry values by writing into arrays, not in variables.
+    """
+    for _ in range(most):
+        mask: Any = condition()
+        if isinstance(mask, Traced):
+            yield from mask.while_any(condition, most)  # type: ignore[misc]
+        if isinstance(mask, Traced) or not anywhere(mask):
+            return
+        yield mask.copy()
+
+
+def when(mask: Array) -> Iterator[Array]:
+    """As `if anywhere(mask)`, but compiled code skips the body too."""
+    return while_any(lambda: mask, 1)
+
+
+def span(values: Array) -> slice:
+    """From the lowest of `values` to the highest, or more."""
+    if isinstance(values, Traced) or not values.size:
+        return slice(None)
+    return slice(values.min(), int(values.max()) + 1)
+
+
+def used(values: Array) -> Array:
+    """Of (lines, tables) `values`, the lines that are not all 0, or more."""
+    return values if isinstance(values, Traced) else values.compress(values.any(axis=1), axis=0)

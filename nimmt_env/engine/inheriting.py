@@ -1,0 +1,83 @@
+"""What a subclass gets from the variants that it is made of, and why two may not combine."""
+
+from functools import reduce
+from inspect import isfunction
+from itertools import combinations
+from operator import add
+from typing import Any
+
+from nimmt_env.engine.state import Field, State, fields_of
+
+_ADDED_UP = ("setup", "position_keys", "pieces", "known_cards", "ascending")
+_NOT_INHERITED = ("plain_rows", "one_row_choice")
+
+
+def inherit(variant: Any) -> None:
+    """Give a new class the setup, fields and keys of all its ancestors, with its own."""
+    variant._declared = {name: vars(variant)[name] for name in _ADDED_UP if name in vars(variant)}
+    ancestors = variant.__mro__[::-1]
+    for one, other in combinations(variant.__bases__, 2):
+        _check(variant, one, other)
+
+    def declared(name: str) -> list[Any]:
+        own = (vars(each).get("_declared", vars(each)) for each in ancestors)
+        return [each[name] for each in own if name in each]
+
+    variant.setup = reduce(add, declared("setup"))
+    variant.position_keys = tuple(dict.fromkeys(reduce(add, declared("position_keys"))))
+    variant.pieces = tuple(dict.fromkeys(reduce(add, declared("pieces"))))
+    variant.known_cards = max(declared("known_cards"))
+    variant.ascending = all(declared("ascending"))
+    for name in _NOT_INHERITED:
+        setattr(variant, name, vars(variant).get(name, False))
+    members = (member for each in ancestors for member in vars(each).values())
+    variant.public_fields = tuple(each for each in members if isinstance(each, Field))
+    variant.fields = _state_class(variant)
+
+
+def _state_class(variant: Any) -> type[State]:
+    kinds = [vars(each)["fields"] for each in variant.__mro__ if "fields" in vars(each)]
+    kinds = list(dict.fromkeys(kinds))
+    bases = [kind for kind in kinds if sum(issubclass(other, kind) for other in kinds) == 1]
+    own = {name: each for name, each in vars(variant).items() if isinstance(each, Field)}
+    for name in own:
+        if any(hasattr(each, name) for each in (*bases, *variant.__bases__)):
+            raise TypeError(f"The name of {variant.__name__}'s field {name!r} is taken. Rename it.")
+    if len(bases) == 1 and not own:
+        return bases[0]
+    lasting = {*vars(variant).get("lasting", ()), *(n for base in bases for n in base.lasting)}
+    return type(f"{variant.__name__}State", tuple(bases), {**own, "lasting": tuple(lasting)})
+
+
+def _check(variant: type, one: Any, other: Any) -> None:
+    """`one` comes first, so its methods hide those of `other` unless they call `super()`."""
+    if not (hasattr(one, "setup") and hasattr(other, "setup")):
+        return
+    reason = _conflict(variant, one, other)
+    if reason and not issubclass(one, other):
+        raise TypeError(f"{one.__name__} and {other.__name__} cannot be combined: {reason}.")
+
+
+def _conflict(variant: type, one: Any, other: Any) -> str:
+    ours, theirs = (
+        [k for k in a.__mro__ if k not in b.__mro__] for a, b in ((one, other), (other, one))
+    )
+    for alone, beside in ((ours, theirs), (theirs, ours)):
+        if any(vars(each).get("alone") for each in alone) and any(map(_is_built_in, beside)):
+            return str(one.alone or other.alone)
+    if shared := (fields_of(one.fields).keys() & fields_of(other.fields)) - fields_of(State).keys():
+        return f"both use the field {min(shared)!r}, and a table has only one"
+    if shared := one.setup.moves.keys() & other.setup.moves:
+        return f"both have a move called {min(shared)!r}"
+    for name, method in (item for each in ours for item in vars(each).items()):
+        hides = isfunction(method) and "super" not in method.__code__.co_names
+        if hides and name not in vars(variant) and any(name in vars(each) for each in theirs):
+            return (
+                f"both decide {name}(), and {one.__name__}'s would hide the other. Write "
+                f"{name}() in {variant.__name__}, to say how they go together"
+            )
+    return ""
+
+
+def _is_built_in(variant: type) -> bool:
+    return variant.__module__.startswith(__package__)
