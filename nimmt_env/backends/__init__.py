@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nimmt_env.backends import selftest
 from nimmt_env.backends.memory import check_memory
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
@@ -13,21 +14,38 @@ from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import Array, one_of, whole
 
 MAX_TABLES = 10_000_000
-LANES = 64
+LANES = 32  # tables that compiled code plays at once, at the least
 
 
 def is_compiled(backend: str, threads: int) -> bool:
+    """Whether compiled code will serve. Asking for it in vain is an error."""
     one_of("backend", backend, ("auto", "numpy", "numba"))
     whole("threads", threads, 1, 256)
-    return False
+    if backend == "numpy":
+        if threads > 1:
+            raise ValueError("The numpy backend has one thread: use backend='numba' or threads=1.")
+        return False
+    if backend == "numba" and (obstacle := selftest.obstacle()):
+        raise ValueError(f"The numba backend {obstacle}, or use backend='auto'.")
+    return selftest.passes()
 
 
 def run(function: Callable[..., Any], state: State, *arrays: Array, threads: int = 1) -> Any:
-    return function(state, *arrays)
+    """`function(state, *arrays)`, compiled if the state's engine is. It must be traceable."""
+    if not (state.compiled and state.size and all(map(len, arrays)) and selftest.passes()):
+        return function(state, *arrays)
+    from nimmt_env.backends.kernel import kernel_of
+
+    kernel = kernel_of(function, state.rules, *((a.shape[:-1], a.dtype) for a in arrays))
+    return kernel(state, *map(np.ascontiguousarray, arrays), threads=threads, grain=LANES)
 
 
 def engine_for(state: State, backend: str = "auto", threads: int = 1) -> Engine:
-    return Engine(state)
+    if is_compiled(backend, threads):
+        from nimmt_env.backends.engine import CompiledEngine
+
+        return CompiledEngine(state, threads)
+    return Engine(type(state)(state.rules, state.data, state.counters))
 
 
 def make_engine(

@@ -13,16 +13,13 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads - 1, "nimmt")
 
 
-def share(kernel: Callable[..., Any], size: int, grain: int, threads: int, *args: Any) -> bool:
-    """Run `kernel(start, stop, *args)` over `size`, cut at multiples of `grain`.
-
-    Returns whether any part returned something true.
-    """
-    if threads == 1 or size <= grain:
-        return bool(kernel(0, size, *args))
+def share(run: Callable[..., None], size: int, grain: int, threads: int, *args: Any) -> None:
+    """`run(start, stop, *args)` over `size`, cut at multiples of `grain`."""
     step = -(-size // (grain * threads)) * grain
     others = [
-        _pool(threads, os.getpid()).submit(kernel, start, min(start + step, size), *args)
+        _pool(threads, os.getpid()).submit(run, start, min(start + step, size), *args)
         for start in range(step, size, step)
     ]
-    return any([kernel(0, step, *args), *(part.result() for part in others)])
+    run(0, min(step, size), *args)
+    for part in others:
+        part.result()

@@ -1,16 +1,21 @@
 """An env's observations, by the quickest way that its encoder and backend allow."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
+from nimmt_env.encodings import features
 from nimmt_env.encodings.observations import ENCODERS, encoder
 from nimmt_env.encodings.pieces import Encoder
+from nimmt_env.engine.branchless import indices
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.state import State
+from nimmt_env.engine.trials import for_each
+from nimmt_env.play.knowledge import as_seen_from
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
 
@@ -29,12 +34,12 @@ class Observations:
         self.encoder = encoder(observation)
         self.space = space_of(self.encoder, self.rules)
         self._pieces = ENCODERS[observation] if isinstance(observation, str) else None
-        self._compiled = None
+        self._compiled = engine.state.compiled and self.encoder is ENCODERS["features"]
 
     def of(self, seats: int) -> Array:
         """The observations of the first `seats` seats."""
         if self._compiled:
-            return self._compiled.observe(seats)
+            return _kernel(self.rules, seats)(self.engine.state, threads=self.engine.threads)
         if self._pieces:  # gathering bytes and scaling them once is quicker than gathering floats
             numbers = self._gather(seats, self._pieces.numbers, np.uint8)
             return numbers * self._pieces.scales(self.rules)[1]
@@ -62,3 +67,18 @@ class Observations:
 @cache
 def _entries(tables: int, seats: int) -> tuple[Array, Array]:
     return np.divmod(np.arange(tables * seats), seats)
+
+
+@cache
+def _kernel(rules: Rules, seats: int) -> Callable[..., Array]:
+    from nimmt_env.backends.kernel import Kernel
+
+    factors = np.tile(ENCODERS["features"].scales(rules)[1], seats)
+    return Kernel(partial(_features, seats=seats), rules, table_first=True, factors=factors)
+
+
+def _features(state: State, seats: int) -> Array:
+    def of_seat(own: State, _: Array, seat: Array) -> Array:
+        return features.numbers(as_seen_from(own, seat))
+
+    return for_each(state, of_seat, ~state.zeros(seats, flag=True), indices(seats))

@@ -11,7 +11,7 @@ from nimmt_env.backends import run
 from nimmt_env.engine import chance
 from nimmt_env.engine.branchless import index_of, indices
 from nimmt_env.engine.rules import Rules
-from nimmt_env.engine.state import Phase, State
+from nimmt_env.engine.state import Phase, State, turn_to
 from nimmt_env.engine.variants import game_of
 from nimmt_env.play import counting, outlooks
 from nimmt_env.play.moves import action_array, generator
@@ -39,6 +39,13 @@ class History:
     row_ends: Array  # N, turns, rows: the rows that the cards were chosen against,
     row_lengths: Array  # their lengths,
     row_bullheads: Array  # and their bullheads
+
+
+def as_seen_from(copy: State, seats: Array) -> State:
+    """Make a `copy` of some tables what a View of them holds, in a way that can be traced."""
+    turn_to(copy, seats)
+    copy.variant.conceal(copy)
+    return copy
 
 
 def _history(state: State) -> History:

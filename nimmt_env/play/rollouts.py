@@ -6,9 +6,10 @@ from nimmt_env.engine import chance
 from nimmt_env.engine.branchless import assign, indices, only, some
 from nimmt_env.engine.chance import PLAY_LABELS
 from nimmt_env.engine.control import when, while_any
-from nimmt_env.engine.state import Phase, State, turn_to
+from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.trials import for_each
 from nimmt_env.play import outlooks, sampling
+from nimmt_env.play.knowledge import as_seen_from
 from nimmt_env.plumbing import Array
 
 MAX_SAMPLES = 1_000_000
@@ -50,9 +51,7 @@ def _random_slots(state: State, keys: Array) -> Array:
 
 def _greedy_slots(state: State) -> Array:
     def choose(own: State, _: Array, seat: Array) -> Array:
-        turn_to(own, seat)
-        own.variant.conceal(own)
-        return outlooks.greedy_slot(own)
+        return outlooks.greedy_slot(as_seen_from(own, seat))
 
     playing = state.deciding & (state.phase == Phase.PLAY)
     return for_each(state, choose, playing, indices(state.rules.players))
