@@ -83,6 +83,9 @@ CASES: dict[str, Callable[[], Work]] = {
     "BatchEnv, numpy, observed": lambda: random_play(4000, backend="numpy"),
     "BatchEnv, numba": lambda: random_play(16_000, backend="numba", observation=None),
     "BatchEnv, numba, observed": lambda: random_play(4000, backend="numba"),
+    "BatchEnv, numba, cheapest row": lambda: random_play(
+        16_000, backend="numba", observation=None, row_choice="cheapest"
+    ),
     "BatchEnv, jumping_cow": lambda: random_play(
         4000, variant="jumping_cow", row_choice="cheapest"
     ),
@@ -91,6 +94,7 @@ CASES: dict[str, Callable[[], Work]] = {
     "VectorEnv, 1 table": lambda: single_agent(1),
     "VectorEnv, 1,024 tables": lambda: single_agent(1024),
     "Playouts": playouts,
+    "Playouts, greedy": lambda: playouts(policy="greedy"),
     "Arena, greedy": lambda: arena("greedy", 500),
     "Arena, heuristic in buffalo": lambda: arena("heuristic", 10, variant="buffalo"),
     "Arena, champion": lambda: arena("champion", 500),

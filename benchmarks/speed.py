@@ -50,13 +50,13 @@ def views(tables: int) -> list[nimmt_env.View]:
     return seen
 
 
-def playouts(threads: int = 1) -> Work:
+def playouts(threads: int = 1, policy: str = "random") -> Work:
     """Turns played out from every turn of a round, for every legal card."""
     rng, positions = np.random.default_rng(0), views(32)
 
     def work() -> float:
         for view in positions:
-            nimmt_env.playouts(view, rng, 1024, backend="numba", threads=threads)
+            nimmt_env.playouts(view, rng, 1024, policy=policy, backend="numba", threads=threads)
         return sum(len(view) * 1024 * (10 - turn) ** 2 for turn, view in enumerate(positions))
 
     return work

@@ -44,7 +44,7 @@ class Circuit:
         self._values: dict[Buffer, Array] = {}
         self._loads: dict[Buffer, Array] = {}  # of what the workspace holds
         self._writers: dict[int, list[Store | Deal]] = defaultdict(list)
-        self.root = self._gates.root
+        self.root, self._carried = self._gates.root, program.inputs
 
         self._reload(program.inputs)
         self._run(program.body)
@@ -132,6 +132,9 @@ class Circuit:
             loads = self._load(buffer, (range(at, at + 1) for at in self.addresses(buffer)))
             self._loads[buffer], self._values[buffer] = loads, loads.copy()
 
+    def _is_changed(self, buffer: Buffer) -> bool:
+        return bool((self._values[buffer] != self._loads[buffer]).any())
+
     def _laid_out(self, gates: Array, like: Any) -> range:
         """The addresses of a copy in the workspace."""
         self._set(buffer := Buffer(gates.shape, like.dtype), gates)
@@ -144,7 +147,10 @@ class Circuit:
         """`begin` gives each lap's test, and `end` ends the lap."""
         outer = self._gates.block
         carried = [each for each in dict.fromkeys(written(body)) if each in self._values]
-        self._store(carried)
+        # What the outer block must store in the end is stored now, and not held across this loop.
+        stored, self._carried = dict.fromkeys([*carried, *(outers := self._carried)]), carried
+        self._store(stored)
+        self._reload(each for each in stored if each not in carried and self._is_changed(each))
         outer.steps.append(block)
         self._gates.block = block
         self._reload(carried)
@@ -155,7 +161,7 @@ class Circuit:
         self._store(carried)
         if end:
             end()
-        self._gates.block = outer
+        self._gates.block, self._carried = outer, outers
         self._reload(carried)
 
     def _while(self, loop: Statement) -> None:

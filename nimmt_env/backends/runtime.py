@@ -123,19 +123,32 @@ define void @{"scale" if scaled else "transpose"}({_MOVING}) nounwind {{
 
 def _deal(lanes: int) -> str:
     """`chance.deal`, at each table that has a bit in `used`."""
+    line = f"<{lanes} x i8>"
     one_place = f"""
-    %drawn = phi i64 [0, %place.first], [%drawn.after, %place.next]
-    %bits = phi i64 [0, %place.first], [%bits.after, %place.next]
-    %at = getelementptr [{lanes} x i8], ptr null, i64 %place, i64 %table
-    %from_start = ptrtoint ptr %at to i64
-    %flag.at = getelementptr i8, ptr %places, i64 %from_start
-    %flag = load i8, ptr %flag.at
-    %wanted = icmp ne i8 %flag, 0
-    br i1 %wanted, label %draw, label %put
+    %flags.at = getelementptr {line}, ptr %places, i64 %place
+    %flags = load {line}, ptr %flags.at
+    %set = icmp ne {line} %flags, zeroinitializer
+    %packed = bitcast <{lanes} x i1> %set to i{lanes}
+    %bits = {"bitcast" if lanes == 64 else "zext"} i{lanes} %packed to i64
+    %wanted = and i64 %bits, %used
+    %dealt = getelementptr {line}, ptr %cards, i64 %place
+    store {line} zeroinitializer, ptr %dealt
+    %nowhere = icmp eq i64 %wanted, 0
+    br i1 %nowhere, label %counted, label %draw
 draw:
+    %waiting = phi i64 [%wanted, %place.lap], [%others, %swap]
+    %table = call i64 @llvm.cttz.i64(i64 %waiting, i1 true)
+    {_byte("drawn", "%counts")}
+    %spare.at = getelementptr i32, ptr %spares, i64 %table
     %second = trunc i64 %drawn to i1  ; one output serves two draws
-    br i1 %second, label %swap, label %derive
+    br i1 %second, label %recall, label %derive
+recall:
+    %spare = load i32, ptr %spare.at
+    %lower = zext i32 %spare to i64
+    br label %swap
 derive:
+    %key.at = getelementptr i64, ptr %keys, i64 %table
+    %key = load i64, ptr %key.at
     %pair = lshr i64 %drawn, 1
     %label = add i64 %pair, 1
     %z0 = mul i64 %label, {GOLDEN}
@@ -148,44 +161,44 @@ derive:
     %z7 = mul i64 %z6, {MIX_2}
     %z8 = lshr i64 %z7, 31
     %output = xor i64 %z7, %z8
+    %upper = lshr i64 %output, 32
+    %rest = trunc i64 %output to i32
+    store i32 %rest, ptr %spare.at
     br label %swap
 swap:
-    %random = phi i64 [%bits, %draw], [%output, %derive]
-    %upper = lshr i64 %random, 32
-    %rest = shl i64 %random, 32
-    %left = call i64 @llvm.usub.sat.i64(i64 %size, i64 %drawn)
-    %scaled = mul i64 %upper, %left
+    %random = phi i64 [%lower, %recall], [%upper, %derive]
+    {_byte("left", "%sizes")}
+    %scaled = mul i64 %random, %left
     %ahead = lshr i64 %scaled, 32
     %top = getelementptr [{lanes} x i8], ptr %pile, i64 %drawn, i64 %table
-    %partner = getelementptr [{lanes} x i8], ptr %top, i64 %ahead
+    %partner = getelementptr {line}, ptr %top, i64 %ahead
     %card = load i8, ptr %partner
     %top.card = load i8, ptr %top
     store i8 %top.card, ptr %partner
-    %more = add i64 %drawn, 1
-    br label %put
-put:
-    %dealt = phi i8 [0, %place.lap], [%card, %swap]
-    %drawn.after = phi i64 [%drawn, %place.lap], [%more, %swap]
-    %bits.after = phi i64 [%bits, %place.lap], [%rest, %swap]
-    %card.at = getelementptr i8, ptr %cards, i64 %from_start
-    store i8 %dealt, ptr %card.at"""
-    return f"""
-define void @deal(ptr %pile, ptr %sizes, ptr %places, ptr %keys, ptr %cards, i64 %n, i64 %used) {{
-start:
-    br label %one_table
-one_table:
-    %waiting = phi i64 [%used, %start], [%others, %place.end]
-    %table = call i64 @llvm.cttz.i64(i64 %waiting, i1 true)
-    %key.at = getelementptr i64, ptr %keys, i64 %table
-    %key = load i64, ptr %key.at
-    %size.at = getelementptr i8, ptr %sizes, i64 %table
-    %size.byte = load i8, ptr %size.at
-    %size = zext i8 %size.byte to i64
-    {loop("place", "%n", one_place)}
+    %card.at = getelementptr i8, ptr %dealt, i64 %table
+    store i8 %card, ptr %card.at
     %below = sub i64 %waiting, 1
     %others = and i64 %waiting, %below
     %done = icmp eq i64 %others, 0
-    br i1 %done, label %end, label %one_table
-end:
+    br i1 %done, label %counted, label %draw
+counted:
+    %before = load {line}, ptr %counts
+    %after = add {line} %before, %flags
+    store {line} %after, ptr %counts
+    %many = load {line}, ptr %sizes
+    %fewer = call {line} @llvm.usub.sat.v{lanes}i8({line} %many, {line} %flags)
+    store {line} %fewer, ptr %sizes"""
+    return f"""
+define void @deal(ptr %pile, ptr %sizes, ptr %places, ptr %keys, ptr %cards, i64 %n, i64 %used) {{
+    %counts = alloca {line}
+    %spares = alloca [{lanes} x i32]
+    store {line} zeroinitializer, ptr %counts
+    {loop("place", "%n", one_place)}
     ret void
 }}"""
+
+
+def _byte(name: str, line: str) -> str:
+    return f"""%{name}.at = getelementptr i8, ptr {line}, i64 %table
+    %{name}.byte = load i8, ptr %{name}.at
+    %{name} = zext i8 %{name}.byte to i64"""

@@ -27,7 +27,9 @@ def pull(cards: Array, slot: Array) -> Array:
     """Remove and return the card at `slot`, closing the gap. A slot past the end takes none."""
     drops = cards.copy()  # from each card to the next, which takes its place
     drops[..., :-1, :] -= cards[..., 1:, :]
-    drops *= (slot[..., None, :] <= indices(cards.shape[-2])).view(np.uint8)
+    size = cards.shape[-2]  # signed bytes are the quicker to compare
+    later = np.minimum(slot, size).astype(np.int8)[..., None, :] <= indices(size).view(np.int8)
+    drops *= later.view(np.uint8)
     cards -= drops
     return np.add.reduce(drops, axis=-2, dtype=np.uint8)
 
@@ -79,6 +81,11 @@ def _now(state: State) -> tuple[slice, Array]:
     """The turns that any table is in, and the (turns, 1, tables) mask of each table's own."""
     turns = span(state.turn)
     return turns, state.turn == indices(state.rules.hand_size)[turns, None]
+
+
+def line_of_turn(state: State, history: Array) -> Array:
+    """Of a (turns, any, tables) `history`, each table's line for its current turn."""
+    return only((state.turn == indices(len(history)))[:, None], history).max(axis=0)
 
 
 def note(state: State, where: Array, *entries: tuple[Array, Array]) -> None:

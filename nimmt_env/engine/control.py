@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.plumbing import Array
-from nimmt_env.tracing import Traced
+from nimmt_env.tracing import Traced, tree_map
 
 
 def anywhere(mask: Array) -> bool:
@@ -47,3 +47,17 @@ def span(values: Array) -> slice:
 def used(values: Array) -> Array:
     """Of (lines, tables) `values`, the lines that are not all 0, or more."""
     return values if isinstance(values, Traced) else values.compress(values.any(axis=1), axis=0)
+
+
+def by_line(function: Callable[..., Any], values: Array, *more: Array) -> Any:
+    """`function` of (lines, tables) arrays. It treats each line alone, and gives 0 for a value of 0.
+
+    Compiled code then needs it only once, in a loop that skips the lines of zeros.
+    """
+    if not isinstance(values, Traced) or len(values) < 2:
+        return function(values, *more)
+
+    def one(_: Array, *lines: Array) -> Any:
+        return tree_map(lambda result: result[0], function(*(line[None] for line in lines)))
+
+    return (values > 0).each(one, values, *more)

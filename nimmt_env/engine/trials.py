@@ -26,6 +26,8 @@ def for_each(state: State, trial: Callable[..., Any], wanted: Array, *arrays: Ar
             own = iter(lines)
             return masked(state.copy(), here, *(next(own) if len(a) > 1 else a[0] for a in arrays))
 
+        if len(wanted) == 1:
+            return tree_map(lambda result: result[None], one(wanted[0]))
         return wanted.each(one, *(each for each in arrays if len(each) > 1))
 
     # numpy is quickest with all trials side by side, as further tables.

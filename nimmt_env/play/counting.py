@@ -1,11 +1,13 @@
 """Which cards seat 0 has seen, and knows the place of. Arrays have the table axis last."""
 
+from collections.abc import Callable
+from functools import partial
 from math import prod
 
 import numpy as np
 
-from nimmt_env.engine.branchless import count, from_zero, marks, only, sort_cards
-from nimmt_env.engine.control import used
+from nimmt_env.engine.branchless import count, marks, only, sort_cards
+from nimmt_env.engine.control import by_line, used
 from nimmt_env.engine.state import State
 from nimmt_env.plumbing import Array
 
@@ -50,10 +52,19 @@ def unseen_count(state: State) -> Array:
     return state.rules.deck - count(accounted(state) > 0)
 
 
+def counter(state: State, cards: Array) -> Callable[[Array], Array]:
+    """The function that tells, for (any, tables) values, how many lower cards are not `cards`."""
+    known = ((cards - 1) & 127).astype(np.int8)  # which processors compare faster
+
+    def below(values: Array) -> Array:
+        lower = values.clip(1, state.rules.deck + 1) - 1
+        return lower - count(known < lower.astype(np.int8)[:, None])
+
+    return partial(by_line, below)
+
+
 def unseen_below(state: State, values: Array) -> Array:
-    """For (any, tables) `values`: how many unseen cards are lower."""
-    lower = values.clip(1, state.rules.deck + 1) - 1
-    return lower - count(from_zero(accounted(state)) < lower[:, None])
+    return counter(state, accounted(state))(values)
 
 
 def known_hands(state: State) -> Array:

@@ -3,15 +3,16 @@
 The functions give arrays with the table axis last. A View makes those what the classes describe.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nimmt_env.engine.board import line_of_turn
 from nimmt_env.engine.branchless import index_of, indices, lowest, only, pick, some
-from nimmt_env.engine.control import while_any
+from nimmt_env.engine.control import by_line, while_any
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.trials import for_each
-from nimmt_env.play.counting import unseen_below
+from nimmt_env.play.counting import accounted, counter
 from nimmt_env.plumbing import Array
 
 
@@ -53,22 +54,31 @@ class RowOutlook:
     row_bullheads: Array
 
 
-def _numbers(row: Array) -> Array:
-    """The index of each masked row, or -1."""
-    return pick(row, indices(row.shape[-2] + 1)[1:]).astype(np.int8) - 1
+def _from_one(row: Array) -> Array:
+    """The number of each masked row from 1, or 0."""
+    return pick(row, indices(row.shape[-2] + 1)[1:])
 
 
 def outlook(state: State, cards: Array, values: Array) -> Outlook:
     """Of (cards, tables) `cards`, played as `values`."""
-    game, size = state.variant, len(cards)
-    row, too_low, cost = game.outlook(state, cards, values)
-    ends = game.neighbours(state, values)
-    by_row = ends.ndim == 2  # then there are fewer to count below
-    counted = unseen_below(state, np.concatenate([values, ends if by_row else pick(row, ends)]))
-    below, below_end = counted[:size], pick(row, counted[size:]) if by_row else counted[size:]
-    gap = only(some(row) ^ too_low, np.maximum(below, below_end) - np.minimum(below, below_end))
-    about_row = (pick(row, each) for each in (state.lengths, state.heads, game.room(state)))
-    return Outlook(_numbers(row), too_low, cost, *about_row, gap, below)
+    game, unseen_below = state.variant, counter(state, accounted(state))
+    by_row = game.neighbours(state, values[:1]).ndim == 2  # and so the same for all cards
+    below_rows = unseen_below(game.neighbours(state, values)) if by_row else values
+
+    def of(cards: Array, values: Array) -> Outlook:
+        row, too_low, cost = game.outlook(state, cards, values)
+        below = unseen_below(values)
+        end = (
+            pick(row, below_rows)
+            if by_row
+            else unseen_below(pick(row, game.neighbours(state, values)))
+        )
+        gap = only(some(row) ^ too_low, np.maximum(below, end) - np.minimum(below, end))
+        about_row = (pick(row, each) for each in (state.lengths, state.heads, game.room(state)))
+        return Outlook(_from_one(row), too_low, cost, *about_row, gap, below)
+
+    found = by_line(of, cards, values)
+    return replace(found, row=found.row.astype(np.int8) - 1)
 
 
 def hand_outlook(state: State) -> Outlook:
@@ -92,14 +102,15 @@ def landing(state: State, cards: Array) -> Landing:
     game = state.variant
     row, too_low, cost = game.outlook(state, cards, cards)
     about_row = pick(row, game.room(state)), pick(row, game.neighbours(state, cards))
-    return Landing(_numbers(row), too_low, cost, *about_row)
+    return Landing(_from_one(row).astype(np.int8) - 1, too_low, cost, *about_row)
 
 
 def past_landing(state: State, cards: Array, turn: Array) -> Landing:
     """On the rows as they were before each table's `turn`."""
-    then, line = state.mapped(np.zeros_like), (turn == indices(state.rules.hand_size))[:, None]
+    then = state.mapped(np.zeros_like)
+    then.turn[...] = turn
     then.ends[...], then.lengths[...], then.heads[...], played = (
-        only(line, each).max(axis=0)
+        line_of_turn(then, each)
         for each in (state.past_ends, state.past_lengths, state.past_heads, state.played[:, :1])
     )
     return landing(then, only(played > 0, cards))

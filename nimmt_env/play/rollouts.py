@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from nimmt_env.engine import chance
-from nimmt_env.engine.branchless import assign, indices, only, some
+from nimmt_env.engine import board, chance
+from nimmt_env.engine.branchless import assign, indices, some
 from nimmt_env.engine.chance import PLAY_LABELS
 from nimmt_env.engine.control import when, while_any
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.trials import for_each
-from nimmt_env.play import outlooks, sampling
+from nimmt_env.play import base_rollouts, outlooks, sampling
 from nimmt_env.play.knowledge import as_seen_from
 from nimmt_env.plumbing import Array
+from nimmt_env.tracing import Traced
 
 MAX_SAMPLES = 1_000_000
 _MAX_STEPS = 10_000
@@ -26,14 +27,22 @@ def totals(state: State, pile: Array, keys: Array, samples: Array, policy: str =
     legal, number = game.legal(state, 1)[0], samples[0].copy()
     sums = np.zeros_like(state.scores, shape=(game.actions, *state.scores.shape))
 
-    def play(trial: State, here: Array, move: Array, keys: Array, slots: Array) -> Array:
-        return _play_out(trial, here, move, keys, slots, policy)
+    short, greedy = (
+        isinstance(keys, Traced) and base_rollouts.serves(state.rules),
+        policy == "greedy",
+    )
+
+    def play(trial: State, here: Array, move: Array, keys: Array, given: Array) -> Array:
+        if short:
+            return base_rollouts.play_out(trial, here, move, given, policy)
+        return play_out(trial, here, move, keys, given, policy)
 
     for going in while_any(lambda: number < samples[1], MAX_SAMPLES):
         deal, deal_keys = state.copy(), chance.derive(keys, number)
         sampling.imagine(deal, pile, deal_keys)
-        slots = _random_slots(deal, deal_keys)[None]
-        sums += for_each(deal, play, legal & going, indices(game.actions), deal_keys[None], slots)
+        given = base_rollouts.ranks(deal) if short and greedy else _random_slots(deal, deal_keys)
+        moves = legal & going, indices(game.actions)
+        sums += for_each(deal, play, *moves, deal_keys[None], given[None])
         number[...] += samples[2]
     return sums
 
@@ -57,7 +66,7 @@ def _greedy_slots(state: State) -> Array:
     return for_each(state, choose, playing, indices(state.rules.players))
 
 
-def _play_out(
+def play_out(
     state: State, here: Array, move: Array, keys: Array, slots: Array, policy: str
 ) -> Array:
     game, rules = state.variant, state.rules
@@ -67,7 +76,7 @@ def _play_out(
         if policy == "greedy":
             actions = _greedy_slots(state)
         else:
-            actions = only((state.turn == indices(len(slots)))[:, None], slots).max(axis=0)
+            actions = board.line_of_turn(state, slots)
         for asking in when(going & (state.phase != Phase.PLAY)):
             assign(actions, asking, _answers(state, keys, steps))
             steps += asking
