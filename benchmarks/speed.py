@@ -80,6 +80,21 @@ def parallel(env: Any) -> Work:
     return work
 
 
+def single(env: Any) -> Work:
+    choose = random.Random(0).choice
+    env.reset(seed=0)
+
+    def work() -> float:
+        info, steps, over = env.reset()[1], 0, False
+        while not over:
+            legal = info["action_mask"].nonzero()[0].tolist() if info else (0, 1)
+            *_, terminated, truncated, info = env.step(choose(legal))
+            steps, over = steps + 1, terminated or truncated
+        return steps
+
+    return work
+
+
 def peers() -> None:
     def batch(backend: str, tables: int, observed: bool, row_choice: str = "cheapest") -> Work:
         observation = "features" if observed else None

@@ -7,6 +7,7 @@ import numpy as np
 
 from nimmt_env.backends import selftest
 from nimmt_env.backends.memory import check_memory
+from nimmt_env.backends.vetting import vet
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import State
@@ -44,7 +45,9 @@ def engine_for(state: State, backend: str = "auto", threads: int = 1) -> Engine:
     if is_compiled(backend, threads):
         from nimmt_env.backends.engine import CompiledEngine
 
+        vet(state.rules, CompiledEngine)
         return CompiledEngine(state, threads)
+    vet(state.rules)
     return Engine(type(state)(state.rules, state.data, state.counters))
 
 

@@ -16,23 +16,26 @@ _INSTRUCTIONS |= {"bitwise_and": "and", "bitwise_or": "or", "bitwise_xor": "xor"
 _CONDITIONS = dict(zip(COMPARISONS, ("eq", "ne", "lt", "le", "gt", "ge"), strict=True))
 
 
-def assemble(circuit: Circuit, lanes: int, shuffles: bool) -> str:
-    """The function `@block(workspace, a bit for each lane in use)`.
+def assemble(circuit: Circuit, height: int, lanes: int, shuffles: bool) -> str:
+    """The function `@block(workspace, matrix, its stride, a bit for each lane in use)`.
 
-    With `shuffles`, it may use x86's byte shuffle of that many lanes.
+    The first `height` addresses are the matrix's lines. With `shuffles`, it may use x86's byte
+    shuffle of that many lanes.
     """
-    writer = _Writer(circuit, lanes, shuffles)
-    body = "\n".join(writer.body(circuit.root, "%used"))
-    return (
-        "\n".join(sorted(writer.declarations))
-        + f"\ndefine internal void @block(ptr noalias %w, i64 %used) noinline nounwind {{\n{body}"
-        + "\nret void\n}\n"
-    )
+    writer = _Writer(circuit, height, lanes, shuffles)
+    body = writer.body(circuit.root, "%used")
+    head = "define internal void @block(ptr %w, ptr %m, i64 %stride, i64 %used) noinline nounwind {"
+    return "\n".join([*sorted(writer.declarations), head, *body, "ret void\n}\n"])
 
 
 class _Writer:
-    def __init__(self, circuit: Circuit, lanes: int, shuffles: bool) -> None:
-        self._live, self._lanes, self._shuffles = circuit.live, lanes, shuffles
+    def __init__(self, circuit: Circuit, height: int, lanes: int, shuffles: bool) -> None:
+        self._live, self._height, self._lanes, self._shuffles = (
+            circuit.live,
+            height,
+            lanes,
+            shuffles,
+        )
         self._names: dict[Gate, str] = {}
         self._lines: dict[Block, list[str]] = defaultdict(list)
         self._laps: dict[Block, str] = {}
@@ -97,6 +100,9 @@ class _Writer:
         ]
 
     def _pointer(self, block: Block, addresses: range) -> str:
+        if addresses[0] < self._height:
+            offset = self._line(block, f"mul i64 %stride, {addresses[0]}")
+            return self._line(block, f"getelementptr i8, ptr %m, i64 {offset}")
         base = "%w"
         if len(addresses) > 1:
             line = f"[{addresses.step * self._lanes} x i8]"
@@ -109,9 +115,7 @@ class _Writer:
         if step.gate.type == FLAG:
             value = self._line(step.block, f"and {vector} {value}, splat (i8 1)")
         pointer = self._pointer(step.block, step.addresses)
-        self._lines[step.block].append(
-            f"store {vector} {value}, ptr {pointer}, align {self._lanes}"
-        )
+        self._lines[step.block].append(f"store {vector} {value}, ptr {pointer}, align 1")
 
     # Gates.
 
@@ -149,7 +153,7 @@ class _Writer:
                 return self._splat(gate.value, gate.type)
             case "load":
                 pointer = self._pointer(block, gate.value)
-                x = self._line(block, f"load {vector}, ptr {pointer}, align {self._lanes}")
+                x = self._line(block, f"load {vector}, ptr {pointer}, align 1")
                 return (
                     self._compare(block, "sgt", FLAG, x, "zeroinitializer") if source == FLAG else x
                 )

@@ -8,6 +8,7 @@ import numpy as np
 from nimmt_env.backends.kernel import Kernel
 from nimmt_env.engine import steps
 from nimmt_env.engine.core import Engine
+from nimmt_env.engine.overflow import overflows
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.plumbing import Array
@@ -52,6 +53,10 @@ class _Kernels:
     @cached_property
     def advance(self) -> Kernel:
         return Kernel(_advance, self._rules, self._by_seat(np.uint8), table_first=True)
+
+    @cached_property
+    def overflows(self) -> Kernel:
+        return Kernel(overflows, self._rules, self._by_seat(np.uint8))
 
     @cached_property
     def deal(self) -> Kernel:
@@ -107,6 +112,9 @@ class CompiledEngine(Engine):
     def _advance(self, moves: Array) -> tuple[Array, bool]:
         scored, over = self._kernels.advance(self.state, moves, threads=self.threads)
         return scored, bool(np.count_nonzero(over))
+
+    def _overflows(self, moves: Array) -> Array:
+        return self._kernels.overflows(self.state, moves, threads=self.threads)
 
     def _deal(self, tables: Array) -> None:
         self._kernels.deal(self.state, tables, self.keys, threads=self.threads)

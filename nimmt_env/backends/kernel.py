@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ class Kernel:
         table_first: bool = False,
         factors: Array | None = None,
     ) -> None:
-        program, self._tree = trace(function, rules, *specs)
+        program, self._tree = trace(function, rules, *specs, compiled=True)
         self._first, self._factors = table_first, factors
         scaled = factors is not None
         self._results = [(r.shape[:-1], np.float32 if scaled else r.dtype) for r in program.results]
@@ -78,75 +79,87 @@ kernel_of = cache(Kernel)
 
 
 def _text(name: str, program: Program, operands: list[_Operand], scaled: bool) -> str:
-    """The function that copies each block of tables in, runs the circuit, and copies it out."""
-    circuit, lanes = Circuit(program), jit.LANES
-    setup, before, after = [], [], []
-    for number, operand in enumerate([*operands, *[_Operand([], 1)] * scaled]):
-        o, last = f"o{number}", operand.axes - 1
-        by_table, by_line = (0, last) if operand.table_first else (last, max(last - 1, 0))
-        setup += [
-            _field(o, "ptr", "%operands", _ITEMS + 8 * number),
-            _field(f"{o}.data", "ptr", f"%{o}", _DATA),
-            _field(f"{o}.strides", "ptr", f"%{o}", _STRIDES),
-            _field(f"{o}.by_table", "i64", f"%{o}.strides", 8 * by_table),
-            _field(f"{o}.by_line", "i64", f"%{o}.strides", 8 * by_line),
-        ]
-        before.append(runtime.offset(f"{o}.block", f"%{o}.data", "%first", f"%{o}.by_table"))
-        addresses = [address for each in operand.buffers for address in circuit.addresses(each)]
-        size = operand.buffers[0].dtype.itemsize if addresses else 1
-        store = f"store{size}"
-        if operand.table_first and size == 1 and len(addresses) >= 16:
-            store = "scale" if scaled else "transpose"
-        loaded = set() if operand.is_result else circuit.live
-        for routine, wanted, lines in (
-            (f"load{size}", loaded, before),
-            (store, circuit.changed, after),
-        ):
-            for line, count in _runs(addresses, wanted, size):
-                at, factors = (
-                    f"{o}.{routine}.{line}",
-                    f"%o{len(operands)}.data" if scaled else "null",
-                )
-                lines += [
-                    runtime.offset(at, f"%{o}.block", str(line), f"%{o}.by_line"),
-                    f"%{at}.w = getelementptr i8, ptr %w, i64 {addresses[line] * lanes}",
-                    f"call void @{routine}(ptr %{at}.w, ptr %{at}, i64 %{o}.by_line, "
-                    f"i64 %{o}.by_table, i64 {count}, i64 %tables, ptr {factors})",
-                ]
-    block = [
-        "%left = sub i64 %stop, %first",
-        f"%tables = call i64 @llvm.umin.i64(i64 %left, i64 {lanes})",
-        "%unused = sub i64 64, %tables\n%used = lshr i64 -1, %unused",
-        *before,
-        "call void @block(ptr %w, i64 %used)",
-        *after,
-    ]
-    lines = [
-        runtime.DECLARATIONS + assemble(circuit, lanes, jit.SHUFFLES),
-        f"define void @{name}(i64 %start, i64 %stop, ptr %operands) nounwind {{",
-        f"%w = alloca [{circuit.size * lanes} x i8], align 64",
-        *setup,
-        runtime.loop("first", "%stop", "\n".join(block), "%start", lanes),
-        "ret void\n}",
-    ]
-    return "\n".join(lines)
+    """The function that copies each block of tables in, runs the circuit, and copies it out.
+
+    The state's matrix is the first operand. A whole block of it is used where it lies.
+    """
+    inputs = [buffer for each in operands if not each.is_result for buffer in each.buffers]
+    circuit, lanes = Circuit(program._replace(inputs=inputs)), jit.LANES
+    height = circuit.addresses(operands[0].buffers[-1]).stop
+    found = [_find(number, each) for number, each in enumerate(operands)]
+    factors = "%factors" if scaled else "null"
+    if scaled:
+        found.append(_field("last", "ptr", "%operands", _ITEMS + 8 * len(operands)))
+        found.append(_field("factors", "ptr", "%last", _DATA))
+    blocks = (
+        runtime.offset(f"o{number}.block", f"%o{number}.data", "%first", f"%o{number}.by_table")
+        for number in range(len(operands))
+    )
+    loads, stores = (
+        ["\n".join(_moves(way, n, each, circuit, factors)) for n, each in enumerate(operands)]
+        for way in ("load", "store")
+    )
+    one_block = f"""
+    %left = sub i64 %stop, %first
+    %tables = call i64 @llvm.umin.i64(i64 %left, i64 {lanes})
+    %unused = sub i64 64, %tables
+    %used = lshr i64 -1, %unused
+    {"".join(blocks)}
+    {"".join(loads[1:])}
+    %full = icmp eq i64 %tables, {lanes}
+    %dense = icmp eq i64 %o0.by_table, 1
+    %whole = and i1 %full, %dense
+    br i1 %whole, label %in_place, label %copied
+in_place:
+    call void @block(ptr %w, ptr %o0.block, i64 %o0.by_line, i64 %used)
+    br label %results
+copied: {loads[0]}
+    call void @block(ptr %w, ptr %w, i64 {lanes}, i64 %used)
+    {stores[0]}
+    br label %results
+results: {"".join(stores[1:])}"""
+    return f"""{runtime.DECLARATIONS}{assemble(circuit, height, lanes, jit.SHUFFLES)}
+define void @{name}(i64 %start, i64 %stop, ptr %operands) nounwind {{
+    %w = alloca [{circuit.size * lanes} x i8], align 64
+    {"".join(found)}
+    {runtime.loop("first", "%stop", one_block, "%start", lanes)}
+    ret void
+}}"""
+
+
+def _find(number: int, operand: _Operand) -> str:
+    o, last = f"o{number}", operand.axes - 1
+    by_table, by_line = (0, last) if operand.table_first else (last, max(last - 1, 0))
+    return (
+        _field(o, "ptr", "%operands", _ITEMS + 8 * number)
+        + _field(f"{o}.data", "ptr", f"%{o}", _DATA)
+        + _field(f"{o}.strides", "ptr", f"%{o}", _STRIDES)
+        + _field(f"{o}.by_table", "i64", f"%{o}.strides", 8 * by_table)
+        + _field(f"{o}.by_line", "i64", f"%{o}.strides", 8 * by_line)
+    )
 
 
 def _field(name: str, kind: str, pointer: str, offset: int) -> str:
-    at = f"%{name}.at = getelementptr i8, ptr {pointer}, i64 {offset}"
-    return f"{at}\n%{name} = load {kind}, ptr %{name}.at"
+    return f"""
+    %{name}.at = getelementptr i8, ptr {pointer}, i64 {offset}
+    %{name} = load {kind}, ptr %{name}.at"""
 
 
-def _runs(addresses: list[int], wanted: set[Any], size: int) -> Iterator[tuple[int, int]]:
-    """The first line and the length of each run of wanted lines that lie one after another."""
-    line = 0
-    while line < len(addresses):
-        first = line
-        while (
-            addresses[line : line + 1] == [addresses[first] + (line - first) * size]
-            and addresses[line] in wanted
-        ):
-            line += 1
-        if line > first:
-            yield first, line - first
-        line += line == first
+def _moves(
+    way: str, number: int, operand: _Operand, circuit: Circuit, factors: str
+) -> Iterator[str]:
+    """A call for each run of the operand's lines that the circuit needs, or changes."""
+    addresses = [address for each in operand.buffers for address in circuit.addresses(each)]
+    o, size = f"o{number}", operand.buffers[0].dtype.itemsize
+    wanted = circuit.changed if way == "store" else () if operand.is_result else circuit.live
+    routine = f"{way}{size}"
+    if operand.table_first and size == 1 and len(addresses) >= 16:
+        routine = "transpose" if factors == "null" else "scale"
+    for needed, run in groupby(enumerate(addresses), lambda each: each[1] in wanted):
+        (line, address), *rest = run
+        if needed:
+            at = f"{o}.{way}{line}"
+            yield f"""{runtime.offset(at, f"%{o}.block", str(line), f"%{o}.by_line")}
+    %{at}.w = getelementptr i8, ptr %w, i64 {address * jit.LANES}
+    call void @{routine}(ptr %{at}.w, ptr %{at}, i64 %{o}.by_line, i64 %{o}.by_table,
+        i64 {1 + len(rest)}, i64 %tables, ptr {factors})"""

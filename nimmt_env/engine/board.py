@@ -1,5 +1,7 @@
 """The physical moves at a table, and the notes that go into its history. No rule is here."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from nimmt_env.engine.branchless import (
@@ -14,7 +16,7 @@ from nimmt_env.engine.branchless import (
     some,
     total,
 )
-from nimmt_env.engine.control import anywhere, span
+from nimmt_env.engine.control import runs
 from nimmt_env.engine.state import State
 from nimmt_env.plumbing import Array
 
@@ -77,10 +79,10 @@ def recount(state: State) -> None:
     state.ends[...] = pick(one_hot(state.lengths - 1, state.rules.row_width), state.rows)
 
 
-def _now(state: State) -> tuple[slice, Array]:
-    """The turns that any table is in, and the (turns, 1, tables) mask of each table's own."""
-    turns = span(state.turn)
-    return turns, state.turn == indices(state.rules.hand_size)[turns, None]
+def _now(state: State, where: Array) -> Iterator[tuple[slice, Array]]:
+    """Runs of turns, each with the (turns, 1, tables) mask of the turn of each table in `where`."""
+    now = (state.turn == indices(state.rules.hand_size))[:, None] & where
+    return runs(now, singly=state.compiled)
 
 
 def line_of_turn(state: State, history: Array) -> Array:
@@ -90,15 +92,14 @@ def line_of_turn(state: State, history: Array) -> Array:
 
 def note(state: State, where: Array, *entries: tuple[Array, Array]) -> None:
     """For each (history, values) entry, add `values` to the line of the current turn."""
-    turns, now = _now(state)
-    now &= where
-    for history, values in entries:
-        history[turns] += only(now, values)
+    for turns, now in _now(state, where):
+        for history, values in entries:
+            history[turns] += only(now, values)
 
 
 def note_takings(state: State) -> None:
     """Add what the latest step took to the line of the current turn."""
-    if anywhere(paid := state.variant.paid(state)) or anywhere(state.cleared):
-        turns, now = _now(state)
+    paid = state.variant.paid(state)
+    for turns, now in _now(state, some((paid | state.cleared) > 0)):
         state.paid[turns] += only(now, paid)
         state.took[turns] |= only(now, state.cleared)

@@ -90,7 +90,7 @@ def look_up(table: Array, index: Array) -> Array:
     table = np.asarray(table, np.uint8)
     if isinstance(index, Traced):
         return index.look_up(table)
-    return table.take(index, mode="clip")
+    return index.__array_wrap__(table.take(index, mode="clip"))
 
 
 def index_of(mask: Array) -> Array:

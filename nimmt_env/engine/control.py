@@ -37,11 +37,20 @@ def when(mask: Array) -> Iterator[Array]:
     return while_any(lambda: mask, 1)
 
 
-def span(values: Array) -> slice:
-    """From the lowest of `values` to the highest, or more."""
-    if isinstance(values, Traced) or not values.size:
-        return slice(None)
-    return slice(values.min(), int(values.max()) + 1)
+def runs(mask: Array, singly: bool) -> Iterator[tuple[slice, Array]]:
+    """Slices of the first axis that cover all of `mask`, each with its part of that.
+
+    numpy takes one, and so does a trace, unless it is to skip the lines `singly`.
+    """
+    if not isinstance(mask, Traced):
+        if len(lines := np.flatnonzero(mask.any(axis=tuple(range(1, mask.ndim))))):
+            yield (part := slice(lines[0], lines[-1] + 1)), mask[part]
+    elif singly:
+        for line in range(len(mask)):
+            for here in when(mask[line : line + 1]):
+                yield slice(line, line + 1), here
+    else:
+        yield slice(None), mask
 
 
 def used(values: Array) -> Array:

@@ -9,6 +9,7 @@ from nimmt_env.engine import chance, position, steps
 from nimmt_env.engine.branchless import assign
 from nimmt_env.engine.control import anywhere
 from nimmt_env.engine.journal import Entry, Journal
+from nimmt_env.engine.overflow import overflow_error, overflows
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import Array, seed_key
@@ -139,6 +140,9 @@ class Engine:
         moves = self._admit(actions, idle)
         if moves is None:
             raise IllegalActionError("An action is not legal: choose among those in the mask.")
+        if not self.game.is_built_in and anywhere(faulty := self._overflows(moves)):
+            table = np.flatnonzero(faulty)[:1]
+            raise overflow_error(self.state.take(table), moves[:, table])
         if self.observer:
             self.observer.moving(self, moves)
         journal = Journal(self.state, moves) if watch else None
@@ -179,6 +183,9 @@ class Engine:
             if anywhere(illegal):
                 return None
         return moves
+
+    def _overflows(self, moves: Array) -> Array:
+        return np.concatenate([overflows(part, moves[:, run]) for run, part in self._parts()])
 
     def _options(self) -> list[tuple[slice, Array]]:
         if not self._known:

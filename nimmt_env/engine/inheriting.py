@@ -1,5 +1,6 @@
 """What a subclass gets from the variants that it is made of, and why two may not combine."""
 
+from difflib import get_close_matches
 from functools import reduce
 from inspect import isfunction
 from itertools import combinations
@@ -18,6 +19,8 @@ def inherit(variant: Any) -> None:
     ancestors = variant.__mro__[::-1]
     for one, other in combinations(variant.__bases__, 2):
         _check(variant, one, other)
+
+    _check_spelling(variant)
 
     def declared(name: str) -> list[Any]:
         own = (vars(each).get("_declared", vars(each)) for each in ancestors)
@@ -49,6 +52,19 @@ def _state_class(variant: Any) -> type[State]:
     return type(f"{variant.__name__}State", tuple(bases), {**own, "lasting": tuple(lasting)})
 
 
+def _check_spelling(variant: Any) -> None:
+    """A method that nothing calls, and whose name is nearly a rule's, would change nothing."""
+    methods = {name: each for name, each in vars(variant).items() if isfunction(each)}
+    known = {name for base in variant.__bases__ for name in dir(base) if name[0] != "_"}
+    called = {name for each in methods.values() for name in each.__code__.co_names}
+    for name in [] if is_built_in(variant) else methods.keys() - known - called:
+        if name[0] != "_" and (near := get_close_matches(name, known, 1, 0.85)):
+            raise TypeError(
+                f"Nothing calls {variant.__name__}.{name}(). Did you mean {near[0]}()? If not, "
+                "begin its name with an underscore."
+            )
+
+
 def _check(variant: type, one: Any, other: Any) -> None:
     """`one` comes first, so its methods hide those of `other` unless they call `super()`."""
     if not (hasattr(one, "setup") and hasattr(other, "setup")):
@@ -63,21 +79,30 @@ def _conflict(variant: type, one: Any, other: Any) -> str:
         [k for k in a.__mro__ if k not in b.__mro__] for a, b in ((one, other), (other, one))
     )
     for alone, beside in ((ours, theirs), (theirs, ours)):
-        if any(vars(each).get("alone") for each in alone) and any(map(_is_built_in, beside)):
+        if any(vars(each).get("alone") for each in alone) and any(map(is_built_in, beside)):
             return str(one.alone or other.alone)
     if shared := (fields_of(one.fields).keys() & fields_of(other.fields)) - fields_of(State).keys():
         return f"both use the field {min(shared)!r}, and a table has only one"
     if shared := one.setup.moves.keys() & other.setup.moves:
         return f"both have a move called {min(shared)!r}"
+    own = [{name for each in side for name in vars(each)} for side in (ours, theirs)]
+    if "destination" not in vars(variant) and any(
+        "accepts" in own[side] and "destination" in own[1 - side] for side in (0, 1)
+    ):
+        return (
+            "one limits what a row accepts, and the other has further ways into a row. Write "
+            f"destination() in {variant.__name__}, to say how they go together"
+        )
     for name, method in (item for each in ours for item in vars(each).items()):
         hides = isfunction(method) and "super" not in method.__code__.co_names
-        if hides and name not in vars(variant) and any(name in vars(each) for each in theirs):
+        if hides and name not in vars(variant) and name in own[1]:
             return (
-                f"both decide {name}(), and {one.__name__}'s would hide the other. Write "
+                f"both decide {name}(), and {one.__name__}'s would hide the other. Have it "
+                f"call super(), or write "
                 f"{name}() in {variant.__name__}, to say how they go together"
             )
     return ""
 
 
-def _is_built_in(variant: type) -> bool:
-    return variant.__module__.startswith(__package__)
+def is_built_in(variant: type) -> bool:
+    return variant.__module__.startswith("nimmt_env.engine.")

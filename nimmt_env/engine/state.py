@@ -151,10 +151,13 @@ class State:
         return cls(rules, data, np.zeros((rules.seats + 3, size), np.int32))
 
     @classmethod
-    def of_fields(cls, rules: Rules, size: int, source: Callable[[str], Array]) -> Self:
+    def of_fields(
+        cls, rules: Rules, size: int, source: Callable[[str], Array], compiled: bool = False
+    ) -> Self:
         """One without a matrix. It gets each field from `source`, by name, when first read."""
         state = object.__new__(cls)
-        vars(state).update(rules=rules, size=size, layout=layout(cls, rules), _source=source)
+        spans = layout(cls, rules)
+        vars(state).update(rules=rules, size=size, layout=spans, _source=source, compiled=compiled)
         return state
 
     @cached_property
@@ -181,7 +184,9 @@ class State:
     def mapped(self, function: Callable[[Array], Array], size: int | None = None) -> Self:
         """One with `function` of each field, at `size` tables. numpy makes only those it reads."""
         size = self.size if size is None else size
-        state = self.of_fields(self.rules, size, lambda name: function(getattr(self, name)))
+        state = self.of_fields(
+            self.rules, size, lambda name: function(getattr(self, name)), self.compiled
+        )
         for name in fields_of(type(self)) if isinstance(self.phase, Traced) else ():
             getattr(state, name)
         return state

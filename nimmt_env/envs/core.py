@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_env.backends import make_engine
+from nimmt_env.backends import make_engine, vet
 from nimmt_env.encodings.actions import make_actions
 from nimmt_env.encodings.observations import encoder
 from nimmt_env.encodings.pieces import Encoder, PieceEncoder
@@ -63,6 +63,7 @@ class EnvCore:
         if render_mode is not None:
             one_of("render_mode", render_mode, RENDER_MODES)
         self.render_mode = render_mode
+        vet(self.rules)  # before an encoder asks it anything
         shown = _bytes_shown(self.rules, observation, actions, copies)
         self.engine = make_engine(self.rules, tables, backend, threads, shown)
         self.size, self.tables = self.engine.size, Tables(self.engine)

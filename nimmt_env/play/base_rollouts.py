@@ -7,7 +7,17 @@ it equal to `rollouts.play_out`, which is the definition.
 import numpy as np
 
 from nimmt_env.engine import board
-from nimmt_env.engine.branchless import assign, count, index_of, lowest, one_hot, only, pick, some
+from nimmt_env.engine.branchless import (
+    assign,
+    count,
+    index_of,
+    indices,
+    lowest,
+    one_hot,
+    only,
+    pick,
+    some,
+)
 from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.control import by_line, while_any
 from nimmt_env.engine.rules import Rules
@@ -30,26 +40,40 @@ def ranks(state: State) -> Array:
     return counter(state, shown(state))(cards)
 
 
+def random_plays(state: State, slots: Array) -> Array:
+    """By turn, the own random slot and the others' random cards, which no move changes."""
+    state, plays = state.copy(), slots.copy()
+    state.turn += state.phase == Phase.ROW
+    for _ in while_any(lambda: state.turn < len(slots), len(slots)):
+        cards = board.pull(state.hands[1:], board.line_of_turn(state, slots[:, 1:]))
+        assign(plays[:, 1:], (state.turn == indices(len(slots)))[:, None], cards)
+        state.turn += 1
+    return plays
+
+
 def play_out(state: State, here: Array, move: Array, given: Array, policy: str) -> Array:
-    """`given` is the random slots by turn, or for a greedy policy the `ranks`."""
+    """`given` is the `random_plays`, or for a greedy policy the `ranks`."""
     rules, first = state.rules, here.copy()
     if greedy := policy == "greedy":
         held = given[: -rules.seats - rules.rows].reshape(state.hands.shape).copy()
         revealed, ends = given[-rules.seats - rules.rows : -rules.rows], given[-rules.rows :].copy()
     state.cost[...] = 0
     for going in while_any(lambda: here & (state.turn < rules.hand_size), rules.hand_size):
-        slots = _greedy(state, held, ends) if greedy else board.line_of_turn(state, given)
+        plays = _greedy(state, held, ends) if greedy else board.line_of_turn(state, given)
+        slots, resuming = plays[: rules.seats if greedy else 1], first & (state.phase == Phase.ROW)
         assign(slots[0], first, move)
-        slots |= only(resuming := first & (state.phase == Phase.ROW), 255)
-        cards = board.pull(state.hands, slots) | only(resuming, state.revealed)
-        _place_all(state, cards, one_hot(move - rules.hand_size, rules.rows) & first, going)
+        slots |= only(resuming, 255)
+        cards = np.concatenate([board.pull(state.hands[: len(slots)], slots), plays[len(slots) :]])
+        assign(cards, resuming, state.revealed)
         if greedy:
             played = board.pull(held, slots) | only(resuming, revealed)
+            newly_shown = (cards | only(resuming, 127)).view(np.int8)
+            held -= count(newly_shown < state.hands.view(np.int8)[..., None, :])
+        _place_all(state, cards, one_hot(move - rules.hand_size, rules.rows) & first, going)
+        if greedy:
             ending = state.ends[:, None] == cards
             assign(ends, some(ending), pick(ending, played))
-            newly_shown = (cards | only(resuming, 127)).view(np.int8)
-            for lower, of in ((held, state.hands), (ends, state.ends)):
-                lower[...] -= count(newly_shown < of.view(np.int8)[..., None, :])
+            ends -= count(newly_shown < state.ends.view(np.int8)[..., None, :])
         state.turn += going
         first[...] = False
     return state.cost

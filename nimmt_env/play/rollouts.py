@@ -40,7 +40,9 @@ def totals(state: State, pile: Array, keys: Array, samples: Array, policy: str =
     for going in while_any(lambda: number < samples[1], MAX_SAMPLES):
         deal, deal_keys = state.copy(), chance.derive(keys, number)
         sampling.imagine(deal, pile, deal_keys)
-        given = base_rollouts.ranks(deal) if short and greedy else _random_slots(deal, deal_keys)
+        given = _random_slots(deal, deal_keys)
+        if short:
+            given = base_rollouts.ranks(deal) if greedy else base_rollouts.random_plays(deal, given)
         moves = legal & going, indices(game.actions)
         sums += for_each(deal, play, *moves, deal_keys[None], given[None])
         number[...] += samples[2]

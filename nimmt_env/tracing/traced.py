@@ -171,6 +171,11 @@ class Traced(NDArrayOperatorsMixin):
     def copy(self) -> "Traced":
         return self.tracer.copy(self)
 
+    def exactly(self) -> "Traced":
+        copy = self.tracer.new(self.shape, self.dtype, exact=True)
+        self.tracer.record("copy", [copy], [self])
+        return copy
+
     def look_up(self, table: Array) -> Any:
         index = self.clip(None, len(table) - 1).astype(np.uint8)
         return self.tracer.apply("look_up", self.shape, np.uint8, [index], table[:256].copy())

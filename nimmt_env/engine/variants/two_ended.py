@@ -27,6 +27,7 @@ class TwoEnded(Classic[State]):
         """A card that was lower than its row moves to the front."""
         sort_cards(state.rows)
         state.ends[...] = state.rows.max(axis=1)
+        super().after_placing(state, row, taken, owner)
 
     def neighbours(self, state: State, values: Array) -> Array:
         firsts = state.rows[:, 0]

@@ -27,6 +27,7 @@ from nimmt_env.engine.variants.mountain import Mountain
 from nimmt_env.engine.variants.pro import Pro
 from nimmt_env.engine.variants.tactics import Tactics
 from nimmt_env.engine.variants.two_ended import TwoEnded
+from nimmt_env.variants.checking import check_variant
 
 __all__ = [
     "Buffalo",
@@ -42,6 +43,7 @@ __all__ = [
     "TwoEnded",
     "anywhere",
     "assign",
+    "check_variant",
     "count",
     "first",
     "highest",

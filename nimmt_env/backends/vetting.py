@@ -1,0 +1,89 @@
+"""What is checked before a house rule is first played, so that it gives no wrong game in silence."""
+
+import traceback
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from nimmt_env.engine import chance, steps
+from nimmt_env.engine.core import Engine
+from nimmt_env.engine.overflow import PACKAGE, line_of
+from nimmt_env.engine.programs import trace
+from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.state import Phase, State
+from nimmt_env.engine.variants import game_of
+from nimmt_env.plumbing import Array
+
+_TABLES, _ALONE, _ROUNDS = 256, 3, 2
+MAX_STEPS = 2000  # of a round
+
+
+@cache
+def vet(rules: Rules, engine: type[Engine] = Engine) -> None:
+    """Raise ValueError unless the rule can be traced, and plays soundly on that `engine`."""
+    if game_of(rules).is_built_in:
+        return
+    try:
+        trace(_all_that_is_asked, rules, ((), np.dtype(np.uint64)))
+    except Exception as error:  # a rule's code may raise anything
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [each for each in frames if not each.filename.startswith((PACKAGE, *np.__path__))]
+        line = line_of(own[-1].filename, own[-1].lineno or 0) if own else ""
+        cause = str(error).rstrip(".")
+        raise ValueError(f"The rule {rules.variant} cannot be traced: {cause}.{line}") from error
+    _play(rules, engine)
+
+
+def _all_that_is_asked(state: State, keys: Array) -> None:
+    game, hand = state.variant, state.hands[0]
+    steps.deal(state, keys)
+    steps.advance(state, state.zeros(state.rules.players))
+    game.legal(state, state.rules.players)
+    game.outlook(state, hand, hand)
+    game.neighbours(state, hand)
+    game.imagine(state, keys)
+    for question in (game.game_over, game.routine, game.offered, game.facts, game.conceal):
+        question(state)
+
+
+def _play(rules: Rules, kind: type[Engine]) -> None:
+    """A batch, the same on the other engine, and some of its tables alone. Each guards its bytes."""
+    batch, rng = Engine(game_of(rules).empty(_TABLES)), np.random.default_rng(0)
+    batch.seed(range(_TABLES))
+    others: list[tuple[Any, Engine]] = [([n], batch.take(np.array([n]))) for n in range(_ALONE)]
+    if kind is not Engine:
+        others.append((slice(None), kind(batch.state.take())))
+        others[-1][1].keys = batch.keys
+    for each in (batch, *(other for _, other in others)):
+        each.new_game()
+    for _ in range(_ROUNDS * MAX_STEPS):
+        state = batch.state
+        for tables, other in others:
+            _require_same(state, tables, other.state)
+        if not (going := (state.phase != Phase.OVER) & (state.round < _ROUNDS)).any():
+            return
+        if not (batch.legal().any(axis=2).all(axis=1) & state.deciding.any(axis=0))[going].all():
+            raise ValueError(f"{rules.variant} has a dead end: a table at which nobody can move.")
+        actions = batch.random_actions(chance.random_bits(rng, (rules.players, _TABLES)))
+        before, round = state.paid.sum(axis=0, dtype=int), state.round.copy()
+        scored = batch.step(actions)[0].T
+        noted = state.paid.sum(axis=0, dtype=int) - before
+        if not rules.cooperative and (scored != noted)[:, state.round == round].any():
+            raise ValueError(
+                f"In {rules.variant} penalties() gives more or less at the end of a step than as "
+                "the cards are placed, so the outlook cannot be true. Override price() instead."
+            )
+        for tables, other in others:
+            other.step(actions[tables])
+    raise ValueError(f"A round of {rules.variant} has not ended after {MAX_STEPS:,} steps.")
+
+
+def _require_same(state: State, tables: Any, other: State) -> None:
+    for name in state.layout:
+        if not np.array_equal(getattr(state, name)[..., tables], getattr(other, name)):
+            raise ValueError(
+                f"In {state.rules.variant}, state.{name} comes out differently from the same deal "
+                "and moves. A rule must leave alone the tables outside its masks, and keep nothing "
+                "but its fields: no attributes, no randomness, and no variables across a loop."
+            )
