@@ -1,6 +1,7 @@
 """Choosing between numpy and compiled code."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -35,10 +36,15 @@ def run(function: Callable[..., Any], state: State, *arrays: Array, threads: int
     """`function(state, *arrays)`, compiled if the state's engine is. It must be traceable."""
     if not (state.compiled and state.size and all(map(len, arrays)) and selftest.passes()):
         return function(state, *arrays)
-    from nimmt_env.backends.kernel import kernel_of
-
-    kernel = kernel_of(function, state.rules, *((a.shape[:-1], a.dtype) for a in arrays))
+    kernel = _kernel(function, state.rules, *[(each.shape[:-1], each.dtype) for each in arrays])
     return kernel(state, *map(np.ascontiguousarray, arrays), threads=threads, grain=LANES)
+
+
+@cache
+def _kernel(*what: Any) -> Callable[..., Any]:
+    from nimmt_env.backends.kernel import Kernel
+
+    return Kernel(*what)
 
 
 def engine_for(state: State, backend: str = "auto", threads: int = 1) -> Engine:

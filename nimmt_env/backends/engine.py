@@ -15,6 +15,12 @@ from nimmt_env.plumbing import Array
 
 _LINE = 64  # bytes of a cache line
 _FLAG = (), np.dtype(bool)
+_INT = np.dtype(np.int64)
+
+
+def _any(flags: Array) -> bool:
+    """At a lone table, this takes a tenth of the time of `flags.any()`."""
+    return 1 in flags.tobytes()
 
 
 def _admit(state: State, actions: Array, idle: Array | None = None) -> tuple[Array, Array]:
@@ -39,16 +45,16 @@ class _Kernels:
     """Each is compiled when first needed."""
 
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._admit = rules, dict[Any, Kernel]()
+        self._rules, self._admit = rules, dict[tuple[bool, bool], Kernel]()
 
     def _by_seat(self, dtype: Any) -> Any:
         return (self._rules.players,), np.dtype(dtype)
 
-    def admit(self, dtype: Any, idle: bool) -> Kernel:
-        if (dtype, idle) not in self._admit:
-            specs = self._by_seat(dtype), *[_FLAG] * idle
-            self._admit[dtype, idle] = Kernel(_admit, self._rules, *specs)
-        return self._admit[dtype, idle]
+    def admit(self, of_bytes: bool, idle: bool) -> Kernel:
+        if (of_bytes, idle) not in self._admit:
+            specs = self._by_seat(np.uint8 if of_bytes else _INT), *[_FLAG] * idle
+            self._admit[of_bytes, idle] = Kernel(_admit, self._rules, *specs)
+        return self._admit[of_bytes, idle]
 
     @cached_property
     def advance(self) -> Kernel:
@@ -102,16 +108,16 @@ class CompiledEngine(Engine):
     def _admit(self, actions: Array, idle: Array | None) -> Array | None:
         if actions.shape != self._seats:
             raise ValueError(f"Actions must be (tables, players), but got shape {actions.shape}.")
-        if actions.dtype.char != "B":  # so that the kernel is compiled for two types only
-            actions = actions.astype(np.int64, copy=False)
+        if actions.dtype is not _INT and actions.dtype != np.uint8:  # it is compiled for these
+            actions = actions.astype(_INT)
+        admit = self._kernels.admit(actions.itemsize == 1, idle is not None)
         given = (actions.T,) if idle is None else (actions.T, idle)
-        admit = self._kernels.admit(actions.dtype, idle is not None)
         moves, illegal = admit(self.state, *given, threads=self.threads)
-        return None if np.count_nonzero(illegal) else moves
+        return None if _any(illegal) else moves
 
     def _advance(self, moves: Array) -> tuple[Array, bool]:
         scored, over = self._kernels.advance(self.state, moves, threads=self.threads)
-        return scored, bool(np.count_nonzero(over))
+        return scored, _any(over)
 
     def _overflows(self, moves: Array) -> Array:
         return self._kernels.overflows(self.state, moves, threads=self.threads)

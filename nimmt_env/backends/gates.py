@@ -25,7 +25,7 @@ class Gate:
 
 @dataclass(eq=False)
 class Block:
-    """A function's body, or a loop's. A lap in which `test` holds nowhere ends it, or is skipped."""
+    """A function's body, or a loop's. Where `test` holds nowhere, it ends or skips a lap."""
 
     parent: "Block | None" = None
     laps: int = 1

@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Callable, Iterator
-from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ import numpy as np
 from nimmt_env.backends import jit, runtime
 from nimmt_env.backends.assembly import assemble
 from nimmt_env.backends.circuit import Circuit
-from nimmt_env.backends.threads import share
+from nimmt_env.backends.threads import GRAIN, share
 from nimmt_env.engine.programs import Spec, trace
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import State, fields_of
@@ -35,8 +34,10 @@ class _Operand(NamedTuple):
 class Kernel:
     """Called as `function` is, with arrays of the given `specs` and of any strides.
 
-    With `table_first`, its results have the table axis first. With `factors`, its one result is 16
-    or more bytes a table, and is multiplied by those floats.
+    With `table_first`, its results have the table axis first. `run(start, stop, operands)` takes
+    the state's data and counters, the arrays, and arrays for the results, and checks nothing. If it
+    is `scaled`, its one result is 16 or more bytes a table, which it multiplies by a last operand
+    of as many floats.
     """
 
     def __init__(
@@ -45,12 +46,12 @@ class Kernel:
         rules: Rules,
         *specs: Spec,
         table_first: bool = False,
-        factors: Array | None = None,
+        scaled: bool = False,
     ) -> None:
         program, self._tree = trace(function, rules, *specs, compiled=True)
-        self._first, self._factors = table_first, factors
-        scaled = factors is not None
-        self._results = [(r.shape[:-1], np.float32 if scaled else r.dtype) for r in program.results]
+        self._first = table_first
+        self._flat = type(self._tree) is tuple and self._tree == (*range(len(program.results)),)
+        self._results = [(r.shape[:-1], r.dtype) for r in program.results]
         fields = dict(zip(fields_of(game_of(rules).fields), program.inputs, strict=False))
         counters = [fields.pop(name) for name in ("scores", "table", "game", "round")]
         arrays = program.inputs[len(program.inputs) - len(specs) :]
@@ -58,24 +59,21 @@ class Kernel:
         operands += [_Operand([each], len(each.shape)) for each in arrays]
         operands += [_Operand([r], len(r.shape), True, table_first) for r in program.results]
         key = pickle.dumps((program, operands, scaled))
-        self._run = jit.kernel(key, lambda name: _text(name, program, operands, scaled))
+        self.run = jit.kernel(key, lambda name: _text(name, program, operands, scaled))
 
-    def __call__(self, state: State, *arrays: Array, threads: int = 1, grain: int = 4096) -> Any:
+    def __call__(self, state: State, *arrays: Array, threads: int = 1, grain: int = GRAIN) -> Any:
         """A thread takes a multiple of `grain` tables."""
-        size = state.size
-        if self._first:
-            results = [np.empty((size, *shape), dtype) for shape, dtype in self._results]
-        else:
-            results = [np.empty((*shape, size), dtype) for shape, dtype in self._results]
-        operands = state.data, state.counters, *arrays, *results, self._factors
-        if threads > 1 and size > grain:
-            share(self._run, size, grain, threads, operands)
+        size, results = state.size, []
+        for shape, dtype in self._results:
+            results.append(np.empty((size, *shape) if self._first else (*shape, size), dtype))
+        operands = state.data, state.counters, *arrays, *results
+        if threads > 1:
+            share(self.run, size, grain, threads, operands)
         elif size:
-            self._run(0, size, operands)
-        return results[0] if self._tree == 0 else tree_map(results.__getitem__, self._tree)
-
-
-kernel_of = cache(Kernel)
+            self.run(0, size, operands)
+        if self._tree == 0:
+            return results[0]
+        return results if self._flat else tree_map(results.__getitem__, self._tree)
 
 
 def _text(name: str, program: Program, operands: list[_Operand], scaled: bool) -> str:

@@ -1,7 +1,7 @@
 """The few routines that circuits need and cannot be: moving bytes, and shuffling a pile.
 
 They are in LLVM's language. The workspace has a line of `lanes` numbers for each address. A routine
-that moves lines takes the workspace, the array, its strides by line and by table, and their numbers.
+that moves lines takes the workspace, the array, its two strides, and the lines and tables.
 """
 
 from nimmt_env.engine.chance import GOLDEN, MIX_1, MIX_2

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
+GRAIN = 4096  # fewer tables than this are not worth a thread for one step
+
 
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
@@ -15,6 +17,8 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 def share(run: Callable[..., None], size: int, grain: int, threads: int, *args: Any) -> None:
     """`run(start, stop, *args)` over `size`, cut at multiples of `grain`."""
+    if size <= grain:
+        return run(0, size, *args) if size else None
     step = -(-size // (grain * threads)) * grain
     others = [
         _pool(threads, os.getpid()).submit(run, start, min(start + step, size), *args)

@@ -1,4 +1,4 @@
-"""What is checked before a house rule is first played, so that it gives no wrong game in silence."""
+"""What is checked before a house rule is first played, so that it gives no wrong game."""
 
 import traceback
 from functools import cache
@@ -48,7 +48,7 @@ def _all_that_is_asked(state: State, keys: Array) -> None:
 
 
 def _play(rules: Rules, kind: type[Engine]) -> None:
-    """A batch, the same on the other engine, and some of its tables alone. Each guards its bytes."""
+    """A batch, the same on the other engine, and some of its tables alone."""
     batch, rng = Engine(game_of(rules).empty(_TABLES)), np.random.default_rng(0)
     batch.seed(range(_TABLES))
     others: list[tuple[Any, Engine]] = [([n], batch.take(np.array([n]))) for n in range(_ALONE)]

@@ -59,7 +59,7 @@ def used(values: Array) -> Array:
 
 
 def by_line(function: Callable[..., Any], values: Array, *more: Array) -> Any:
-    """`function` of (lines, tables) arrays. It treats each line alone, and gives 0 for a value of 0.
+    """`function` of (lines, tables) arrays. It treats each line alone, and gives 0 for 0.
 
     Compiled code then needs it only once, in a loop that skips the lines of zeros.
     """

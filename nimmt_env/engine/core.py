@@ -44,6 +44,7 @@ class Engine:
         self.game = game_of(state.rules)
         self.keys = np.zeros(state.size, np.uint64)  # with game and round, these fix the deals
         self.observer: Observer | None = None
+        self._guarded = not self.game.is_built_in
         self._known: list[tuple[slice, Array]] = []  # `_options`, until a table changes
 
     def take(self, tables: Array | None = None) -> Self:
@@ -140,7 +141,16 @@ class Engine:
         moves = self._admit(actions, idle)
         if moves is None:
             raise IllegalActionError("An action is not legal: choose among those in the mask.")
-        if not self.game.is_built_in and anywhere(faulty := self._overflows(moves)):
+        return self.apply(moves, watch, closed)
+
+    def apply(
+        self,
+        moves: Array,
+        watch: Callable[[list[Entry]], object] | None = None,
+        closed: Callable[[Array, State], object] | None = None,
+    ) -> tuple[Array, Array]:
+        """As `step`, for (players, tables) bytes that are known to be legal, waits included."""
+        if self._guarded and anywhere(faulty := self._overflows(moves)):
             table = np.flatnonzero(faulty)[:1]
             raise overflow_error(self.state.take(table), moves[:, table])
         if self.observer:

@@ -20,6 +20,10 @@ class ActionChecker:
 
     def legalise(self, actions: Array, idle: Array | None = None) -> tuple[Array, Array]:
         """Legal slot actions for the first seats' `actions`, and which had to be replaced."""
+        if actions.size == 1 and not self.by_card:  # Python is quicker at one number
+            action = actions.item()
+            if 0 <= action < self.actions.size and self.engine.legal().item(action):
+                return actions, np.zeros((1, 1), bool)
         slots, illegal = self.check(actions, 0, idle)
         if illegal.any():
             if not self._warned:

@@ -69,7 +69,7 @@ class EnvCore:
         self.size, self.tables = self.engine.size, Tables(self.engine)
         self.dealer = Dealer(self.engine)
         self.checker = ActionChecker(self.dealer, actions, illegal)
-        self.observations = Observations(self.engine, observation, backend)
+        self.observations = Observations(self.engine, observation)
         by_scores = self.reward is win or self.rules.target is not None
         if by_scores and not getattr(self.observations.encoder, "sees_scores", True):
             warnings.warn(
@@ -95,9 +95,7 @@ class EnvCore:
     def rewards(self, scored: Array, finished: Array) -> Array:
         if self.reward is penalty:  # the default needs no more than this
             return 0 - scored[:, : self.rules.players]
-        return self.pay(Outcome(self.rules, scored, self.engine.state.scores.T.copy("K"), finished))
-
-    def pay(self, outcome: Outcome) -> Array:
+        outcome = Outcome(self.rules, scored, self.engine.state.scores.T.copy("K"), finished)
         rewards = np.array(self.reward(outcome), np.float32, order="C")
         if rewards.shape != (shape := (self.size, self.rules.players)):
             raise ValueError(

@@ -1,20 +1,19 @@
 """An env's observations, by the quickest way that its encoder and backend allow."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
+from nimmt_env.backends.threads import GRAIN, share
 from nimmt_env.encodings import features
 from nimmt_env.encodings.observations import ENCODERS, encoder
 from nimmt_env.encodings.pieces import Encoder
-from nimmt_env.engine.branchless import indices
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import State
-from nimmt_env.engine.trials import for_each
 from nimmt_env.play.knowledge import as_seen_from
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
@@ -29,7 +28,7 @@ def space_of(encoder: Encoder, rules: Rules) -> Box:
 
 
 class Observations:
-    def __init__(self, engine: Engine, observation: str | Encoder, backend: str = "auto") -> None:
+    def __init__(self, engine: Engine, observation: str | Encoder) -> None:
         self.engine, self.rules, self.size = engine, engine.rules, engine.size
         self.encoder = encoder(observation)
         self.space = space_of(self.encoder, self.rules)
@@ -39,7 +38,7 @@ class Observations:
     def of(self, seats: int) -> Array:
         """The observations of the first `seats` seats."""
         if self._compiled:
-            return _kernel(self.rules, seats)(self.engine.state, threads=self.engine.threads)
+            return _compiled(self.rules)(self.engine, seats)
         if self._pieces:  # gathering bytes and scaling them once is quicker than gathering floats
             numbers = self._gather(seats, self._pieces.numbers, np.uint8)
             return numbers * self._pieces.scales(self.rules)[1]
@@ -70,15 +69,28 @@ def _entries(tables: int, seats: int) -> tuple[Array, Array]:
 
 
 @cache
-def _kernel(rules: Rules, seats: int) -> Callable[..., Array]:
+def _compiled(rules: Rules) -> Callable[[Engine, int], Array]:
+    """What gives an engine's "features" for its first seats."""
     from nimmt_env.backends.kernel import Kernel
 
-    factors = np.tile(ENCODERS["features"].scales(rules)[1], seats)
-    return Kernel(partial(_features, seats=seats), rules, table_first=True, factors=factors)
+    kernel = Kernel(_features, rules, ((), np.dtype(np.uint8)), table_first=True, scaled=True)
+    factors, everyone = ENCODERS["features"].scales(rules)[1], np.arange(rules.players, dtype="u1")
+
+    def observe(engine: Engine, seats: int) -> Array:
+        data, counters = engine.state.data, engine.state.counters
+        out = np.empty((engine.size, seats, len(factors)), np.float32)
+        if engine.size == 1:  # a lone table leaves room for its seats side by side
+            data = np.ndarray((len(data), seats), np.uint8, data, 0, (1, 0))
+            counters = np.ndarray((len(counters), seats), np.int32, counters, 0, (4, 0))
+            kernel.run(0, seats, (data, counters, everyone, out[0], factors))
+            return out
+        for seat in range(seats):
+            operands = data, counters, np.full(engine.size, seat, np.uint8), out[:, seat], factors
+            share(kernel.run, engine.size, GRAIN, engine.threads, operands)
+        return out
+
+    return observe
 
 
-def _features(state: State, seats: int) -> Array:
-    def of_seat(own: State, _: Array, seat: Array) -> Array:
-        return features.numbers(as_seen_from(own, seat))
-
-    return for_each(state, of_seat, ~state.zeros(seats, flag=True), indices(seats))
+def _features(state: State, seats: Array) -> Array:
+    return features.numbers(as_seen_from(state.copy(), seats))

@@ -59,8 +59,10 @@ class Opposition:
 
     def draw(self, tables: Array | None) -> None:
         """Seat the opponents of the games that begin at the masked `tables`, or at all."""
+        if self._settled:
+            return
         chosen = np.arange(self._places.shape[1])[slice(None) if tables is None else tables]
-        if self._settled or not len(chosen):
+        if not len(chosen):
             return
         entrants, drawn = self._entrants[:], []
         for choice in self._choices:

@@ -33,7 +33,7 @@ class NimmtParallelEnv(EnvMixin, ParallelEnv):
         self.rules, self.render_mode = core.rules, core.render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(core.rules.players)]
         self.agents: list[str] = []
-        self._moves = np.zeros((1, core.rules.players), np.int64)  # a waiting seat's is ignored
+        self._masks = b""
 
         space: Space[Any] = core.observations.space
         if not self._mask_in_info:
@@ -66,7 +66,14 @@ class NimmtParallelEnv(EnvMixin, ParallelEnv):
         if not agents:
             raise RuntimeError("No game is in progress: call reset() first.")
         core = self._core
-        scored, finished, illegal = core.play(self._gather(actions))
+        moves, legal = self._gather(actions)
+        if legal:
+            (scored, finished), illegal = (
+                core.engine.apply(np.array(moves, np.uint8, ndmin=2).T),
+                None,
+            )
+        else:
+            scored, finished, illegal = core.play(np.array([moves]))
         if core.reward is penalty:  # for one table, a list is quicker than an array
             rewards = [0 - bullheads for bullheads in scored.tolist()[0]]
         else:
@@ -79,21 +86,27 @@ class NimmtParallelEnv(EnvMixin, ParallelEnv):
         ended, cut_short = dict.fromkeys(agents, over), dict.fromkeys(agents, False)
         return observations, rewarded, ended, cut_short, infos
 
-    def _gather(self, actions: Mapping[str, Any]) -> Array:
+    def _gather(self, actions: Mapping[str, Any]) -> tuple[list[int], bool]:
+        """The actions by seat, and whether the last masks show them to be legal slots."""
         if type(actions) is not dict and not isinstance(actions, Mapping):
             raise TypeError(f"Actions must be a dict by agent name, but got {actions!r}.")
         if not actions.keys() <= self.action_spaces.keys():
             for agent in actions:
                 self._known(agent)
+        moves, legal, masks = [], True, self._masks
+        size, wait = self._core.engine.game.actions, self._core.engine.game.wait
         for seat, deciding in enumerate(self._core.engine.state.deciding.tobytes()):
-            if deciding:
-                agent = self.agents[seat]
-                self._moves[0, seat] = action_number(actions.get(agent), agent)
-        return self._moves
+            move = actions.get(agent := self.agents[seat]) if deciding else wait
+            if type(move) is not int or not 0 <= move < size:
+                move = action_number(move, agent)
+            legal = legal and 0 <= move < size and masks.startswith(b"\1", seat * size + move)
+            moves.append(move)
+        return moves, legal
 
     def _report(self, illegal: Array | None = None) -> tuple[ByAgent, ByAgent]:
         core, players = self._core, self.rules.players
         seen, masks = core.observations.of(players)[0], core.checker.masks()[0].view(np.int8)
+        self._masks = b"" if core.checker.by_card else masks.tobytes()
         replaced = [False] * players if illegal is None else illegal.tolist()[0]
         scores = core.engine.state.scores.tolist()
         observations: ByAgent = {}

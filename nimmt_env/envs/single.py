@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from nimmt_env.engine.state import Phase
 from nimmt_env.envs.core import RENDER_MODES
 from nimmt_env.envs.opposition import Opponents
 from nimmt_env.envs.solo import SeatZero, SoloBatch
@@ -31,7 +32,7 @@ class NimmtEnv(SeatZero, PlainSpec, gymnasium.Env[Array, Any]):
         return self._report(illegal=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if self._solo.done[0]:
+        if self._core.engine.state.phase.item() == Phase.OVER:
             raise RuntimeError("No game is in progress: call reset() first.")
         reward, finished, illegal = self._solo.step(np.array([action_number(action, "the agent")]))
         observation, info = self._report(illegal.item())
@@ -40,11 +41,12 @@ class NimmtEnv(SeatZero, PlainSpec, gymnasium.Env[Array, Any]):
     def _report(self, illegal: bool) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        share = self._solo.win_shares.item()
-        return self._solo.observe()[0], {
-            "action_mask": self.action_masks().view(np.int8),
+        core, state = self._core, self._core.engine.state
+        share = self._solo.win_shares.item() if state.phase.item() == Phase.OVER else 0.0
+        return core.observations.of(1)[0, 0], {
+            "action_mask": core.checker.masks()[0, 0].view(np.int8),
             "illegal": illegal,
-            "score": self._solo.scores.item(),
+            "score": state.scores.item(0),
             "win_share": share,
             "is_success": share > 0,
         }

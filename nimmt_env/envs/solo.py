@@ -1,11 +1,12 @@
 """One learner in seat 0 of each table, against opponents: the core of the single-agent envs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
 
+from nimmt_env.engine.state import Phase
 from nimmt_env.envs.core import RENDER_MODES, EnvCore, EnvMixin
 from nimmt_env.envs.opposition import Opponents, Opposition
 from nimmt_env.envs.seeding import Seed
@@ -89,19 +90,25 @@ class SoloBatch(SeatZero):
         self._core.dealer.require_reset()
         actions, idle = action_array(actions, (self.tables,)), self._mask(idle)
         slots, illegal = self._core.checker.legalise(actions[:, None], idle)
-        outcome = self._opposition.driver._step(slots, idle)
-        reward = self._core.pay(outcome)[:, 0]
-        later_reward, later_finished = self._run_on()
-        return reward + later_reward, outcome.finished | later_finished, illegal[:, 0]
+        scored, finished = self._opposition.driver._step(slots, idle)
+        reward = self._core.rewards(scored, finished)[:, 0]
+        for later_reward, later_finished in self._others_alone():
+            reward, finished = reward + later_reward, finished | later_finished
+        return reward, finished, illegal[:, 0]
 
-    def _run_on(self) -> tuple[Array, Array]:
-        reward, finished = np.zeros(self.tables, np.float32), np.zeros(self.tables, bool)
-        driver = self._opposition.driver
-        while not (paused := driver.paused).all():
-            outcome = driver._step(None, paused)
-            reward += self._core.pay(outcome)[:, 0] * ~paused
-            finished |= outcome.finished
-        return reward, finished
+    def _run_on(self) -> None:
+        for _ in self._others_alone():
+            pass
+
+    def _others_alone(self) -> Iterator[tuple[Array, Array]]:
+        """Step until the learner decides at each table. Yields its reward, and what ended."""
+        driver, state = self._opposition.driver, self._core.engine.state
+        while np.count_nonzero(state.deciding[0]) < self.tables:
+            paused = state.deciding[0] | (state.phase == Phase.OVER)
+            if np.count_nonzero(paused) == self.tables:
+                return
+            scored, finished = driver._step(None, paused if self.tables > 1 else None)
+            yield self._core.rewards(scored, finished)[:, 0] * ~paused, finished
 
     def _mask(self, given: Array | None) -> Array | None:
         return None if given is None else table_mask("A mask of tables", given, self.tables)

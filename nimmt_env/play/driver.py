@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from nimmt_env.backends import run
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import State
 from nimmt_env.play.entrant import Entrant
 from nimmt_env.play.events import Watch, reporting
+from nimmt_env.play.greedy import greedy_actions
 from nimmt_env.play.lineup import Lineup
 from nimmt_env.play.loading import AgentSpec
 from nimmt_env.play.moves import action_array, generator, table_mask
@@ -50,11 +52,12 @@ class Driver:
 
     def _seat(self, entrants: Sequence[Entrant | None], places: Array) -> None:
         self._outside = np.ones(places.shape, bool)  # players, tables
-        self._held: list[tuple[Entrant, Array]] = []
+        self._held: list[tuple[Entrant, Array, bool]] = []
         for entrant in entrants:
-            if entrant is not None and not any(entrant.agent is e.agent for e, _ in self._held):
+            if entrant is not None and not any(entrant.agent is e.agent for e, *_ in self._held):
                 same = [each is not None and each.agent is entrant.agent for each in entrants]
-                self._held.append((entrant, np.array([*same, False])[places]))
+                greedy = self.tables._state.compiled and entrant.greedy  # it needs no Views
+                self._held.append((entrant, np.array([*same, False])[places], greedy))
                 self._outside &= ~self._held[-1][1]
         self._observant = [held for held in self._held if held[0].offers("observe")]
 
@@ -91,27 +94,32 @@ class Driver:
                 "If they can bear that, make a new Driver for the same tables."
             )
         self._interrupted = True
-        outcome = self._step(given, idle, watch)
+        scored, finished = self._step(given, idle, watch)
         self._interrupted = False
-        return outcome
+        return Outcome(self.tables.rules, scored, self.tables._state.scores.T.copy("K"), finished)
 
-    def _step(self, given: Array | None, idle: Array | None, watch: Watch | None = None) -> Outcome:
+    def _step(
+        self, given: Array | None, idle: Array | None, watch: Watch | None = None
+    ) -> tuple[Array, Array]:
+        """Returns the bullheads scored, and where the game ended."""
         engine, report = self.tables._engine, reporting(watch)
         state, actions = engine.state, np.zeros((engine.size, engine.rules.players), np.int64)
         if given is not None:
             actions[:, : given.shape[1]] = given
-        asked = state.deciding if idle is None else state.deciding & ~idle
-        for entrant, held in self._held:
-            seats, tables = np.divmod(np.flatnonzero(asked & held), engine.size)
+        for entrant, held, greedy in self._held:
+            seats = held if idle is None else held & ~idle
+            if greedy:
+                answers, unanswered = run(greedy_actions, state, seats, threads=engine.threads)
+                if not np.count_nonzero(unanswered):
+                    np.copyto(actions.T, answers, where=seats)
+                    continue
+            seats, tables = (state.deciding & seats).nonzero()
             if len(tables):
                 actions[tables, seats] = entrant.act(View(state, seats, tables), self.rng)
-        scored, finished = engine.step(
-            actions, idle, report, self._show if self._observant else None
-        )
-        return Outcome(engine.rules, scored, state.scores.T.copy("K"), finished)
+        return engine.step(actions, idle, report, self._show if self._observant else None)
 
     def _show(self, closed: Array, state: State) -> None:
-        for entrant, held in self._observant:
+        for entrant, held, _ in self._observant:
             seats, tables = np.nonzero(held[:, closed])
             if len(tables):
                 entrant.ask("observe", View(state, seats, tables))

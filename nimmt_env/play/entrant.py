@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -36,6 +37,12 @@ class Entrant:
         return getattr(self.agent, "__dict__", {}).get("stateless", declared) is True
 
     @property
+    def greedy(self) -> bool:
+        """Its own class says that `act` is `view.routine_actions(view.greedy_slot, rng)`."""
+        own_act = "act" in getattr(self.agent, "__dict__", {})
+        return vars(type(self.agent)).get("greedy") is True and not own_act
+
+    @cached_property
     def singly(self) -> bool:
         """It answers entry by entry, through an `act_each` that no subclass's `act` overrides."""
         methods = (vars(each) for each in type(self.agent).__mro__)
@@ -58,7 +65,7 @@ class Entrant:
         legal = view.legal.copy("K")  # the agent may write into its view
         actions, fault = self._each(view, rng, tell) if self.singly else self._all(view, rng)
         fine = allowed(actions, legal[: len(actions)])
-        if fault is None and fine.all():
+        if fault is None and np.count_nonzero(fine) == len(fine):
             return actions, None
         entry = int(fine.argmin())
         illegal = f"chose the illegal action {actions[entry]}."

@@ -201,7 +201,7 @@ class Knowledge(Fields):
         The defaults: the first cheapest row, no special, and otherwise a random legal action.
         """
         slots, playing = action_array(slots, (len(self),)), self.phase == Phase.PLAY
-        if playing.all():
+        if np.count_nonzero(playing) == len(playing):
             return slots
         routine, wait = self._game.routine(self._state), self._game.wait
         actions = np.where(playing, slots, routine)

@@ -8,8 +8,8 @@ from nimmt_env.engine.chance import PLAY_LABELS
 from nimmt_env.engine.control import when, while_any
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.trials import for_each
-from nimmt_env.play import base_rollouts, outlooks, sampling
-from nimmt_env.play.knowledge import as_seen_from
+from nimmt_env.play import base_rollouts, sampling
+from nimmt_env.play.greedy import greedy_actions
 from nimmt_env.plumbing import Array
 from nimmt_env.tracing import Traced
 
@@ -60,14 +60,6 @@ def _random_slots(state: State, keys: Array) -> Array:
     return for_each(state, draw, indices(size) >= state.turn, indices(size), keys[None])
 
 
-def _greedy_slots(state: State) -> Array:
-    def choose(own: State, _: Array, seat: Array) -> Array:
-        return outlooks.greedy_slot(as_seen_from(own, seat))
-
-    playing = state.deciding & (state.phase == Phase.PLAY)
-    return for_each(state, choose, playing, indices(state.rules.players))
-
-
 def play_out(
     state: State, here: Array, move: Array, keys: Array, slots: Array, policy: str
 ) -> Array:
@@ -76,7 +68,7 @@ def play_out(
     first = here.copy()
     for going in while_any(lambda: here & (state.turn < rules.hand_size), _MAX_STEPS):
         if policy == "greedy":
-            actions = _greedy_slots(state)
+            actions = greedy_actions(state, state.phase == Phase.PLAY)[0]
         else:
             actions = board.line_of_turn(state, slots)
         for asking in when(going & (state.phase != Phase.PLAY)):

@@ -45,7 +45,7 @@ class Greedy:
     On a tie, that with the fewest unseen cards between its row's end and itself; then the lowest.
     """
 
-    stateless = traceable = True
+    stateless = traceable = greedy = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
         return view.routine_actions(view.greedy_slot, rng)
