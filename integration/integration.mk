@@ -9,7 +9,7 @@ PACKAGES_oldest := -e .
 # The oldest torch is a CUDA build of 5 GB, so only test-oldest-torch installs it.
 PACKAGES_oldest-extras = $(shell grep ^torch== constraints.txt) -e '.[data,fast,jax,openspiel,ray,train,web]'
 PACKAGES_oldest-torch := torch==2.4.0 -e '.[train]'
-PACKAGES_newest := pytest-xdist hypothesis -e '.[fast,web]'
+PACKAGES_newest := pytest-xdist hypothesis -e '.[web]'
 # The core tests need no torch. SB3 is the env form of that name, which every form includes.
 NO_SB3 := -k 'not SB3 and not deals_alike_in_every_form'
 NO_TORCH := $(addprefix --ignore tests/,accelerator browser datasets learner master networks openspiel project runs sb3 play/test_driver.py)
@@ -20,8 +20,6 @@ environments: $(READY) $(foreach name,libraries oldest-extras newest oldest,.ven
 test-newest: .venv-newest/.installed
 	.venv-newest/bin/python -m pytest -q -n 2 --dist worksteal $(NO_SB3) $(NO_TORCH)
 
-# Two versions of numba would overwrite each other's cache, if they ran side by side.
-test-oldest: export NUMBA_CACHE_DIR := $(CURDIR)/.venv-oldest-extras/numba
 test-oldest: .venv-oldest/.installed .venv-oldest-extras/.installed
 	.venv-oldest/bin/python -m pytest -q integration/test_oldest.py
 	.venv-oldest-extras/bin/python -m pytest -q $(NO_SB3) tests/backends tests/play/test_playouts.py

@@ -59,7 +59,7 @@ def test_an_extra_is_pinned_at_its_lower_bounds(extra):
 
 
 def test_no_extra_is_installed():
-    assert [name for name in ("torch", "numba", "ray") if find_spec(name)] == []
+    assert [name for name in ("torch", "ray") if find_spec(name)] == []
 
 
 @unmasked

@@ -62,7 +62,7 @@ class _Writer:
     def body(self, block: Block, used: str) -> list[str]:
         lines = self._lines[block]
         for step in block.steps:
-            if isinstance(step, Store) and step.earlier in self._live:
+            if isinstance(step, Store) and step.earlier and step.earlier in self._live:
                 self._name(step.earlier)
             if step not in self._live:
                 continue

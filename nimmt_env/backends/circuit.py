@@ -7,7 +7,7 @@ goes to the workspace only if it is an input or a result, or if a loop changes i
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from math import prod
 from typing import Any
 
@@ -154,9 +154,7 @@ class Circuit:
         outer.steps.append(block)
         self._gates.block = block
         self._reload(carried)
-        block.test = np.frompyfunc(partial(self._gates.binary, "bitwise_or"), 2, 1).reduce(
-            begin().ravel()
-        )
+        block.test = reduce(partial(self._gates.binary, "bitwise_or"), begin().flat)
         self._run(body)
         self._store(carried)
         if end:

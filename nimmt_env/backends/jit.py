@@ -47,7 +47,7 @@ def kernel(key: bytes, write: Callable[[str], str]) -> Callable[..., None]:
 
 
 def _load(key: bytes, write: Callable[[str], str]) -> str:
-    name = "k" + hashlib.sha256(_SALT + key).hexdigest()[:32]
+    name = "k" + hashlib.sha256(_SALT + bytes([LANES, SHUFFLES]) + key).hexdigest()[:32]
     if name not in _loaded:
         path = Path(os.environ.get("NIMMT_CACHE_DIR") or user_cache_path("nimmt-env")) / name
         if not (code := _read(path)):

@@ -63,7 +63,8 @@ def _play(rules: Rules, kind: type[Engine]) -> None:
             _require_same(state, tables, other.state)
         if not (going := (state.phase != Phase.OVER) & (state.round < _ROUNDS)).any():
             return
-        if not (batch.legal().any(axis=2).all(axis=1) & state.deciding.any(axis=0))[going].all():
+        can_move = np.all(batch.legal().any(axis=2), axis=1) & state.deciding.any(axis=0)
+        if (going & ~can_move).any():
             raise ValueError(f"{rules.variant} has a dead end: a table at which nobody can move.")
         actions = batch.random_actions(chance.random_bits(rng, (rules.players, _TABLES)))
         before, round = state.paid.sum(axis=0, dtype=int), state.round.copy()

@@ -14,7 +14,7 @@ from nimmt_env.plumbing import Array, unknown
 from nimmt_env.tracing import Traced
 
 if TYPE_CHECKING:
-    from nimmt_env.engine.variant import Variant
+    from nimmt_env.engine.classic import Classic
 
 F = TypeVar("F")
 _FEW = 12  # tables, which one indexing call copies and rotates faster than slices do
@@ -161,7 +161,7 @@ class State:
         return state
 
     @cached_property
-    def variant(self) -> "Variant[Any]":
+    def variant(self) -> "Classic[Any]":
         return _game_of(self.rules)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -187,8 +187,9 @@ class State:
         state = self.of_fields(
             self.rules, size, lambda name: function(getattr(self, name)), self.compiled
         )
-        for name in fields_of(type(self)) if isinstance(self.phase, Traced) else ():
-            getattr(state, name)
+        if isinstance(self.phase, Traced):  # now, and not in whichever loop first reads it
+            for name in fields_of(type(self)):
+                getattr(state, name)
         return state
 
     def copy(self) -> Self:
@@ -257,7 +258,7 @@ def turn_to(state: State, seats: Array) -> None:
                 assign(values, (seats & 1 << bit) > 0, np.roll(values, -(1 << bit), axis))
 
 
-def _game_of(rules: Rules) -> "Variant[Any]":
+def _game_of(rules: Rules) -> Any:
     from nimmt_env.engine.variants import game_of
 
     return game_of(rules)

@@ -188,7 +188,7 @@ class Variant(ABC, Generic[S]):
         """Draw at random whatever `conceal` erased besides the hands."""
 
     def facts(self, state: S) -> dict[str, Fact]:
-        by = {("players",): "seat", ("seats",): "seat", ("rows",): "row"}
+        by: dict[Any, str] = {("players",): "seat", ("seats",): "seat", ("rows",): "row"}
         return {
             each.name: Fact(getattr(state, each.name), each.top, "", by.get(each.axes, ""))
             for each in self.public_fields

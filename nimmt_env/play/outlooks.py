@@ -74,8 +74,10 @@ def outlook(state: State, cards: Array, values: Array) -> Outlook:
             else unseen_below(pick(row, game.neighbours(state, values)))
         )
         gap = only(some(row) ^ too_low, np.maximum(below, end) - np.minimum(below, end))
-        about_row = (pick(row, each) for each in (state.lengths, state.heads, game.room(state)))
-        return Outlook(_from_one(row), too_low, cost, *about_row, gap, below)
+        length, heads, room = (
+            pick(row, of) for of in (state.lengths, state.heads, game.room(state))
+        )
+        return Outlook(_from_one(row), too_low, cost, length, heads, room, gap, below)
 
     found = by_line(of, cards, values)
     return replace(found, row=found.row.astype(np.int8) - 1)

@@ -69,6 +69,7 @@ def _elementwise(tracer: Tracer, ufunc: Any, *args: Any, out: Any = None) -> Any
         return out[0]
     examples = [*map(_example, args)]
     result = ufunc(*examples)
+    common: Any
     if ufunc in _LOGICAL:
         ufunc, common = _LOGICAL[ufunc], np.dtype(bool)
     elif ufunc in _COMPARISONS:  # which take any Python int
@@ -105,12 +106,13 @@ def _reduce(
     if ufunc not in _PRIMITIVE - _COMPARISONS:
         raise Untraceable(f"np.{ufunc.__name__}.reduce is not among what can be traced")
     before, after = array.shape[:axis], array.shape[axis + 1 :]
+    result: Any
     if not array.shape[axis]:
         result = np.full_like(array, ufunc.identity, kind, shape=(*before, 1, *after))
     else:
         option = ufunc.__name__, axis
         result = tracer.apply("reduce", (*before, 1, *after), kind, [_as(kind, array)], option)
-    return result if keepdims else result[(slice(None),) * axis + (0,)]  # type: ignore[return-value]
+    return result if keepdims else result[(slice(None),) * axis + (0,)]
 
 
 def _reduction(ufunc: Any, array: Traced, axis: Any = None, **options: Any) -> Any:

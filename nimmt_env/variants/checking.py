@@ -123,9 +123,7 @@ def _require_alike(tables: Tables, twins: Tables) -> None:
     differ = ours.hands[1] != theirs.hands[1]
     hidden = (differ & ~ours.variant.exposed(ours)[1]).any(axis=0) & (ours.round == 0)
     hidden &= (ours.played == theirs.played).all(axis=(0, 1))
-    if hidden.any() and not np.array_equal(
-        *(_told(each.view(0, hidden)) for each in (tables, twins))
-    ):
+    if hidden.any() and (_told(tables.view(0, hidden)) != _told(twins.view(0, hidden))).any():
         raise _fail(ours.rules, "a View tells something of a card in another seat's hand")
 
 

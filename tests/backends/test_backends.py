@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nimmt_env
-from nimmt_env import BatchEnv
+from nimmt_env import BatchEnv, Driver, Tables
 from support.forms import (
     TOO_LOW,
     WAIT,
@@ -121,12 +121,55 @@ def test_the_state_takes_at_most_a_kilobyte_a_table(variant):
 
 
 @every_variant
-def test_numba_serves_the_base_placement_rules_or_refuses(variant):
-    served = variant in ("classic", "tactics")
-    assert BatchEnv(1, variant=variant).backend == ("numba" if served else "numpy")
-    if not served:
-        with pytest.raises(ValueError, match=f"not {variant}. Use backend='auto'"):
-            BatchEnv(1, variant=variant, backend="numba")
+def test_every_variant_is_compiled(variant):
+    agree(70, steps=25, variant=variant)
+    assert BatchEnv(1, variant=variant).backend == "numba"
+
+
+@every_variant
+@both_backends
+def test_a_tables_bytes_do_not_depend_on_its_neighbours(variant, backend):
+    tables = Tables.deal(200, 0, variant=variant, backend=backend)
+    parts = [(place, tables[place]) for place in (slice(1), slice(199, None), slice(1, 99))]
+    rng = np.random.default_rng(0)
+    while not tables.done.all():
+        tables.step(actions := tables.random_actions(rng))
+        for place, part in parts:
+            part.step(actions[place])
+            np.testing.assert_array_equal(part._state.take().data, tables[place]._state.take().data)
+
+
+@every_variant
+def test_compiled_views_tell_what_numpys_do(variant):
+    both = [Tables.deal(40, 0, variant=variant, backend=name) for name in ("numpy", "numba")]
+    rng, entities = np.random.default_rng(0), nimmt_env.encoder("entities")
+    for step in range(60):
+        if step % 4 == 3:
+            views = [each.view(np.arange(40) % 4) for each in both]
+            assert same(*([v.outlook, v.greedy_slot, entities.numbers(v)] for v in views))
+        actions = both[0].random_actions(rng)
+        for each in both:
+            each.step(actions)
+
+
+@every_variant
+def test_greedy_needs_no_views_to_play_the_same_games(variant):
+    played = [
+        Driver(Tables.deal(9, 0, variant=variant, backend=name), "greedy", np.random.default_rng(0))
+        for name in ("numpy", "numba")
+    ]
+    assert same(*(driver.run().view(0).history for driver in played))
+
+
+def test_a_subclass_of_greedy_is_asked():
+    class Contrary(type(nimmt_env.load_agent("greedy"))):
+        def act(self, view, rng):
+            return view.routine_actions(np.zeros(len(view), int), rng)
+
+    tables = (
+        Driver(Tables.deal(9, 0), a, np.random.default_rng(0)).run() for a in (Contrary(), "lowest")
+    )
+    assert same(*(each.scores for each in tables))
 
 
 def test_the_backends_agree_on_a_batch_that_numpy_cuts_into_parts():

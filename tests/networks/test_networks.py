@@ -136,9 +136,9 @@ def test_reading_warns_of_a_goal_that_it_cannot_see(goal, recwarn):
         make_vec_env(1, observation=Reading(), **goal)
 
 
-def test_the_champion_plays_without_torch_or_numba():
+def test_the_champion_plays_without_torch_or_llvmlite():
     script = (
-        "import sys; sys.modules['torch'] = sys.modules['numba'] = None\n"
+        "import sys; sys.modules['torch'] = sys.modules['llvmlite'] = None\n"
         "from nimmt_agents import evaluate; print(evaluate('champion', 'greedy', 300).margin)"
     )
     assert float(subprocess.check_output([sys.executable, "-c", script])) < -4

@@ -86,6 +86,8 @@ def test_search_makes_the_move_with_the_cheapest_playouts_in_every_phase(variant
             costs = playouts(view, np.random.default_rng(1), 3, **how)
             assert (search.act(view, np.random.default_rng(1)) == costs.argmin(axis=1)).all()
             assert (np.isfinite(costs) == view.legal).all()
+            plain = playouts(view, np.random.default_rng(1), 3, backend="numpy", **how)
+            np.testing.assert_array_equal(costs, plain)
             phases |= set(view.phase.tolist())
         tables.step(tables.random_actions(rng))
     assert len(phases) == {"pro": 3, "buffalo": 4}.get(variant, 2)
@@ -114,8 +116,8 @@ def test_search_is_strong():
 
 def test_bad_input():
     (view,), rng = views(1, [0], variant="flip"), np.random.default_rng(0)
-    with pytest.raises(ValueError, match="only classic and tactics"):
-        playouts(view, rng, backend="numba")
+    with pytest.raises(ValueError, match="one thread"):
+        playouts(view, rng, backend="numpy", threads=2)
     with pytest.raises(ValueError, match="Did you mean 'greedy'"):
         playouts(view, rng, policy="gready")
     with pytest.raises(TypeError, match="Generator"):

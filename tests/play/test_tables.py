@@ -35,7 +35,7 @@ def test_the_kernels_serve_where_they_can():
         tables.view(0).sample(rng),
     )
     assert {each.backend for each in made} == {"numba"}
-    assert Tables.deal(2, 0, variant="flip").backend == "numpy"
+    assert Tables.deal(2, 0, variant="flip").backend == "numba"
     assert tables.view(0).sample(rng, backend="numpy").backend == "numpy"
 
 

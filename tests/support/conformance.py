@@ -39,10 +39,6 @@ class Batch:
 class NumbaBatch(Batch):
     backend = "numba"
 
-    @staticmethod
-    def serves(rules):
-        return rules.variant in ("classic", "tactics")
-
 
 class Toolkit:
     """Tables on the best backend, with the encoders and rewards by name."""

@@ -94,9 +94,9 @@ def inputs_of(view: View) -> tuple[Inputs, Array]:
 
 def widened(found: Inputs) -> Inputs:
     """With int16 for the bytes that `inputs` gives, in arrays of any kind."""
-    kept = {"hindsight": found.hindsight, "scores": found.scores}
-    narrow = found._replace(**dict.fromkeys(kept))
-    return tree_map(lambda x: x if x.dtype == bool else x.astype("int16"), narrow)._replace(**kept)
+    kept: Any = {"hindsight": found.hindsight, "scores": found.scores}
+    narrow = {name: each for name, each in found._asdict().items() if name not in kept}
+    return Inputs(**kept, **tree_map(lambda x: x if x.dtype == bool else x.astype("int16"), narrow))
 
 
 def inputs(state: State) -> Inputs:
