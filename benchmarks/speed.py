@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 import pyspiel
 from pettingzoo.classic import rps_v2
@@ -39,9 +40,9 @@ def goofspiel(observed: bool) -> Work:
     return work
 
 
-def views(tables: int) -> list[nimmt_env.View]:
+def views(tables: int, variant: str = "classic") -> list[nimmt_env.View]:
     """Seat 0's view at each turn of a round."""
-    batch = nimmt_env.BatchEnv(tables, row_choice="cheapest", observation=None)
+    batch = nimmt_env.BatchEnv(tables, variant=variant, row_choice="cheapest", observation=None)
     batch.reset(seed=0)
     rng, seen = np.random.default_rng(0), []
     for _ in range(10):
@@ -102,6 +103,7 @@ def peers() -> None:
 
     bare, observed = ("Goofspiel", goofspiel(False)), ("Goofspiel, tensors", goofspiel(True))
     rps = "rps_v2", parallel(rps_v2.parallel_env())
+    cart_pole = "CartPole-v1", single(gymnasium.make("CartPole-v1"))
     cases = [
         ("BatchEnv, numpy", batch("numpy", 16_000, False), bare),
         ("with observations", batch("numpy", 4000, True), observed),
@@ -112,6 +114,7 @@ def peers() -> None:
         ("Random playouts, numba", playouts(), bare),
         ("One ParallelEnv, numba", parallel(nimmt_env.parallel_env(backend="numba")), rps),
         ("One ParallelEnv, numpy", parallel(nimmt_env.parallel_env(backend="numpy")), rps),
+        ("One Gymnasium env", single(gymnasium.make("Nimmt-v0")), cart_pole),
     ]
 
     def rows() -> Iterator[Row]:
@@ -153,7 +156,7 @@ def compiling() -> None:
         "print(f'{u - t:.1f} {time.perf_counter() - u:.1f}')"
     )
     with tempfile.TemporaryDirectory() as cache:
-        command, env = [sys.executable, "-c", script], os.environ | {"NUMBA_CACHE_DIR": cache}
+        command, env = [sys.executable, "-c", script], os.environ | {"NIMMT_CACHE_DIR": cache}
         rows = [
             (name, *subprocess.check_output(command, env=env, text=True).split())
             for name in ("Compiling", "From the disk cache")

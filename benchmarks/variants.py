@@ -2,27 +2,35 @@
 
 import sys
 
-from timing import SEED, print_table, random_play, rates
+import numpy as np
+from pettingzoo.classic import rps_v2
+from speed import parallel, views
+from timing import SEED, Work, print_table, random_play, rates
 
 from nimmt_agents import evaluate
 from nimmt_agents.evaluation.report import figures
-from nimmt_env import Rules
+from nimmt_env import Rules, load_agent, parallel_env
 
 VARIANTS = Rules.variants()
 
 
 def speed() -> None:
-    def ratio(variant: str, observation: str | None) -> str:
-        options = {"backend": "numpy", "row_choice": "cheapest", "observation": observation}
-        tables = 4000 if observation else 16_000
-        works = random_play(tables, variant=variant, **options), random_play(tables, **options)
-        own, base = rates(*works, seconds=2 if variant in ("pro", "buffalo") else 0.15)
-        return f"{own / base:.2f}"
+    rps = parallel(rps_v2.parallel_env())
 
-    rows = (
-        [f"`{name}`", ratio(name, None), ratio(name, "features")] for name in list(VARIANTS)[1:]
-    )
-    print_table("Turns a second, relative to classic", ["Variant", "Bare", "Observed"], rows)
+    def search(variant: str) -> Work:
+        agent, rng, positions = load_agent("search"), np.random.default_rng(0), views(16, variant)
+        return lambda: sum(len(agent.act(view, rng)) for view in positions)
+
+    def row(variant: str) -> list[str]:
+        batches = (random_play(4096, variant=variant, backend=name) for name in ("numba", "numpy"))
+        pairs = [tuple(batches), (parallel(parallel_env(variant=variant)), rps)]
+        if "draft" not in (rules := Rules(variant=variant)).actions and not rules.cooperative:
+            pairs.append((search("classic"), search(variant)))
+        ratios = [f"{np.divide(*rates(*pair, repeats=7)):.2g}x" for pair in pairs]
+        return [f"`{variant}`", *ratios, ""][:4]
+
+    columns = "BatchEnv, against numpy", "ParallelEnv, against `rps_v2`", "`search`'s time"
+    print_table("Compiled, per CPU second", ["Variant", *columns], map(row, VARIANTS))
 
 
 def baselines() -> None:

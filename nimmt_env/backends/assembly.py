@@ -81,6 +81,8 @@ class _Writer:
         assert block.test
         n, lanes, lines = f"l{next(self._numbers)}", self._lanes, self._lines[block]
         self._laps[block] = f"%{n}.lap"
+        for step in filter(self._live.__contains__, block.opening):
+            self._store(step)
         bits = self._line(
             block, f"bitcast <{lanes} x i1> {self._bits(block, block.test)} to i{lanes}"
         )

@@ -155,6 +155,7 @@ class Circuit:
         self._gates.block = block
         self._reload(carried)
         block.test = reduce(partial(self._gates.binary, "bitwise_or"), begin().flat)
+        block.opening, block.steps = block.steps, []
         self._run(body)
         self._store(carried)
         if end:
@@ -170,24 +171,25 @@ class Circuit:
         (lines, results), given = loop.option, [*map(self._read, loop.args)]
         block = Block(self._gates.block, laps := len(given[0]), skips=True)
         sources = [*map(self._laid_out, given, loop.args)]
-        for out in loop.outs:
-            self._set(out, self._read(np.zeros((), out.dtype)))
-        self._store(loop.outs)
 
         def by_lap(addresses: range) -> list[range]:
             size = len(addresses) // laps
             return [addresses[place::size] for place in range(size)]
 
+        def give(out: Buffer, gates: Array) -> None:
+            for addresses, gate in zip(by_lap(self.addresses(out)), gates.flat, strict=True):
+                self._step(Store(block, addresses, gate))
+
         def begin() -> Array:
+            for result, out in zip(results, loop.outs, strict=True):  # in case it is skipped
+                give(out, self._read(np.zeros(result.shape, out.dtype)))
             for line, source in zip(lines, sources, strict=True):
                 self._values[line] = self._load(line, by_lap(source))
             return self._values[lines[0]]
 
         def end() -> None:
             for result, out in zip(results, loop.outs, strict=True):
-                places = by_lap(self.addresses(out))
-                for addresses, gate in zip(places, self._values[result].flat, strict=True):
-                    self._step(Store(block, addresses, gate))
+                give(out, self._values[result])
 
         self._loop(block, loop.body, begin, end)
         self._reload(loop.outs)

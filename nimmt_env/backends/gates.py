@@ -31,6 +31,7 @@ class Block:
     laps: int = 1
     skips: bool = False
     test: Gate | None = None
+    opening: list[Any] = field(default_factory=list)  # the steps before the test
     steps: list[Any] = field(default_factory=list)
     gates: dict[tuple[Any, ...], Gate] = field(default_factory=dict)
 

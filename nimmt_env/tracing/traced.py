@@ -40,7 +40,12 @@ class Tracer:
     def program(self, results: Sequence[Any]) -> Program:
         if len(self._bodies) > 1:
             raise Untraceable(_LEFT)
-        buffers = [self.copy(each).ref.buffer for each in results]
+        buffers: list[Buffer] = []
+        for each in results:  # each gets a buffer to itself
+            ref = self._value(each)
+            whole = isinstance(ref, Ref) and not ref.path and ref.dtype == ref.buffer.dtype
+            own = whole and each.ref.buffer not in (*self._inputs, *buffers)
+            buffers.append((each if own else self.copy(each)).ref.buffer)
         return Program(self._inputs, self._bodies[0], buffers).pruned()
 
     def new(self, shape: tuple[int, ...], dtype: Any, exact: bool = False) -> "Traced":
