@@ -43,8 +43,8 @@ def _all_that_is_asked(state: State, keys: Array) -> None:
     game.outlook(state, hand, hand)
     game.neighbours(state, hand)
     game.imagine(state, keys)
-    for question in (game.game_over, game.routine, game.offered, game.facts, game.conceal):
-        question(state)
+    for name in ("game_over", "routine", "offered", "facts", "exposed", "taken_back", "conceal"):
+        getattr(game, name)(state)
 
 
 def _play(rules: Rules, kind: type[Engine]) -> None:

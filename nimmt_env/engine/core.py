@@ -95,9 +95,10 @@ class Engine:
     def position(self, table: int) -> dict[str, Any]:
         return self.game.read(self.state, table)
 
-    def parse(self, given: Mapping[str, Any]) -> State:
+    def parse(self, given: Mapping[str, Any], round: int = 0) -> State:
         """One table in this position."""
         state = self.game.empty(1)
+        state.round[...] = round
         self.game.lay(state, given)
         if "scores" in given:
             position.lay_scores(state, given["scores"])
@@ -237,7 +238,11 @@ class Engine:
             for deal in self.scripts[table][number : number + 1]:
                 deals.setdefault(id(deal), (deal, []))[1].append(table)
         for deal, here in deals.values():
-            self.state.data[:, here] = self.parse(deal).data
+            before = self.state.take(np.array(here))
+            self.state.data[:, here] = self.parse(deal, before.round[0]).data
+            for field in self.game.public_fields:  # which no position tells
+                if field.name in before.lasting:
+                    getattr(self.state, field.name)[..., here] = getattr(before, field.name)
 
     def _deal(self, tables: Array) -> None:
         self._known.clear()
