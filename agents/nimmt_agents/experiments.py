@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from nimmt_agents.bots.held_out import HELD_OUT
-from nimmt_agents.cli.common import console, run
+from nimmt_agents.cli.common import card_values, console, run
 from nimmt_agents.evaluation.intervals import ratio
 from nimmt_agents.evaluation.pool import local_pool
 from nimmt_agents.evaluation.progress import Progress
 from nimmt_agents.evaluation.report import sheets
 from nimmt_agents.evaluation.results import FIGURES
 from nimmt_agents.evaluation.runner import Runner
-from nimmt_agents.evaluation.wording import describe
+from nimmt_agents.evaluation.wording import as_typed, describe
 from nimmt_agents.resuming.folder import ResumableFolder
+from nimmt_agents.resuming.probes import house_rule
 from nimmt_env import Rules
 
 __all__ = [
@@ -20,8 +21,11 @@ __all__ = [
     "HELD_OUT",
     "Progress",
     "ResumableFolder",
+    "as_typed",
+    "card_values",
     "console",
     "describe",
+    "house_rule",
     "local_pool",
     "plot_curve",
     "ratio",

@@ -1,8 +1,14 @@
 """The deck: cards 1 to 104 and their bullheads."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from nimmt_env.plumbing import Array, whole
+
+if TYPE_CHECKING:
+    from nimmt_env.engine.rules import Rules
 
 HIGHEST = 104
 
@@ -22,13 +28,39 @@ BULLHEADS = np.array([0, *map(_printed_on, range(1, HIGHEST + 1))], np.uint8)
 BULLHEADS.flags.writeable = False
 
 
-def bullheads(cards: Any) -> Any:
-    """The bullheads on one card as an int, or on an array of cards as an array. 0 has none."""
+def checked_values(given: Any, cards: int) -> tuple[int, ...] | None:
+    """The bullheads that a user gives the cards from 1, or None if they are the standard ones."""
+    listed = given.tolist() if hasattr(given, "tolist") else given
+    if not isinstance(listed, Sequence) or isinstance(listed, str | bytes):
+        raise TypeError(f"bullheads must list a value for each card from 1, but got {given!r}.")
+    if len(listed) != cards:
+        raise ValueError(
+            f"bullheads must list {cards} values, one for each card from 1, but has {len(listed)}."
+        )
+    values = [whole(f"The bullheads of card {n}", each, 0) for n, each in enumerate(listed, 1)]
+    return None if values == BULLHEADS[1 : cards + 1].tolist() else tuple(values)
+
+
+def by_card(values: tuple[int, ...] | None) -> Array:
+    """Checked values in the form of BULLHEADS. Cards beyond the deck have none."""
+    if values is None:
+        return BULLHEADS
+    return np.frombuffer(bytes([0, *values]).ljust(len(BULLHEADS), b"\0"), np.uint8)
+
+
+def bullheads(cards: Any, rules: "Rules | None" = None) -> Any:
+    """The bullheads on one card as an int, or on an array of cards as an array. 0 has none.
+
+    They are the standard ones, or those of `rules`.
+    """
+    if not (rules is None or hasattr(rules, "card_bullheads")):
+        raise TypeError(f"rules must be a nimmt_env.Rules, but got {rules!r}.")
+    values, highest = (rules.card_bullheads, rules.cards) if rules else (BULLHEADS, HIGHEST)
     numbers = np.asarray(cards)
     if numbers.size == 0:
         return np.zeros(numbers.shape, np.int32)
     if numbers.dtype.kind not in "iu":
         raise TypeError(f"Cards are whole numbers, but got {cards!r}.")
-    if numbers.min() < 0 or numbers.max() > HIGHEST:
-        raise ValueError(f"Cards run from 1 to {HIGHEST}, with 0 for none, but got {cards!r}.")
-    return BULLHEADS[numbers].astype(np.int32) if numbers.ndim else int(BULLHEADS[numbers])
+    if numbers.min() < 0 or numbers.max() > highest:
+        raise ValueError(f"Cards run from 1 to {highest}, with 0 for none, but got {cards!r}.")
+    return values[numbers].astype(np.int32) if numbers.ndim else int(values[numbers])

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from nimmt_env.engine import naming
+
 
 class PlainSpec:
     """`gymnasium.make` and `make_vec` assign the spec, with the keywords as they were given."""
@@ -33,6 +35,8 @@ def _plain(option: Any) -> Any:
         return type(option)(map(_plain, option))
     if isinstance(option, os.PathLike):
         return os.fspath(option)
-    if isinstance(option, np.generic):
-        return option.item()
+    if isinstance(option, np.generic | np.ndarray):
+        return option.tolist()
+    if isinstance(option, type) and issubclass(option, naming.built_in()["classic"]):
+        return naming.named(option)
     return option.value if isinstance(option, Enum) else option

@@ -44,7 +44,8 @@ class Exploitability:
         return self.samples is None
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": "nimmt-exploitability", "version": 1, **asdict(self), "exact": self.exact}
+        own = asdict(self) | {"rules": self.rules.to_dict()}
+        return {"format": "nimmt-exploitability", "version": 1, **own, "exact": self.exact}
 
 
 def exploitability(

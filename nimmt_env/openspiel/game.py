@@ -1,11 +1,11 @@
 """The two games as OpenSpiel knows them. They differ only in how a turn's cards are committed."""
 
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 import pyspiel
 
+from nimmt_env.engine import naming
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.variants import game_of
 from nimmt_env.openspiel import dealing, observer, sizes
@@ -19,7 +19,17 @@ _MEMOIZED = 5.3  # a tree with up to ten to this power of endings is kept as it 
 
 
 def _parameters(rules: Rules) -> dict[str, Any]:
-    return {name: value or 0 for name, value in asdict(rules).items()}
+    """OpenSpiel has no lists either, so the cards' values are a text such as "1;1;2"."""
+    plain = {name: value or 0 for name, value in vars(rules).items()}
+    return plain | {"bullheads": ";".join(map(str, rules.bullheads or ()))}
+
+
+def _rules(parameters: dict[str, Any]) -> Rules:
+    """A game's string may have been stored, so it runs no code either."""
+    fields = parameters | {name: None for name in _OPTIONAL if parameters[name] == 0}
+    if values := fields.pop("bullheads", ""):
+        fields["bullheads"] = [int(n) if n.isdecimal() else n for n in values.split(";")]
+    return Rules.from_dict(fields)
 
 
 def _game_type(simultaneous: bool, rules: Rules) -> pyspiel.GameType:
@@ -48,8 +58,8 @@ class Game(pyspiel.Game):
     simultaneous = False
 
     def __init__(self, parameters: dict[str, Any]) -> None:
-        unset: dict[str, Any] = {name: None for name in _OPTIONAL if parameters[name] == 0}
-        self.rules = rules = Rules(**parameters | unset)
+        self.rules = rules = _rules(parameters)
+        parameters = {k: value for k, value in parameters.items() if value or k != "bullheads"}
         sizes.require_playable(rules)
         commitments = 1 if self.simultaneous else rules.players  # and each card may need a row
         info = pyspiel.GameInfo(
@@ -95,6 +105,8 @@ def load_game(rules: Rules | None = None, *, simultaneous: bool = False, **field
     """`python_nimmt_turns`, or `python_nimmt`, for `rules` or its fields."""
     rules = revised(Rules, rules, fields, ["rules", "simultaneous"])
     name = _game_type(flag("simultaneous", simultaneous), rules).short_name
+    sizes.require_playable(rules)
+    naming.prefer(rules.variant)  # only its name passes through OpenSpiel
     return pyspiel.load_game(name, _parameters(rules))
 
 

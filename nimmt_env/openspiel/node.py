@@ -1,7 +1,6 @@
 """A node of the game's tree, in which the seats commit their moves one after another."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from typing import Any, NamedTuple, Self
 
 import pyspiel
@@ -103,7 +102,7 @@ class Node:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """OpenSpiel serialises a state by pickling this, so it names nothing of the engine's."""
-        return restore, (VERSION, asdict(self.rules), [*actions_of(self.rounds), *self.chosen])
+        return restore, (VERSION, self.rules.to_dict(), [*actions_of(self.rounds), *self.chosen])
 
 
 def actions_of(rounds: Iterable[Round]) -> Iterator[int]:
@@ -118,7 +117,7 @@ def actions_of(rounds: Iterable[Round]) -> Iterator[int]:
 def restore(version: int, fields: dict[str, Any], actions: list[int]) -> Node:
     """Serialised states name this function, so it keeps its name and its module."""
     require_version("This state", version, VERSION)
-    node = Node(stepper_of(Rules(**fields)))
+    node = Node(stepper_of(Rules.from_dict(fields)))
     for action in actions:
         node = node.child(action)
     return node

@@ -30,6 +30,11 @@ def retrace(state: Any, view: View, rng: np.random.Generator) -> None:
 
     The hidden cards are drawn at random. No seat has committed its next move.
     """
+    if own := sorted(view.rules.actions.keys() - {"card", "row", "wait", "flip"}):
+        raise ValueError(
+            f"A View does not tell who made a {own[0]} move, so no OpenSpiel state can be found "
+            "for it. Resampling and to_agent need a rule without moves of its own."
+        )
     seat = int(view.seat[0])
     played, took = (np.roll(each[0], seat, 1) for each in (view.history.played, view.history.took))
     held = view.sample(rng, backend="numpy").hands[0] if view.hand.any() else played.T[:, :0]

@@ -29,7 +29,7 @@ class Snapshot:
         return View(self.state, seat)
 
     def spell(self, seat: int, slot: int) -> str:
-        return spellings(word(self.state, 0, seat, slot))[0]
+        return spellings(self.state.rules, word(self.state, 0, seat, slot))[0]
 
     def joined(self, chosen: Slots) -> Slots:
         """Every seat's action, from those of the deciders. The others wait."""

@@ -12,9 +12,9 @@ from nimmt_env.engine.state import Phase
 from nimmt_env.play.seat import Seat
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
+from nimmt_env.plumbing.user_code import FAULTS, raised
 
 OPTIONAL = ("observe", "policy", "values", "close")
-FAULTS = (Exception, SystemExit)  # what an agent's code may raise, and be blamed for
 
 
 @runtime_checkable
@@ -40,12 +40,6 @@ class AgentError(ValueError):
             f"{seat.round + 1}, turn {turn}; rows {seat.rows}, hand {seat.hand}{revealed}; "
             f"legal slot actions {np.flatnonzero(seat.legal).tolist()}."
         )
-
-
-def raised(error: BaseException) -> str:
-    if isinstance(error, SystemExit):
-        return f"called exit({'' if error.code is None else repr(error.code)})."
-    return f"raised {type(error).__name__}: {error}"
 
 
 def every_decision(play: Callable[[Seat], str | int]) -> Callable[[Seat], Any]:

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_env.play.agent import FAULTS, OPTIONAL, Agent, AgentError, raised
+from nimmt_env.play.agent import OPTIONAL, Agent, AgentError
 from nimmt_env.play.moves import action_number, allowed
 from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array, ImportIsolation, one_of
+from nimmt_env.plumbing.user_code import FAULTS, raised
 
 
 @dataclass(frozen=True)

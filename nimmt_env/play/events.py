@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from nimmt_env.engine.journal import Entry
-from nimmt_env.engine.rules import ROW_NAMES
+from nimmt_env.engine.rules import ROW_NAMES, moves_of
 from nimmt_env.engine.state import State
 from nimmt_env.engine.variants import game_of
 from nimmt_env.play.moves import Move, move_of, word
@@ -64,7 +64,7 @@ class Event:
         names, game = seat_names(self._after.rules, names), game_of(self._after.rules)
         if self.kind == "reveal":
             order = self._after.order[:, 0].argsort().tolist()
-            cards = (_card(self.cards[seat], self.values[seat]) for seat in order)
+            cards = (self._card(self.cards[seat], self.values[seat]) for seat in order)
             return Text("Revealed: ") + Text(", ").join(cards)
         if self.seat is None:
             return Text(self._result(names), "bold")
@@ -79,15 +79,19 @@ class Event:
 
     def _action_words(self, seat: int, names: list[str]) -> "list[str | Text]":
         if self._before is None or self.action is None:
-            card = _card(self.card or 0, self.value)
+            card = self._card(self.card or 0, self.value)
             return [f"{names[seat]} placed ", card, f" in row {ROW_NAMES[self.row or 0]}"]
         kind, value = move = word(self._before, 0, seat, self.action)
         if not (telling := game_of(self._before.rules).telling(self._before, move)):
             return []
-        if isinstance(value, int):
-            value = names[value] if kind == "player" else _card(value)
+        if isinstance(value, int) and kind == "player":
+            value = names[value]
+        elif kind == "draft" or moves_of(self._before.rules).get(kind, ()) is None:
+            value = self._card(value)
+        elif value is not None:
+            value = str(value)
         opening, blank, closing = telling.partition("{}")
-        return [f"{names[seat]} {opening}", blank and value, closing]
+        return [f"{names[seat]} {opening}", (blank and value) or "", closing]
 
     def _result(self, names: list[str]) -> str:
         rules, scores = self._after.rules, self.scores
@@ -101,11 +105,12 @@ class Event:
             return f"Game over, {winners} won: {listed}"
         return f"Round {self._after.round.item() + 1} is over: {listed}"
 
+    def _card(self, printed: int, value: int | None = None) -> "Text":
+        from nimmt_env.render.text import card
 
-def _card(printed: int, value: int | None = None) -> "Text":
-    from nimmt_env.render.text import card
-
-    return card(printed) + ("" if value in (None, printed) else f" flipped to {value}")
+        rules = self._after.rules
+        how = "flipped to" if "flip" in rules.actions else "counting as"
+        return card(rules, printed) + ("" if value in (None, printed) else f" {how} {value}")
 
 
 Watch = Callable[[Event], object]

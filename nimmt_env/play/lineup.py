@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from nimmt_env.engine.rules import Rules
-from nimmt_env.play.agent import FAULTS, AgentError
+from nimmt_env.play.agent import AgentError
 from nimmt_env.play.entrant import Entrant
 from nimmt_env.play.loading import AgentSpec, load, name_of
 from nimmt_env.plumbing import ImportIsolation, listed, once_each
+from nimmt_env.plumbing.user_code import FAULTS
 
 
 def check_count(opponents: int, rules: Rules) -> None:

@@ -5,29 +5,32 @@ Names resolve through the entry-point group `nimmt_env.agents`, saved models thr
 agent itself.
 """
 
-import hashlib
-import importlib
 import inspect
 import os
 import re
-import secrets
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
-from importlib.machinery import SourceFileLoader
-from importlib.metadata import EntryPoint, entry_points
-from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from nimmt_env.play.agent import FAULTS, Agent, AgentError, FunctionAgent, raised
+from nimmt_env.play.agent import Agent, AgentError, FunctionAgent
 from nimmt_env.play.seat import Seat
 from nimmt_env.plumbing import ImportIsolation, unknown
+from nimmt_env.plumbing.user_code import (
+    FAULTS,
+    FILE_MODULE,
+    attribute_of,
+    isolation_for,
+    load_module,
+    module_name,
+    raised,
+    registered,
+    run_file,
+)
 
 AgentSpec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
-_BOT = "nimmt_bot_"  # begins the name of a bot file's module
 Loaded = tuple[Agent, tuple[str, ...]]  # an agent, and the user's files that it came from
 
 
@@ -47,12 +50,12 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
         return _adapt(spec, name_of(spec), options), ()
     text = name = os.fspath(spec)
     scheme, colon, rest = text.partition(":")
-    if colon and scheme in _registered("schemes"):
-        return _build(_registered("schemes")[scheme].load(), name, options, rest), ()
+    if colon and scheme in registered("schemes"):
+        return _build(registered("schemes")[scheme].load(), name, options, rest), ()
     text, written = _without_options(text)
     options = written | options
-    if point := _registered("agents").get(text):
-        isolation = _isolation_for(point.module) if fresh else None
+    if point := registered("agents").get(text):
+        isolation = isolation_for(point.module) if fresh else None
         with isolation or nullcontext():
             agent = _build(point.load(), name, options)
         return _attached(agent, isolation)
@@ -62,8 +65,8 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
         beside = [_file_in(each) for each in written.values() if isinstance(each, str)]
         files = path, *filter(Path.is_file, beside)
         return _load_model(path, options), tuple(str(each.resolve()) for each in files)
-    module, isolation = _module(source, fresh)
-    found = _attribute(module, source, attribute)
+    module, isolation = load_module(source, fresh, AgentError)
+    found = attribute_of(module, source, attribute)
     with isolation or nullcontext():
         agent = _adapt(found, name, options)
     if isolation and not fresh:
@@ -82,24 +85,12 @@ def load_objects(*specs: str) -> list[tuple[Any, AbstractContextManager[None]]]:
         source, _, attribute = spec.rpartition(":")
         if not (source and attribute.isidentifier()):
             raise ValueError(f"Name the code as file.py:attribute or module:attribute, not {spec}.")
-        module, isolation = modules[source] = modules.get(source) or _module(source, False)
-        sys.modules.setdefault(
-            module.__name__, module
-        )  # for pickle. A file's run has a unique name
-        found.append((_attribute(module, source, attribute), isolation or nullcontext()))
+        if source not in modules:
+            modules[source] = load_module(source, False, AgentError)
+        module, isolation = modules[source]
+        sys.modules.setdefault(module.__name__, module)  # for pickle. Each run has its own name
+        found.append((attribute_of(module, source, attribute), isolation or nullcontext()))
     return found
-
-
-def _module(source: str, fresh: bool) -> tuple[ModuleType, ImportIsolation | None]:
-    is_file = source.lower().endswith(".py")
-    return _run_file(Path(source), fresh) if is_file else _import(source, fresh)
-
-
-def _attribute(module: ModuleType, source: str, attribute: str) -> Any:
-    if not hasattr(module, attribute):
-        public = [key for key in vars(module) if not key.startswith("_")]
-        raise ValueError(unknown(f"attribute of {source}", attribute, public))
-    return getattr(module, attribute)
 
 
 def _without_options(spec: str) -> tuple[str, dict[str, Any]]:
@@ -134,11 +125,6 @@ def name_of(spec: AgentSpec) -> str:
     if isinstance(spec, str | os.PathLike):
         return os.fspath(spec)
     return str(getattr(spec, "name", None) or getattr(spec, "__name__", type(spec).__name__))
-
-
-@cache
-def _registered(group: str) -> dict[str, EntryPoint]:
-    return {point.name: point for point in entry_points(group=f"nimmt_env.{group}")}
 
 
 def _literal(text: str) -> int | float | str:
@@ -183,7 +169,7 @@ def _build(factory: Callable[..., Any], name: str, options: dict[str, Any], *giv
 
 
 def _load_model(path: Path, options: dict[str, Any]) -> Agent:
-    loader = _registered("models").get(path.suffix[1:].lower())
+    loader = registered("models").get(path.suffix[1:].lower())
     if loader and path.is_file():
         return _build(loader.load(), str(path), options, path)
     if loader:
@@ -192,60 +178,12 @@ def _load_model(path: Path, options: dict[str, Any]) -> Agent:
         raise ValueError(f"Name the function or class in the file too, as in {path}:play.")
     if path.is_dir() and (models := sorted(path.glob("*.npz"))):
         raise ValueError(f"{path} is a folder. Name the model in it, as in {models[0]}.")
-    if "," in str(path) and str(path).partition(",")[0] in _registered("agents"):
+    if "," in str(path) and str(path).partition(",")[0] in registered("agents"):
         raise ValueError(f"Cannot read the options in {path}. Write each as ,name=value.")
     raise ValueError(
-        unknown("agent", str(path), _registered("agents"))
+        unknown("agent", str(path), registered("agents"))
         + " Or give file.py:function, module:attribute, cmd:COMMAND, or a saved .npz or .zip model."
     )
-
-
-def _isolation_for(module: str) -> ImportIsolation | None:
-    """A fresh isolation for a module, unless it is one of ours or cannot be imported again."""
-    top = module.partition(".")[0]
-    made_in_memory = top in sys.modules and not getattr(sys.modules[top], "__spec__", None)
-    if top in ("__main__", __name__.partition(".")[0], "nimmt_agents") or made_in_memory:
-        return None
-    return ImportIsolation(None, True, [top])
-
-
-def _import(name: str, fresh: bool) -> tuple[ModuleType, ImportIsolation | None]:
-    isolation = _isolation_for(name) if fresh else None
-    try:
-        with isolation or nullcontext():
-            return importlib.import_module(name), isolation
-    except FAULTS as error:
-        absent = isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}.")
-        kind = ValueError if absent else AgentError
-        raise kind(f"Cannot import {name}: it {raised(error)}") from error
-
-
-class _Uncached(SourceFileLoader):
-    """Python's bytecode cache would miss an edit that keeps the size, within one second."""
-
-    def path_stats(self, path: str) -> dict[str, Any]:
-        raise OSError
-
-
-def _module_name(path: Path) -> str:
-    return _BOT + hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
-
-
-def _run_file(path: Path, fresh: bool, name: str = "") -> tuple[ModuleType, ImportIsolation]:
-    """Each run is a module of its own. Its name tells the file's path and text, and the run."""
-    path = path.expanduser().resolve()
-    if not path.is_file():
-        raise ValueError(f"There is no file {path}. Check the path.")
-    name = name or f"{_module_name(path)}_{secrets.token_hex(6)}"
-    loader, isolation = _Uncached(name, str(path)), ImportIsolation(path.parent, fresh, [name])
-    module = module_from_spec(spec_from_loader(name, loader))  # type: ignore[arg-type]
-    try:
-        with isolation:
-            sys.modules[name] = module
-            loader.exec_module(module)
-    except FAULTS as error:
-        raise AgentError(f"Cannot run {path}: it {raised(error)}") from error
-    return module, isolation
 
 
 class BotFiles:
@@ -254,7 +192,7 @@ class BotFiles:
     def __init__(self, agents: Iterable[Agent]) -> None:
         code = (each.play if isinstance(each, FunctionAgent) else each for each in agents)
         names = {str(getattr(each, "__module__", "")) for each in code} & sys.modules.keys()
-        self._files = {name: sys.modules[name].__file__ for name in names if name.startswith(_BOT)}
+        self._files = {n: sys.modules[n].__file__ for n in names if n.startswith(FILE_MODULE)}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _run_again, (self._files,)
@@ -264,9 +202,9 @@ def _run_again(files: dict[str, str]) -> None:
     for name, file in files.items():
         if name in sys.modules:
             continue
-        if not Path(file).is_file() or not name.startswith(_module_name(Path(file))):
+        if not Path(file).is_file() or not name.startswith(module_name(Path(file))):
             raise ValueError(
                 f"This pickle needs {file} as it was when the pickle was made, but it has changed "
                 "or gone. Put it back."
             )
-        _run_file(Path(file), False, name)[1].publish()
+        run_file(Path(file), False, AgentError, name)[1].publish()

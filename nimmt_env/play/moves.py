@@ -21,8 +21,9 @@ class Move:
     """An action in the game's own terms.
 
     `kind` is "card", "row" or "wait"; in the variants also "flip", "draft", "go_on", "special",
-    "seat" or "position". `value` is a printed card number, a row or position from 0, a special's
-    name, or a number of seats after the deciding one ("buffalo" for the buffalo).
+    "seat", "position" or a house rule's own. `value` is a printed card number, a row or position
+    from 0, a special's name, a number of seats after the deciding one ("buffalo" for the buffalo),
+    or one of the values that a house rule lists.
     """
 
     kind: str
@@ -56,7 +57,7 @@ def choices(state: State, seat: int) -> dict[Word, int]:
     return {word(state, 0, seat, slot): slot for slot in legal.nonzero()[0].tolist()}
 
 
-def spellings(move: Word, names: Sequence[str] | None = None) -> list[str]:
+def spellings(rules: Rules, move: Word, names: Sequence[str] | None = None) -> list[str]:
     """The ways to type a move, the one to show first."""
     match move:
         case "row", letter:
@@ -65,20 +66,35 @@ def spellings(move: Word, names: Sequence[str] | None = None) -> list[str]:
             return [f"{seat} {names[seat]}", str(seat), names[seat]]
         case "special", "none":
             return ["none", ""]
-        case kind, int(card) if kind not in ("card", "draft", "player"):  # as in "flip"
-            return [f"{kind[0]}{card}", f"{card}{kind[0]}", f"{kind} {card}"]
-    return [str(move[1])]
+        case "card" | "draft" | "player" | "special", value:
+            return [str(value)]
+        case kind, None:
+            return [kind]
+        case kind, int(number) if kind in _abbreviated(rules):  # as in "f24"
+            return [f"{kind[0]}{number}", f"{number}{kind[0]}", f"{kind} {number}"]
+    return [f"{move[0]} {move[1]}"]
 
 
-def parse(answer: object, options: dict[Word, int], names: Sequence[str] | None = None) -> int:
+@cache
+def _abbreviated(rules: Rules) -> list[str]:
+    """The variant's own kinds of move whose first letter tells them from its others."""
+    own = list(rules.actions)[3:]
+    letters = [kind[0].lower() for kind in own]
+    return [kind for kind in own if letters.count(kind[0].lower()) == 1]
+
+
+def parse(
+    rules: Rules, answer: object, options: dict[Word, int], names: Sequence[str] | None = None
+) -> int:
     """The slot that `answer` spells. A bare number is never a row: rows count from 0 elsewhere."""
     numeric = isinstance(answer, Integral) and not isinstance(answer, bool)
     if numeric or isinstance(answer, str):
         for move, slot in options.items():
-            spelt = map(_plain, spellings(move, names))
+            spelt = map(_plain, spellings(rules, move, names))
             if _plain(str(answer)) in spelt and not (numeric and move[0] == "row"):
                 return slot
-    listed = ", ".join(spellings(move, names)[0] for move in options) or "none, as it must wait"
+    listed = ", ".join(spellings(rules, move, names)[0] for move in options)
+    listed = listed or "none, as it must wait"
     raise ValueError(f"{answer!r} is not a legal move. The seat's moves are: {listed}.")
 
 

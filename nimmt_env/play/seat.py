@@ -1,7 +1,6 @@
 """One entry of a View, in plain Python: for simple bots, text agents and people."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
@@ -79,17 +78,18 @@ class Seat:
         """A legal slot action as people type it. `names` are the players', by seat."""
         for move, slot in self._options.items():
             if slot == action:
-                return moves.spellings(move, names and seat_names(self.rules, names))[0]
+                shown = names and seat_names(self.rules, names)
+                return moves.spellings(self.rules, move, shown)[0]
         raise ValueError(f"Action {action!r} is not among {list(self._options.values())}.")
 
     def parse(self, move: str | int, names: Names = None) -> int:
         """The slot action of a move in any of its spellings. ValueError lists the legal ones."""
-        return moves.parse(move, self._options, names and seat_names(self.rules, names))
+        return moves.parse(self.rules, move, self._options, names and seat_names(self.rules, names))
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, the rules and the legal moves, ready for JSON."""
         fields = {name: self._field(name, dict) for name in _FIELDS}
-        return {"rules": asdict(self.rules), "seat": self.seat, **fields, "moves": self.moves}
+        return {"rules": self.rules.to_dict(), "seat": self.seat, **fields, "moves": self.moves}
 
     def draw(self, names: Names = None) -> Drawing:
         """The table as this seat sees it."""

@@ -1,22 +1,24 @@
 """Checking a game line by line, at a table of an engine, which alone knows the rules."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nimmt_env.engine.core import Engine
+from nimmt_env.engine.naming import loaded_class, named_all
 from nimmt_env.engine.rules import Rules, moves_of
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.play.moves import choices
-from nimmt_env.plumbing import require_version, revised, unknown, whole
+from nimmt_env.plumbing import require_version, unknown, whole
 from nimmt_env.records.lines import MAX_RECORD, VERSION, Entry
 from nimmt_env.records.record import Record
 
 _HEADER = f'{{"nimmt": {VERSION}, "rules": {{"players": 4}}}}'
 _NO_HEADER = f"A game must begin with a line such as {_HEADER}."
+RulesReader = Callable[[str], Rules]  # from their JSON
 
 
 class Header(NamedTuple):
@@ -25,23 +27,30 @@ class Header(NamedTuple):
     line: int
 
 
-def read_header(entry: Entry, line: int) -> Header:
+def read_header(entry: Entry, line: int, read_rules: RulesReader) -> Header:
     if "nimmt" not in entry:
         raise ValueError(_NO_HEADER)
     require_version("This record", whole('The version in "nimmt"', entry["nimmt"], 1), VERSION)
     _only(entry, ("nimmt", "rules", "names"))
     if not isinstance(entry.get("rules"), dict):
         raise ValueError(f"The first line must give the rules, as in {_HEADER}.")
-    rules, names = _rules(json.dumps(entry["rules"])), entry.get("names")
+    rules, names = read_rules(json.dumps(entry["rules"])), entry.get("names")
     if names is not None and not _is_list(names, str, rules.players):
         raise ValueError(f'"names" must list {rules.players} strings, one per player.')
     return Header(rules, names, line)
 
 
-@lru_cache(64)
-def _rules(fields: str) -> Rules:
-    """A file's games mostly share their rules, and one object is quicker to look up than many."""
-    return revised(Rules, None, json.loads(fields))
+def rules_reader(variant: Any) -> RulesReader:
+    """For one file, since a name may stand for another house rule by the time of the next."""
+    given = named_all(variant)
+
+    @lru_cache(64)  # its games mostly share their rules, and one object is quicker to look up
+    def read(fields: str) -> Rules:
+        rules = Rules.from_dict(json.loads(fields), given)
+        loaded_class(rules.variant)
+        return rules
+
+    return read
 
 
 class Game:
@@ -55,6 +64,7 @@ class Game:
         self._ways = _other_ways(engine.rules)
         self._deals: list[Entry] = []
         self._actions: list[list[int]] = []
+        self._chosen: dict[int, int] = {}  # by seat: the slots of a step that takes several lines
 
     def cut_short(self) -> str:
         return (
@@ -70,15 +80,25 @@ class Game:
             return f"the deal of round {len(self._deals) + 1}, as in {{{shape}}}"
         if state.phase.item() == Phase.OVER:
             return f'the final scores, {{"final": {state.scores[:, 0].tolist()}}}'
-        if state.phase.item() == Phase.PLAY:
+        if self._is_turn():
             return f'the cards of turn {state.turn.item() + 1}, as in {{"play": [...]}}'
-        seat = int(state.deciding.argmax())
+        seat = self._chooser()
         kinds, values = zip(*choices(state, seat), strict=True)
         example = json.dumps({"seat": seat, kinds[0]: values[0]})
         return f"a choice by seat {seat} among {json.dumps(values)}, as in {example}"
 
+    def _is_turn(self) -> bool:
+        """Everyone is to play, and no line has told of that yet."""
+        state = self._state
+        return state.phase.item() == Phase.PLAY and not self._chosen and bool(state.deciding.all())
+
+    def _chooser(self) -> int:
+        """The first deciding seat whose move is yet to be read."""
+        deciding = np.flatnonzero(self._state.deciding).tolist()
+        return int(deciding[len(self._chosen)])
+
     def follow(self, entry: Entry, size: int) -> list[int] | None:
-        """Take in the next line. If it is a move, the table must be stepped by these actions."""
+        """Take in the next line. If it completes a step, these are the actions to step by."""
         if self.record:
             raise ValueError(_NO_HEADER)
         self._size += size
@@ -89,9 +109,9 @@ class Game:
             self._deal(entry)
         elif phase == Phase.OVER:
             self.record = self._finish(entry)
-        else:
-            self._actions.append(self._play(entry) if phase == Phase.PLAY else self._choose(entry))
-            return self._actions[-1]
+        elif slots := (self._play if "play" in entry and self._is_turn() else self._choose)(entry):
+            self._actions.append(slots)
+            return slots
         return None
 
     def _unexpected(self, entry: Entry) -> ValueError:
@@ -130,8 +150,6 @@ class Game:
         )
 
     def _play(self, entry: Entry) -> list[int]:
-        if "play" not in entry:
-            raise self._unexpected(entry)
         ways = self._ways
         _only(entry, ("play", *ways))
         cards, players = entry["play"], self._rules.players
@@ -150,19 +168,28 @@ class Game:
             for seat in seats:
                 slots[seat] = choices(self._state, seat).get((way, cards[seat]), -1)
                 if slots[seat] < 0:
+                    reason = self._game.condition or "the rules forbid it here"
                     raise ValueError(
-                        f"Seat {seat} cannot {way} {cards[seat]}: {self._game.condition}. "
+                        f"Seat {seat} cannot {way} {cards[seat]}: {reason}. "
                         f'Take the seat out of "{way}".'
                     )
+        for seat in range(players) if self._rules.is_house_rule else ():  # it may forbid a card
+            if slots[seat] not in choices(self._state, seat).values():
+                raise ValueError(f"Seat {seat} may not play card {cards[seat]} under these rules.")
         return slots
 
-    def _choose(self, entry: Entry) -> list[int]:
-        seat, slots = int(self._state.deciding.argmax()), [self._game.wait] * self._rules.players
+    def _choose(self, entry: Entry) -> list[int] | None:
+        """The actions, once every deciding seat has had its line."""
+        seat = self._chooser()
         for (kind, value), slot in choices(self._state, seat).items():
             if entry == {"seat": seat, kind: value} and bool not in map(type, entry.values()):
-                slots[seat] = slot
-                return slots
-        raise self._unexpected(entry)
+                self._chosen[seat] = slot
+                break
+        else:
+            raise self._unexpected(entry)
+        if len(self._chosen) < np.count_nonzero(self._state.deciding):
+            return None
+        return [self._chosen.pop(each, self._game.wait) for each in range(self._rules.players)]
 
     def _finish(self, entry: Entry) -> Record:
         scores = self._state.scores[:, 0].tolist()

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from nimmt_env.backends import make_engine
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
-from nimmt_env.records.checking import Game, Header, read_header
+from nimmt_env.records.checking import Game, Header, RulesReader, read_header, rules_reader
 from nimmt_env.records.chunks import GameChunk, Line, batches
 from nimmt_env.records.lines import Entry, RecordError, Source
 from nimmt_env.records.record import Record
@@ -21,12 +21,13 @@ T = TypeVar("T")
 Found = Record | RecordError
 
 
-def read_records(path: Source, *, skip_bad: bool = False) -> Iterator[Record]:
+def read_records(path: Source, *, skip_bad: bool = False, variant: Any = None) -> Iterator[Record]:
     """The games in a file, in order.
 
     A bad game raises RecordError when it is reached. With `skip_bad` it is a warning instead.
+    A game under a house rule needs that rule: as `variant`, or in a list there, or loaded before.
     """
-    with closing(read_batches(path)) as found:  # or an error would keep the file open
+    with closing(read_batches(path, variant)) as found:  # or an error would keep the file open
         yield from without_errors(chain.from_iterable(found), skip_bad)
 
 
@@ -40,13 +41,14 @@ def without_errors(found: Iterable[T | RecordError], skip_bad: bool) -> Iterator
             raise each from None
 
 
-def read_batches(path: Source) -> Generator[list[Found], None, None]:
+def read_batches(path: Source, variant: Any) -> Generator[list[Found], None, None]:
     """The games and the faults of a file, in order."""
+    read_rules = rules_reader(variant)
     for chunks in batches(path):
         readers = [_ChunkReader(path, chunk) for chunk in chunks]
         alike: dict[Rules, list[tuple[_ChunkReader, Header]]] = defaultdict(list)
         for reader in readers:
-            if header := reader.header():
+            if header := reader.header(read_rules):
                 alike[header.rules].append((reader, header))
         for rules, group in alike.items():
             engine = make_engine(rules, len(group), "numpy")
@@ -72,9 +74,9 @@ class _ChunkReader:
         self.found: list[Found] = []
         self._path, self._chunk, self._number = path, chunk, 0
 
-    def header(self) -> Header | None:
+    def header(self, read_rules: RulesReader) -> Header | None:
         with self._noting_faults():
-            return read_header(self._entry(self._chunk.lines[0]), self._number)
+            return read_header(self._entry(self._chunk.lines[0]), self._number, read_rules)
         return None
 
     def moves(self, game: Game) -> Iterator[list[int]]:

@@ -4,7 +4,6 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -21,7 +20,6 @@ from nimmt_env.records.lines import MAX_RECORD, VERSION, Entry, Source
 
 Names = Callable[[int], Sequence[str]]
 Sink = Callable[[int, str], object]
-_DEFAULTS = asdict(Rules())
 _LONGEST_NAME = 200  # so that the first line keeps within the limit
 
 
@@ -46,18 +44,17 @@ class Recorder:
             self._write(table, deal)
 
     def _header(self, rules: Rules, table: int) -> Entry:
-        changed = {key: value for key, value in asdict(rules).items() if value != _DEFAULTS[key]}
-        header: Entry = {"nimmt": VERSION, "rules": {"players": rules.players} | changed}
+        header: Entry = {"nimmt": VERSION, "rules": rules.to_dict(brief=True)}
         if self._names:
             header["names"] = [str(name)[-_LONGEST_NAME:] for name in self._names(table)]
         return header
 
     def moving(self, engine: Engine, actions: Array) -> None:
         state, wait = engine.state, engine.game.wait
-        moving = actions != wait
-        playing = moving[0] & (state.phase == Phase.PLAY)
+        moving, meaning = actions != wait, meanings(engine.rules)
+        of_a_card = np.array([place is not None for _, place in meaning])[actions]
+        playing = of_a_card.all(axis=0) & (state.phase == Phase.PLAY)  # or each seat gets a line
         tables = np.flatnonzero(playing)
-        meaning = meanings(engine.rules)
         places = np.array([place or 0 for _, place in meaning])[actions[:, tables]]
         cards = state.hands[np.arange(len(actions))[:, None], places, tables].T.tolist()
         for table, play, slots in zip(

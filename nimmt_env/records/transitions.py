@@ -48,10 +48,14 @@ def read_transitions(
     actions: str = "slot",
     reward: str | Reward | None = None,
     skip_bad: bool = False,
+    variant: Any = None,
 ) -> Iterator[Transition]:
-    """Every step of every game in a file. The options are the envs'. A bad game gives no step."""
+    """Every step of every game in a file. The options are the envs'. A bad game gives no step.
+
+    `variant` names any house rules, as in `read_records`.
+    """
     replay = _Replay(observation, actions, reward)
-    with closing(read_batches(path)) as found:
+    with closing(read_batches(path, variant)) as found:
         runs = chain.from_iterable(map(replay.runs, found))
         yield from without_errors(chain.from_iterable(map(replay.in_order, runs)), skip_bad)
 

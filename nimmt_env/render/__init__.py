@@ -35,7 +35,7 @@ class Drawing:
 
     def to_dict(self) -> dict[str, Any]:
         """All that the text and the picture show, ready for JSON, to draw in a way of your own."""
-        return asdict(self._scene)
+        return asdict(self._scene) | {"rules": self._scene.rules.to_dict()}
 
     def __str__(self) -> str:
         return self.text().plain

@@ -4,7 +4,7 @@ from unicodedata import normalize
 
 from PIL import Image, ImageDraw
 
-from nimmt_env.engine.rules import ROW_NAMES
+from nimmt_env.engine.rules import ROW_NAMES, Rules
 from nimmt_env.render import sprites
 from nimmt_env.render.scene import Player, Row, Scene
 
@@ -17,9 +17,13 @@ _NAME_WIDTH, _HAND_LEFT, _PER_LINE = 128, 204, 13
 
 
 class _Canvas:
-    def __init__(self, width: int, height: int) -> None:
+    def __init__(self, rules: Rules, width: int, height: int) -> None:
+        self._rules = rules
         self.image = Image.new("RGB", (width, height), _FELT)
         self.draw = ImageDraw.Draw(self.image)
+
+    def card(self, number: int, size: sprites.Size) -> Image.Image:
+        return sprites.card(number, int(self._rules.card_bullheads[number]), size)
 
     def put(self, sprite: Image.Image, x: int, y: int) -> None:
         self.image.paste(sprite, (x, y), sprite)
@@ -55,7 +59,7 @@ def picture(scene: Scene, caption: str | None = None) -> Image.Image:
     body = max(rules.rows * _LINE + 36 * bool(scene.footnote), rules.seats * panel_step)
     width, top = left + panel_width + _MARGIN, _BAR + _MARGIN
     foot = top + body + _MARGIN - 8
-    canvas = _Canvas(width, foot + _BAR * (caption is not None))
+    canvas = _Canvas(rules, width, foot + _BAR * (caption is not None))
 
     canvas.draw.rectangle((0, 0, width, _BAR), _DARK)
     canvas.write("6 nimmt!", _MARGIN, _BAR // 2, 22, _GOLD)
@@ -63,7 +67,7 @@ def picture(scene: Scene, caption: str | None = None) -> Image.Image:
     canvas.write(scene.moment, width - _MARGIN, _BAR // 2, 17, _WHITE, anchor="rm")
     for index, number in enumerate(scene.pool):
         x, y = _MARGIN + index % 11 * (_HAND_STEP + 2), top + index // 11 * (_HAND_LINE + 6)
-        canvas.put(sprites.card(number, _SMALL), x, y)
+        canvas.put(canvas.card(number, _SMALL), x, y)
     for index, row in enumerate([] if scene.pool else scene.rows):
         _row(canvas, row, ROW_NAMES[index], top + index * _LINE, left - 88)
     if scene.footnote:
@@ -81,7 +85,7 @@ def picture(scene: Scene, caption: str | None = None) -> Image.Image:
 
 def _row(canvas: _Canvas, row: Row, name: str, y: int, right: int) -> None:
     canvas.write(name, _MARGIN + 8, y + 38, 20, _PALE, anchor="mm")
-    slots = [sprites.card(number, _LARGE) for number in row.cards]
+    slots = [canvas.card(number, _LARGE) for number in row.cards]
     slots += [sprites.cow(_LARGE)] * row.cow + [sprites.plate(_LARGE, 7, None, _SLOT)] * row.free
     for index, sprite in enumerate(slots):
         canvas.put(sprite, _MARGIN + 26 + index * _SLOT_STEP, y)
@@ -99,10 +103,10 @@ def _player(canvas: _Canvas, player: Player, x: int, y: int, size: sprites.Size)
     if player.waiting:
         canvas.put(sprites.plate((54, 70), 9, None, _GOLD), spot[0] - 4, spot[1] - 4)
     empty = sprites.plate(_MEDIUM, 6, None, _SLOT)
-    canvas.put(sprites.card(player.card, _MEDIUM) if player.card else empty, *spot)
+    canvas.put(canvas.card(player.card, _MEDIUM) if player.card else empty, *spot)
     for index, number in enumerate(player.hand):
         across, down = index % _PER_LINE * _HAND_STEP, index // _PER_LINE * _HAND_LINE
-        canvas.put(sprites.card(number, _SMALL), x + _HAND_LEFT + across, y + 7 + down)
+        canvas.put(canvas.card(number, _SMALL), x + _HAND_LEFT + across, y + 7 + down)
     notes = "; ".join(player.notes)
     colour = _RED if "took" in notes else _PALE
     canvas.write(notes, x + _HAND_LEFT, y + size[1] - 13, 13, colour, size[0] - _HAND_LEFT - 8)

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nimmt_env.engine.rules import ROW_NAMES, SETUPS, Rules
+from nimmt_env.engine import naming
+from nimmt_env.engine.rules import ROW_NAMES, Rules
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variant import Hints
 from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import Array, plural, printable, whole
 
 # By bullheads: the colour of a card, and of the print on it.
-COLOURS = {
+_COLOURS = {
     1: ("#f7f3e8", "#1f1d2b"),
     2: ("#8fd0f2", "#12365a"),
     3: ("#ffd24d", "#5a3a00"),
@@ -52,6 +53,11 @@ class Scene:
     footnote: str
 
 
+def colours(bullheads: int) -> tuple[str, str]:
+    """A value that no standard card has takes the colours of the next higher one."""
+    return _COLOURS[min((each for each in _COLOURS if each >= bullheads), default=7)]
+
+
 def seat_names(rules: Rules, names: Sequence[str] | None = None) -> list[str]:
     """Short, printable and distinct: a name that several players share gets the seat's number."""
     if names and (isinstance(names, str) or len(names) != rules.players):
@@ -61,7 +67,7 @@ def seat_names(rules: Rules, names: Sequence[str] | None = None) -> list[str]:
     shown = [
         f"{n}_{seat}" if shown.count(n) > 1 or not names else n for seat, n in enumerate(shown)
     ]
-    rival = SETUPS[rules.variant].rival
+    rival = rules._setup.rival
     return [*shown, rival] if rival else shown
 
 
@@ -85,7 +91,8 @@ def scene_of(
         _player(state, each, name, shown[each], hints)
         for each, name in enumerate(seat_names(rules, names))
     ]
-    title = rules.variant.replace("_", " ") + (f" to {rules.target}" if rules.target else "")
+    title = naming.title(rules.variant).replace("_", " ")
+    title += f" to {rules.target}" if rules.target else ""
     stage = {Phase.DRAFT: "draft", Phase.OVER: "game over", Phase.ROUND_OVER: "over"}.get(
         phase, f"turn {state.turn.item() + 1} of {rules.hand_size}"
     )

@@ -6,11 +6,11 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from nimmt_env.engine.cards import BULLHEADS
-from nimmt_env.render.scene import COLOURS
+from nimmt_env.render.scene import colours
 
 Size = tuple[int, int]
 _FINE = 4  # shapes are drawn this many times too large and then shrunk, for smooth edges
+_MOST_HEADS = 8  # that a card has room for. More are written as a number
 # The right half of a bullhead, from the brow round the horn and the ear to the muzzle.
 _HALF_HEAD = [
     *[(0, -0.42), (0.36, -0.42), (0.62, -0.54), (0.72, -1), (0.98, -0.62), (0.88, -0.24)],
@@ -51,18 +51,21 @@ def bullhead(side: int, colour: str) -> Image.Image:
 
 
 @cache
-def card(number: int, size: Size) -> Image.Image:
+def card(number: int, heads: int, size: Size) -> Image.Image:
     """A card's face, or the back for number 0."""
     if number == 0:
         image, draw = _blank(size, size[0] // 8, "#27405f", "#4a6a92")
         _head(draw, image.width / 2, image.height / 2, image.width / 4, "#4a6a92")
         return image.reduce(_FINE)
-    heads = int(BULLHEADS[number])
-    paper, ink = COLOURS[heads]
+    paper, ink = colours(heads)
     image, draw = _blank(size, size[0] // 8, paper)
     width, height = image.size
     face = font(round(width * (0.54 if number < 100 else 0.42)))
     draw.text((width / 2, height * 0.34), str(number), ink, face, "mm", stroke_width=width // 70)
+    if heads > _MOST_HEADS:
+        _head(draw, width * 0.24, height * 0.76, width * 0.125, ink)
+        draw.text((width * 0.42, height * 0.76), str(heads), ink, font(round(width * 0.28)), "lm")
+        return image.reduce(_FINE)
     lines = [heads] if heads <= 3 else [heads - heads // 2, heads // 2]
     for line, count in enumerate(lines):
         y = height * (0.76 + 0.17 * (line - (len(lines) - 1) / 2))

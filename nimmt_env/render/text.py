@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from nimmt_env.engine.cards import BULLHEADS
-from nimmt_env.engine.rules import ROW_NAMES
+from nimmt_env.engine.rules import ROW_NAMES, Rules
 from nimmt_env.plumbing import plural
-from nimmt_env.render.scene import COLOURS, Scene
+from nimmt_env.render.scene import Scene, colours
 
 _PER_LINE = 10
 
 
-def card(number: int, width: int = 0) -> Text:
-    heads = int(BULLHEADS[number])
-    paper, ink = COLOURS[heads]
+def card(rules: Rules, number: int, width: int = 0) -> Text:
+    heads = int(rules.card_bullheads[number])
+    paper, ink = colours(heads)
     style = f"{ink} on {paper}"
     return Text.assemble((f"{number:>{width}}", f"bold {style}"), (f"({heads})", style))
 
@@ -22,7 +21,7 @@ def card(number: int, width: int = 0) -> Text:
 def text(scene: Scene) -> Text:
     """The whole table. The style is kept apart from the characters, which are in `.plain`."""
     lines = [Text.assemble(("6 nimmt! ", "bold"), f"{scene.game}: {scene.moment}")]
-    lines += _spread("Pool", scene.pool, 5) if scene.pool else _rows(scene)
+    lines += _spread(scene.rules, "Pool", scene.pool, 5) if scene.pool else _rows(scene)
     if scene.footnote:
         lines.append(Text(f"Specials: {', '.join(scene.specials) or 'none'} ({scene.footnote})"))
     width = max(Text(player.name).cell_len for player in scene.players) + 1
@@ -31,14 +30,14 @@ def text(scene: Scene) -> Text:
     lines.append(Text(f"{'':{width}} score  {heading}", "dim"))
     for player in scene.players:
         name = _padded(player.name, width, "bold" if player.active else "")
-        played = card(player.card, 3) if player.card else " " * 6
+        played = card(scene.rules, player.card, 3) if player.card else " " * 6
         lines.append(
             Text.assemble(name, f"{player.score:>6}  ", played, "  ", "; ".join(player.notes))
         )
     holders = [player for player in scene.players if any(player.hand)]
     lines += [Text(f"{'':{width}} hand", "dim")] * bool(holders)
     for player in holders:
-        lines += _spread(player.name, player.hand, width)
+        lines += _spread(scene.rules, player.name, player.hand, width)
     for line in lines:
         line.rstrip()
     return Text("\n").join(lines) + "\n"
@@ -47,7 +46,7 @@ def text(scene: Scene) -> Text:
 def _rows(scene: Scene) -> list[Text]:
     lines = []
     for name, row in zip(ROW_NAMES, scene.rows, strict=False):
-        slots = [card(number, 3) for number in row.cards]
+        slots = [card(scene.rules, number, 3) for number in row.cards]
         slots += [Text(" COW  ", "bold black on #f5b8c4")] * row.cow
         slots += [Text("   .  ", "dim")] * row.free
         slots += [Text(" " * 6)] * (scene.rules.row_width - len(slots))
@@ -61,8 +60,8 @@ def _padded(label: str, width: int, style: str = "") -> Text:
     return Text.assemble((label, style), " " * (width - Text(label).cell_len))
 
 
-def _spread(label: str, cards: Sequence[int], width: int) -> list[Text]:
-    faces = [card(number) if number else Text("?", "dim") for number in cards]
+def _spread(rules: Rules, label: str, cards: Sequence[int], width: int) -> list[Text]:
+    faces = [card(rules, number) if number else Text("?", "dim") for number in cards]
     return [
         _padded("" if start else label, width + 1)
         + Text(" ").join(faces[start : start + _PER_LINE])

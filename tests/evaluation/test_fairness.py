@@ -8,7 +8,7 @@ import pytest
 
 from nimmt_agents import evaluate, tournament
 from nimmt_env import Entrant, Rules, load_agent
-from nimmt_env.play.loading import _registered
+from nimmt_env.plumbing.user_code import registered
 from support.commands import bot
 
 SMALL = {"hand_size": 2, "players": 2}
@@ -47,7 +47,7 @@ def test_a_stateless_agent_is_batched_but_its_subclass_must_say_so_again():
     assert [agent.most for agent in agents] == [4, 0]  # copies have played for the second
 
 
-@pytest.mark.parametrize("name", _registered("agents"))
+@pytest.mark.parametrize("name", registered("agents"))
 def test_shipped_agents_are_stateless_unless_they_remember(name):
     entrant = Entrant(name, load_agent(name))
     assert entrant.stateless != entrant.offers("observe")

@@ -55,7 +55,7 @@ def nimmt_train(
     ] = None,
     players: Annotated[int | None, typer.Option(help="Players at the table.")] = None,
     variant: Annotated[
-        str | None, typer.Option(help=f"One of: {', '.join(Rules.variants())}.")
+        str | None, typer.Option(help=f"One of: {', '.join(Rules.variants())}. Or house.py:Class.")
     ] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", help="Any setting or rule, as name=value.")
@@ -122,7 +122,7 @@ def _ended(run: Path, agents: list[Any], rules: Rules) -> str:
     curve = run / checkpoint.CURVE
     if len(agents) == 1:
         return f"The bot is {agents[0]}, and its learning curve {curve}."
-    own = {key: value for key, value in vars(rules).items() if value != getattr(Rules(), key)}
+    own = {k: v for k, v in experiments.as_typed(rules).items() if v != str(getattr(Rules, k))}
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in own.items()]
     command = _as_typed(["nimmt", "compare", *map(str, agents), "vs", "heuristic", *flags])
     return f"The learning curve across the seeds is {curve}. To compare the bots: {command}"
@@ -159,6 +159,8 @@ def _setting(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
         raise ValueError(f"--set takes name=value, as in --set epochs=3, but got {text!r}.")
+    if name.strip() == "bullheads":
+        return "bullheads", experiments.card_values(value)
     try:
         return name.strip(), tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:

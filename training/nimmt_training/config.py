@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from numbers import Integral
 from typing import Annotated, Any
@@ -185,7 +185,12 @@ class Config:
     def to_dict(self) -> dict[str, Any]:
         """For JSON. An object of the user's is given by its name."""
         names = {name: user_code.name_of(each) for name, each in self.code.items()}
-        return vars(self) | {"rules": asdict(self.rules)} | names
+        return vars(self) | {"rules": self.rules.to_dict()} | names
+
+    @staticmethod
+    def from_dict(stored: Mapping[str, Any]) -> "Config":
+        """What `to_dict` gave. It runs no house rule's code: see `Rules.from_dict`."""
+        return Config(**{**stored, "rules": Rules.from_dict(_table(stored.get("rules", {})))})
 
 
 Config.__module__ = "nimmt_training"  # so that no pickle stores a private path

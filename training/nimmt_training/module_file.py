@@ -16,7 +16,7 @@ def load(
     path: Path, header: dict[str, Any], weights: Arrays, policy: Any, observation: Any
 ) -> Stored:
     try:
-        config = Config(**header["config"] | {"device": "cpu", "start": None})
+        config = Config.from_dict(header["config"] | {"device": "cpu", "start": None})
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"The model in {path} is damaged ({error}). Export it again.") from error
     given = {"policy": policy, "observation": observation}

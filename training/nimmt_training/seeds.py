@@ -48,10 +48,11 @@ def train_seeds(
         raise ValueError(f"There are no runs of several seeds in {given}. Check the path.")
     begun = checkpoint.seed_folders(folder)
     first = checkpoint.load(begun[0])[0]
-    config = adjusted(given, first.config, config)
+    first.config = adjusted(given, first.config, config)
     count = whole("seeds", len(begun) if seeds is None else seeds, max(len(begun), 2), MAX_SEEDS)
-    configs = [replace(config, seed=config.seed + more) for more in range(count)]
     with at_origin(begun[0], first):
+        config = first.config
+        configs = [replace(config, seed=config.seed + more) for more in range(count)]
         for each in configs:  # all at once, so that a resume knows them
             if _place(folder, each.seed) not in begun:
                 begin(_place(folder, each.seed), each)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nimmt_agents.experiments import Progress, require_same_agents
+from nimmt_agents.experiments import Progress, house_rule, require_same_agents
 from nimmt_env import Lineup, load_agent
 from nimmt_training import user_code
 from nimmt_training.callbacks import Callback
@@ -56,9 +56,11 @@ def train(
     checkpoint.require(folder)
     with defer_signals() as signals, resumable(folder) as held:
         record, arrays = checkpoint.load(folder)
-        record.config = config = adjusted(folder, record.config, config)
+        record.config = adjusted(folder, record.config, config)
         record.origins, place = record.origins or origins(folder), folder.absolute()
         with at_origin(place, record), ExitStack() as stack:
+            config = record.config
+            held.require_plan(record.rule, house_rule(config.rules))
             training = stack.enter_context(closing(LeagueTraining(config, record.steps)))
             require_same_agents(held, specs_of(config), config.rules, begun=record.steps > 0)
             try:
@@ -92,7 +94,7 @@ def begin(folder: Path, config: Config) -> None:
             trial.agent(), trial.state()
     with closing(LeagueTraining(config)) as training, resumable(folder):
         require_unused(folder)
-        run = Run(training.config, origins=origins(folder))
+        run = Run(training.config, origins=origins(folder), rule=house_rule(config.rules))
         checkpoint.save(folder / checkpoint.CHECKPOINT, run, training.state())
 
 
@@ -106,7 +108,8 @@ def adjusted(folder: Path, stored: Config, given: Config | None) -> Config:
                 f"The run in {folder} has {name}={getattr(stored, name)!r}, which a resume "
                 f"cannot change. It may change only: {', '.join(_ADJUSTABLE)}."
             )
-    return replace(stored, **given.code, **{name: getattr(given, name) for name in _ADJUSTABLE})
+    kept = {name: getattr(given, name) for name in _ADJUSTABLE}
+    return replace(stored, rules=given.rules, **given.code, **kept)  # they may hold a house rule
 
 
 def _require_same_code(agent: Path, config: Config) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nimmt_env import Seat, View, action_encoding, seat_names
+from nimmt_env import Move, Seat, View, action_encoding, seat_names
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,7 @@ class Option:
     kind: str  # and `value`, as in a Move
     value: int | str | None
     label: str
+    on_card: bool  # it is another way to play the card in hand that is its value
 
 
 def options(view: View, names: Sequence[str] | None) -> list[Option]:
@@ -32,7 +33,16 @@ def options(view: View, names: Sequence[str] | None) -> list[Option]:
                 label = "No special"
             case "special":
                 label = spelt.replace("7", " 7").title()
-            case _:
+            case "card" | "draft" | "seat" | "position":
                 label = spelt
-        found.append(Option(action, move.kind, move.value, label))
+            case _:  # a house rule's own
+                value = "" if move.value is None else f" {move.value}"
+                label = move.kind.replace("_", " ").capitalize() + value
+        found.append(Option(action, move.kind, move.value, label, _on_card(seat, action, move)))
     return found
+
+
+def _on_card(seat: Seat, action: int, move: Move) -> bool:
+    actions, rules = seat.rules.actions[move.kind], seat.rules
+    own = actions.start > rules.actions["wait"].start and len(actions) == rules.hand_size
+    return own and seat.hand[actions.index(action) :][:1] == [move.value]

@@ -5,16 +5,21 @@ from math import comb
 import numpy as np
 
 from nimmt_agents.bots.namespace import namespace
-from nimmt_env import Outlook, View, bullheads
+from nimmt_env import Outlook, Rules, View
 from nimmt_env.plumbing import Array
 
 MEAN_BULLHEADS = 171 / 104
-_BULLHEADS = bullheads(np.arange(105)).astype(np.uint8)
+_STANDARD = Rules()
 
 
-def printed_on(cards: Array) -> Array:
+def printed_on(cards: Array, rules: Rules = _STANDARD) -> Array:
     """The bullheads as bytes, without the checks that JAX could not trace."""
-    return cards.__array_namespace__().asarray(_BULLHEADS).take(cards)
+    return cards.__array_namespace__().asarray(rules.card_bullheads).take(cards)
+
+
+def mean_bullheads(rules: Rules) -> float:
+    """Of a card. Under the standard values it is that of the whole deck, on any board."""
+    return sum(rules.bullheads[: rules.deck]) / rules.deck if rules.bullheads else MEAN_BULLHEADS
 
 
 def unseen_count(view: View) -> Array:
@@ -45,6 +50,6 @@ def take_chance(view: View, outlook: Outlook, pull: float = 1.0) -> Array:
 
 def risk(view: View, outlook: Outlook, pull: float = 1.0) -> Array:
     """(N, cards): the bullheads that each card can expect to take this turn."""
-    joining = (outlook.room * ~outlook.too_low).astype(np.float32) * MEAN_BULLHEADS
+    joining = (outlook.room * ~outlook.too_low).astype(np.float32) * mean_bullheads(view.rules)
     stake = namespace(view).maximum(outlook.row_bullheads, outlook.cost).astype(np.float32)
     return take_chance(view, outlook, pull) * (stake + joining)

@@ -75,7 +75,7 @@ class Style(NamedTuple):
         traits = (
             (hand, 104),
             (abs(hand - 52), 52),
-            (printed_on(hand), 5),
+            (printed_on(hand, view.rules), 5),
             (outlook.gap.T, 20),
             (xp.where(fits, hand - end, 30), 30),
             (room * fits, 4),

@@ -24,7 +24,7 @@ def _guard(text: str, *names: str) -> Any:
 
 _RULES: dict[str, tuple[Any, str]] = {
     "players": (int, "Players at the table."),
-    "variant": (str, f"One of: {', '.join(Rules.variants())}."),
+    "variant": (str, f"One of: {', '.join(Rules.variants())}. Or a house rule: house.py:Class."),
     "rounds": (int, "Rounds in a game."),
     "target": (int, "The score that ends a game; 66 in the full game."),
     "row_choice": (str, "'agent', or 'cheapest' to take that row unasked."),
@@ -32,6 +32,7 @@ _RULES: dict[str, tuple[Any, str]] = {
     "rows": (int, "Rows on the table."),
     "row_size": (int, "Cards that a row holds."),
     "hand_size": (int, "Cards in a hand."),
+    "bullheads": (str, "The cards' values from card 1, as in 1,1,1,1,2,..."),
 }
 
 Isolate = Annotated[bool, _guard("Run each entrant in its own process.", "--isolate")]
@@ -45,6 +46,10 @@ Csv = Annotated[
     Path | None, typer.Option(metavar="[FILE.csv]", help="Print CSV, or save it to this file.")
 ]
 Records = Annotated[Path, typer.Argument(help="Recorded games, as JSON Lines.")]
+HouseRules = Annotated[
+    list[str] | None,
+    typer.Option("--variant", help="A house rule that the games need: house.py:Class."),
+]
 Record = Annotated[Path | None, typer.Option(help="Save every game to this new file.")]
 Out = Annotated[
     Path | None, typer.Option(help="Save each block in this folder, and go on from it.")
@@ -62,6 +67,8 @@ def with_rules(command: Callable[..., None], defaults: bool = False) -> Callable
 
     @wraps(command)
     def typed(**given: Any) -> None:
+        if given.get("bullheads") is not None:
+            given["bullheads"] = card_values(given["bullheads"])
         command(**{key: given[key] for key in given if key not in _RULES or given[key] is not None})
 
     *parameters, _ = (own := signature(command).parameters).values()
@@ -71,6 +78,15 @@ def with_rules(command: Callable[..., None], defaults: bool = False) -> Callable
             value = getattr(Rules, name) if defaults else None
             parameters += [Parameter(name, Parameter.KEYWORD_ONLY, default=value, annotation=hint)]
     return taking(parameters, typed)
+
+
+def card_values(typed: str) -> list[int]:
+    try:
+        return [int(each) for each in typed.strip(" []").replace(",", " ").split()]
+    except ValueError:
+        raise ValueError(
+            f"bullheads takes a whole number for each card, as in 1,1,2, but got {typed!r}."
+        ) from None
 
 
 def taking(parameters: list[Parameter], command: Callable[..., None]) -> Callable[..., None]:

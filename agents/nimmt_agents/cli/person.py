@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 from rich.text import Text
 
+from nimmt_agents.advice.options import options
 from nimmt_agents.cli.common import console
 from nimmt_env import Entrant, Phase, Seat, View
 from nimmt_env.plumbing import Array
@@ -24,7 +25,7 @@ class Person:
         advice, probs = self._advise(view)
         shown = {slot: seat.spell(slot, self._names) for slot, ok in enumerate(seat.legal) if ok}
         while True:
-            answer = _read(f"{_question(seat, list(shown.values()))}: ").strip().lower()
+            answer = _read(f"{_question(view, shown)}: ").strip().lower()
             with suppress(ValueError):
                 move = seat.moves[0] if len(shown) == 1 and not answer else answer
                 return np.array([seat.parse(move, self._names)])
@@ -49,13 +50,17 @@ class Person:
         self._adviser.ask("observe", view)
 
 
-def _question(seat: Seat, moves: list[str]) -> str:
+def _question(view: View, shown: dict[int, str]) -> str:
+    seat, moves = Seat(view), list(shown.values())
     question = seat.question + " Enter means none" * ("none" in moves)
     if len(moves) == 1:
         return f"{question} (Enter for {moves[0]})"
     if seat.phase not in (Phase.PLAY, Phase.DRAFT):
         return f"{question} ({', '.join(moves)})"
-    return f"{question}, or flip one, as in {moves[-1]}" if any(seat.flipped_hand) else question
+    for kind, last in {each.kind: each for each in options(view, None)}.items():
+        if kind not in ("card", "draft"):
+            question += f", or {kind}{' one' * last.on_card}, as in {shown[last.action]}"
+    return question
 
 
 def _figures(title: str, moves: dict[int, str], figures: Array, style: str) -> str:

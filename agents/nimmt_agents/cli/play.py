@@ -15,7 +15,7 @@ from nimmt_agents.cli import common
 from nimmt_agents.cli.person import Person
 from nimmt_agents.defaults import best_player, full_game
 from nimmt_env import Driver, Event, Lineup, Rules, Tables, record_games
-from nimmt_env.plumbing import printable, seed_key
+from nimmt_env.plumbing import plural, printable, seed_key
 
 _AGAINST = (
     "An agent for every other seat, or repeat it for one per seat. Default: the best at hand."
@@ -63,7 +63,9 @@ def play(
             time.sleep(pace * out.is_terminal)
 
     goal = "Beat the buffalo as a team" if rules.cooperative else "Take the fewest bullheads"
-    out.print(f"{goal}. 55(7) is card 55, which has 7 bullheads.")
+    card = min(55, rules.cards) if rules.bullheads else 55
+    heads = int(rules.card_bullheads[card])
+    out.print(f"{goal}. {card}({heads}) is card {card}, which has {plural(heads, 'bullhead')}.")
     out.print(f"Type ? for advice, q to quit. This game is --seed {seed}.")
     rng = np.random.default_rng([seed_key(seed, "opponents")])
     with suppress(KeyboardInterrupt):

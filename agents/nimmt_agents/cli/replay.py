@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from rich.text import Text
 
-from nimmt_agents.cli.common import Records, console, existing, too_few_games
+from nimmt_agents.cli.common import HouseRules, Records, console, existing, too_few_games
 from nimmt_env import Event, Phase, Record, Tables, read_records, seat_names
 from nimmt_env.plumbing import atomic, check_writable, plural, printable, whole
 
@@ -24,6 +24,7 @@ def replay(
         bool, typer.Option("--skip-bad", help="Warn of a bad game, and go on.")
     ] = False,
     gif: Annotated[Path | None, typer.Option(help="Draw the first game, or --game, here.")] = None,
+    variant: HouseRules = None,
 ) -> None:
     """Check recorded games against the rules, and print them turn by turn."""
     shown, out = printable(existing(file)), console()
@@ -36,7 +37,7 @@ def replay(
     warnings.showwarning = lambda message, *_: console(stderr=True).print(message, soft_wrap=True)
     last = game or (1 if gif else None)
     number = 0
-    for number, record in enumerate(read_records(file, skip_bad=skip_bad), 1):
+    for number, record in enumerate(read_records(file, skip_bad=skip_bad, variant=variant), 1):
         if last and number < last:
             continue
         if seat is not None:

@@ -25,10 +25,11 @@ def review(
     brief: Annotated[
         bool, typer.Option("--brief", help="Only the costliest decisions and the totals.")
     ] = False,
+    variant: common.HouseRules = None,
 ) -> None:
     """Show what an agent thinks of one seat's decisions, and total the loss apart from the luck."""
     number, record = 0, None
-    for each in islice(read_records(common.existing(file)), game):
+    for each in islice(read_records(common.existing(file), variant=variant), game):
         number, record = number + 1, each
     if record is None or number < game:
         raise common.too_few_games(file, number)

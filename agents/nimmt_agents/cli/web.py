@@ -11,6 +11,7 @@ from nimmt_agents.cli.common import console
 from nimmt_env.plumbing import require_extra, seconds
 
 _AGENTS = "Your own agents, to offer beside the shipped ones: runs/1/agent.npz, bot.py:play, ..."
+_VARIANT = "A house rule to offer beside the others: house.py:Class. It may be repeated."
 _HOST = "The address to listen on. With 0.0.0.0, anyone on your network can use the page."
 
 
@@ -23,6 +24,7 @@ def web(
         float, typer.Option(help="The time for each answer of `search` and of your own agents.")
     ] = 10,
     browser: Annotated[bool, typer.Option(help="Open the page, if run from a terminal.")] = True,
+    variant: Annotated[list[str] | None, typer.Option(help=_VARIANT)] = None,
 ) -> None:
     """Play, review games and get advice at a real table, in a browser."""
     require_extra("web", "flask", "waitress")
@@ -30,7 +32,8 @@ def web(
 
     if not host.strip():  # which to a socket means every address
         raise ValueError("--host is empty. Give an address, or leave it out.")
-    with server.opened(agents or [], seconds("--move-seconds", move_seconds), seed, host) as app:
+    limit = seconds("--move-seconds", move_seconds)
+    with server.opened(agents or [], limit, seed, host, variant or []) as app:
         url, serve = server.listen(app, host, port)
         console().print(f"The table is at {url} - press Ctrl-C to close it.", soft_wrap=True)
         if browser and sys.stdout.isatty():  # a browser of the terminal's kind would not return

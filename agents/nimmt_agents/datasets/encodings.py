@@ -1,11 +1,11 @@
 """The rules and encodings of a data set, which fix its columns and the size of its shards."""
 
-from dataclasses import asdict
 from math import ceil, isfinite, prod
 from typing import Any
 
 import numpy as np
 
+from nimmt_agents.resuming.probes import house_rule
 from nimmt_env import (
     Encoder,
     PieceEncoder,
@@ -55,7 +55,8 @@ class Encodings:
         bounds = float(self.space.low.min()), float(self.space.high.max())
         layout = self.encoder.layout(self.rules) if isinstance(self.encoder, PieceEncoder) else ()
         return {
-            "rules": asdict(self.rules),
+            "rules": self.rules.to_dict(),
+            **house_rule(self.rules),
             "observation": self._observation,
             "observation_shape": list(self.space.shape),
             "observation_type": str(self.space.dtype),

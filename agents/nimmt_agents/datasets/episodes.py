@@ -12,7 +12,6 @@ import numpy as np
 from gymnasium import spaces
 
 from nimmt_agents.evaluation.progress import Meter
-from nimmt_env import Rules, action_encoding
 from nimmt_env.plumbing import Array, locked, require_extra, writing
 
 _AT_ONCE = 500  # episodes
@@ -53,18 +52,19 @@ def export_minari(
     from nimmt_agents.datasets.shards import finished, read_columns
 
     plan, shards, decisions = finished(Path(folder))
-    rules, encoding = Rules(**plan["rules"]), action_encoding(plan["actions"])
+    players = plan["rules"]["players"]
+    actions = read_columns(min(shards))["mask"].shape[1]  # a house rule need not be at hand
     low, high = plan["observation_bounds"]
     bounds = -np.inf if low is None else low, np.inf if high is None else high
     observation = spaces.Box(*bounds, tuple(plan["observation_shape"]), plan["observation_type"])
-    mask = spaces.Box(0, 1, (int(encoding.space(rules).n),), np.int8)
+    mask = spaces.Box(0, 1, (actions,), np.int8)
     space = spaces.Dict({"observation": observation, "action_mask": mask})
-    episodes, each = plan["games"] * rules.players, observation.low.nbytes + mask.low.nbytes
+    episodes, each = plan["games"] * players, observation.low.nbytes + mask.low.nbytes
     _require_room(get_dataset_path(), episodes * _OVERHEAD + (decisions + episodes) * each)
 
     with _staging(get_dataset_path(), dataset_id) as staging, writing(target):
         data = staging / "data"
-        storage = MinariStorage.new(data, space, encoding.space(rules), jpeg_encoding=False)
+        storage = MinariStorage.new(data, space, spaces.Discrete(actions), jpeg_encoding=False)
         storage.update_metadata(
             {"dataset_id": dataset_id, "minari_version": minari.__version__, "nimmt": plan}
         )
@@ -72,7 +72,7 @@ def export_minari(
             for path, numbers in shards.items():
                 for count, run in _in_runs(read_columns(path), plan):
                     storage.update_episodes(run)
-                    meter.show(count / rules.players)
+                    meter.show(count / players)
                 meter.advance(len(numbers), played=True)
         namespace = dataset_id.rpartition("/")[0]
         if namespace and namespace not in list_local_namespaces():

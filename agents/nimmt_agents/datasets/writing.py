@@ -107,7 +107,8 @@ def records_to_dataset(
 ) -> Dataset:
     """As `write_dataset`, of the games in record files, which are all checked first.
 
-    With `rules` or any of its fields, only the games under just those rules are taken.
+    With `rules` or any of its fields, only the games under just those rules are taken. Their
+    `variant` also names the house rule that the records need.
     """
     require_extra("data", "pyarrow")
     from nimmt_agents.datasets.shards import fill
@@ -142,7 +143,8 @@ def _sizes(paths: Sequence[str]) -> list[int]:
 
 def _survey(paths: Sequence[str], wanted: Rules | None, skip_bad: bool) -> tuple[Rules, int]:
     """The data set's rules, and the number of its games."""
-    found = Counter(each.rules for path in paths for each in read_records(path, skip_bad=skip_bad))
+    read = partial(read_records, skip_bad=skip_bad, variant=wanted and wanted.variant)
+    found = Counter(each.rules for path in paths for each in read(path))
     if not found:
         raise ValueError("The record files hold no games.")
     rules = wanted or next(iter(found))
@@ -159,7 +161,8 @@ def _survey(paths: Sequence[str], wanted: Rules | None, skip_bad: bool) -> tuple
 
 def _quietly(paths: Sequence[str], rules: Rules) -> Iterator[Record]:
     """The games under these rules. The survey has told of the bad ones."""
-    records = (each for path in paths for each in read_records(path, skip_bad=True))
+    read = partial(read_records, skip_bad=True, variant=rules.variant)
+    records = (each for path in paths for each in read(path))
     while True:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             batch = list(islice(records, 100))

@@ -18,7 +18,7 @@ from nimmt_env.plumbing import require_version, whole
 
 Results = Result | Tournament | Scorecard | Comparison | Ladder | tuple[Result, ...]
 _MAX_BYTES = 100_000_000
-_PARTS = {"rules": Rules, "conditions": Conditions}
+_PARTS: dict[str, Any] = {"rules": Rules.from_dict, "conditions": lambda kept: Conditions(**kept)}
 _COUNTS = {"deals", "seed", "games", "faults", "opponent_faults", "distinct_games"}
 
 
@@ -45,7 +45,7 @@ def _build(kind: Any, data: dict[str, Any], **parts: Any) -> Any:
 
     given = {each.name: data[each.name] for each in fields(kind) if each.name in data}
     given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
-    given |= {name: _PARTS[name](**given[name]) for name in given.keys() & _PARTS}
+    given |= {name: _PARTS[name](given[name]) for name in given.keys() & _PARTS}
     given |= {name: whole(name, given[name], 0) for name in given.keys() & _COUNTS}
     try:
         _validator(kind).validate_python((built := kind(**given | parts),))

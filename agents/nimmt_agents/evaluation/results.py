@@ -100,6 +100,7 @@ def stamp(kind: str, written_as: int = 1) -> dict[str, Any]:
 
 def _plain(result: Result) -> dict[str, Any]:
     data = asdict(result) | {"opponents": list(result.opponents), "retired": list(result.retired)}
+    data["rules"] = result.rules.to_dict()
     if not result.distinct_games:
         del data["distinct_games"]
     return {k: value for k, value in data.items() if result.conditions or k not in _FAULT_KEYS}

@@ -15,6 +15,7 @@ from nimmt_agents.evaluation.supervisor import Conduct
 from nimmt_agents.external.isolated import Hosts
 from nimmt_agents.networks.npz import read_arrays, write_arrays
 from nimmt_agents.resuming.folder import ResumableFolder, read_json
+from nimmt_agents.resuming.probes import house_rule
 from nimmt_env.plumbing import atomic
 
 VERSION = 2
@@ -111,7 +112,8 @@ def _plan(entries: Sequence[Entry], blocks: Sequence[Block], recording: bool) ->
         schedule.update(json.dumps(_facts(block)).encode())
     return {
         "agents": [entry.name for entry in entries],
-        "rules": asdict(blocks[0].rules),
+        "rules": blocks[0].rules.to_dict(),
+        **house_rule(blocks[0].rules),
         "seed": blocks[0].seed,
         **asdict(entries[0].conditions),
         "record": recording,

@@ -79,6 +79,7 @@ class Ladder(WithGames):
         for line in unbounded:
             line["rating_ci"] = None  # JSON has no infinity
         own = {key: value for key, value in asdict(self).items() if value is not None}
+        own["rules"] = self.rules.to_dict()
         return {**stamp("nimmt-ladder", VERSION if unbounded else 1), **own, "standings": standings}
 
     def plot(self) -> Any:

@@ -10,15 +10,21 @@ def describe(rules: Rules) -> str:
     limits = [plural(rules.rounds, "round")] if rules.rounds else []
     limits += [f"to {rules.target}"] if rules.target else []
     length = " or ".join(limits) or "one round"
-    return f"{rules.variant}, {plural(rules.players, 'player')}, {length}"
+    game = printable(rules.variant) + " with other bullheads" * bool(rules.bullheads)
+    return f"{game}, {plural(rules.players, 'player')}, {length}"
 
 
 def as_fields(rules: Rules) -> str:
     """The players, and every other field that is not the default."""
-    changed = {key: value for key, value in vars(rules).items() if value != getattr(Rules, key)}
-    return ", ".join(
-        f"{key}={value}" for key, value in ({"players": rules.players} | changed).items()
-    )
+    return ", ".join(f"{key}={value}" for key, value in as_typed(rules).items())
+
+
+def as_typed(rules: Rules) -> dict[str, str]:
+    """Those fields, as the commands' options take them."""
+    return {
+        key: ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        for key, value in rules.to_dict(brief=True).items()
+    }
 
 
 def marked(name: str, faults: int, retired: bool = False) -> str:

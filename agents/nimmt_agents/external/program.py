@@ -6,7 +6,6 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +61,7 @@ class Program:
         try:
             self._process = Process([self._program, *self._words[1:]], self._folder)
             self._rules = rules
-            hello = {"type": "hello", "protocol": PROTOCOL, "rules": asdict(rules)}
+            hello = {"type": "hello", "protocol": PROTOCOL, "rules": rules.to_dict()}
             reply = self._exchange(hello, "protocol", self._start)
         except LimitError as error:  # from `check`, only a ValueError is not the agent's fault
             raise ValueError(str(error)) from error

@@ -53,7 +53,7 @@ _STATEMENT = re.compile(
 )
 _LISTED = re.compile(r"(?<=\n)\d+\.(?= )")
 _AMENDS = re.compile(r"\b(?:actually|wait|instead|rather|flip|no[,.!])", re.I)
-_CARD = re.compile(r"(?:to play )?(?:the )?(?:card )?(.+?)(?: ?\(\d\))?", re.I)  # as in "55(7)"
+_CARD = re.compile(r"(?:to play )?(?:the )?(?:card )?(.+?)(?: ?\(\d+\))?", re.I)  # as in "55(7)"
 
 
 def read_move(reply: str, seat: Seat) -> int | None:
@@ -68,7 +68,9 @@ def read_move(reply: str, seat: Seat) -> int | None:
     later = text[statements[-1].end() :]
     words = set(re.findall(r"\w[\w'\u2019]*", later)) - {"a"}
     stated |= {_action(word, seat) for word in words} - {None}
-    return stated.pop() if len(stated) == 1 and not _AMENDS.search(later) else None
+    own = [kind for kind in seat.rules.actions if seat.rules.is_house_rule][3:]
+    amended = _AMENDS.search(later) or any(kind.lower() in later.lower() for kind in own)
+    return stated.pop() if len(stated) == 1 and not amended else None
 
 
 def _without_reasoning(reply: str) -> str:

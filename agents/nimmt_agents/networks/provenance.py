@@ -6,7 +6,7 @@ from typing import Any, Self
 from nimmt_env import Rules
 
 # Players, rounds and target are left free: one network is meant to be measured across them.
-_GAME = "variant", "cards", "rows", "row_size", "hand_size"
+_GAME = "variant", "cards", "rows", "row_size", "hand_size", "bullheads"
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,13 @@ class Training:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(Rules(**stored["rules"]), stored["seed"], stored["steps"])
+        return cls(Rules.from_dict(stored["rules"]), stored["seed"], stored["steps"])
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"rules": self.rules.to_dict()}
 
     def check(self, rules: Rules) -> None:
-        """Refuse another variant or board, and row choices that it has never made."""
+        """Refuse another variant, board or card values, and row choices that it has never made."""
         names = [*_GAME, "row_choice"] if self.rules.row_choice == "cheapest" else _GAME
         if differing := [n for n in names if getattr(rules, n) != getattr(self.rules, n)]:
             own, asked = (

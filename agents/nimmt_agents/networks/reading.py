@@ -36,15 +36,15 @@ Reading.__module__ = "nimmt_agents.networks"  # so that no pickle stores a priva
 
 def is_standard(rules: Rules) -> bool:
     board = rules.cards, rules.rows, rules.row_size, rules.hand_size
-    return rules.variant == "classic" and board == (104, ROWS, 5, SLOTS)
+    return rules.variant == "classic" and board == (104, ROWS, 5, SLOTS) and not rules.bullheads
 
 
 def check_rules(rules: Rules) -> None:
     if not is_standard(rules):
         raise ValueError(
             "The shared policy, which champion and selfplay use, plays only the classic game on "
-            "the standard board. For these rules use heuristic, search, or train policy='entity' "
-            "with neither of the two in its opponents or league."
+            "the standard board, with the standard bullheads. For these rules use heuristic, "
+            "search, or train policy='entity' with neither of the two in its opponents or league."
         )
 
 

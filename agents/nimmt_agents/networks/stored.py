@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -41,6 +40,6 @@ class Stored(Network):
         return all(np.isfinite(array).all() for array in self.weights.values())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        header = self.header | ({"training": asdict(self.training)} if self.training else {})
+        header = self.header | ({"training": self.training.to_dict()} if self.training else {})
         version = max(self.version, 4 if "training" in header else 1)
         write_arrays(path, FORMAT, version, header, self.weights)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from nimmt_agents.evaluation.entries import Entry, is_shipped
 from nimmt_agents.external.isolated import Hosts
-from nimmt_agents.resuming.probes import differ, probe
+from nimmt_agents.resuming.probes import HOUSE_RULE, differ, probe
 from nimmt_env import Rules
 from nimmt_env.plumbing import (
     atomic,
@@ -55,6 +55,12 @@ class ResumableFolder:
         self._stack.close()
 
     def require_plan(self, stored: Mapping[str, Any], plan: Mapping[str, Any]) -> None:
+        same_rules = stored.get("rules") == plan.get("rules")
+        if same_rules and stored.get(HOUSE_RULE) != plan.get(HOUSE_RULE):
+            raise ValueError(
+                f"The house rule has changed since the {self._holds} in {self.path} was begun: "
+                "its games go differently. Put the rule back as it was, or name a new folder."
+            )
         for key in (key for key in plan if stored.get(key) != plan[key]):
             raise ValueError(
                 f"{self.path} holds another {self._holds}, which differs in its {key} "

@@ -1,5 +1,6 @@
-"""Telling whether an agent is still the same by its moves, in a few fixed games."""
+"""Telling whether an agent or a house rule is still the same, by a few fixed games."""
 
+import hashlib
 import time
 from contextlib import ExitStack, suppress
 from os.path import commonprefix
@@ -18,6 +19,25 @@ _SEED, _STEPS = seed_key(0, "probe"), 100
 _BATCHES = range(1, 3), range(3, 9), range(9, 33), range(33, 65)  # of tables
 _SECONDS = 3.0  # a batch that takes longer is the last, unless it is the first, which warms up
 _SIGMAS = 4.5  # by Hoeffding's inequality, chance passes this less than once in 20,000
+_RULE_TABLES, _RULE_STEPS = 256, 400
+HOUSE_RULE = "house_rule"  # its key in a plan
+
+
+def house_rule(rules: Rules) -> dict[str, str]:
+    """For a plan: a digest of how any house rule plays at random. Its text may change freely."""
+    if not rules.is_house_rule:
+        return {}
+    digest, rng = hashlib.sha256(), np.random.default_rng(_SEED)
+    tables = Tables.deal(_RULE_TABLES, _SEED, rules=rules, backend="numpy")
+    for _ in range(_RULE_STEPS):
+        view = tables.view(0)
+        shown = view.hand, view.rows, *view.extras.values(), tables.legal, tables.scores
+        for array in (*shown, tables.margins, tables.win_shares):
+            digest.update(np.round(array * 1000.0).astype("<i8").tobytes())
+        if tables.done.all():
+            break
+        tables.step(tables.random_actions(rng))
+    return {HOUSE_RULE: digest.hexdigest()}
 
 
 def probe(entry: Entry, rules: Rules, hosts: Hosts, games: int | None = None) -> Probe:

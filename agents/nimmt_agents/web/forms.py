@@ -16,7 +16,7 @@ class _Form(BaseModel):
 
 
 class NewGame(_Form):
-    variant: Text
+    variant: Annotated[str, Field(max_length=4096)]  # a name on offer, which may hold a path
     opponents: Texts  # keys of the roster, by seat from 1
     rounds: Annotated[int, Field(ge=1, le=MAX_ROUNDS)] | None = None  # or the full game
 

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from nimmt_agents.advice.review import Decision, review
 from nimmt_agents.defaults import best_reviewer
 from nimmt_agents.evaluation.wording import describe
-from nimmt_agents.web.forms import MAX_ROUNDS
+from nimmt_agents.web.forms import MAX_ROUNDS, Choice
 from nimmt_agents.web.frames import Json, Names, moves
 from nimmt_agents.web.roster import THINKING_SECONDS, Roster
 from nimmt_env import Record, RecordError, Seat, read_records, seat_names
@@ -16,7 +16,7 @@ from nimmt_env.plumbing import plural, whole
 MAX_UPLOAD = 2**20  # bytes
 
 
-def contents(upload: bytes) -> Json:
+def contents(upload: bytes, variants: list[str]) -> Json:
     """Each game, once all have been checked."""
     games = [
         {
@@ -25,14 +25,15 @@ def contents(upload: bytes) -> Json:
             "variant": record.rules.variant,
             "reviewer": best_reviewer(record.rules),
         }
-        for record in _records(upload)
+        for record in _records(upload, variants)
     ]
     return {"games": games}
 
 
-def reviewed(roster: Roster, upload: bytes, game: int, seat: int, key: str) -> Json:
-    """`game` counts from 1. Without a key, the best agent at hand reviews."""
-    records = _records(upload, whole("The game", game, 1, MAX_UPLOAD))
+def reviewed(roster: Roster, upload: bytes, variants: list[str], choice: Choice) -> Json:
+    """The games count from 1. If no agent is chosen, the best at hand reviews."""
+    game, seat, key = choice.game, choice.seat, choice.agent
+    records = _records(upload, variants, whole("The game", game, 1, MAX_UPLOAD))
     if len(records) < game:
         raise ValueError(f"The file holds {plural(len(records), 'game')}. Choose one of them.")
     if len((record := records[-1]).deals) > MAX_ROUNDS:
@@ -64,13 +65,15 @@ def _decision(decision: Decision, names: Names) -> Json:
     }
 
 
-def _records(upload: bytes, most: int | None = None) -> list[Record]:
+def _records(upload: bytes, variants: list[str], most: int | None = None) -> list[Record]:
     with TemporaryDirectory() as folder:
         (path := Path(folder, "upload.jsonl")).write_bytes(upload)
         try:
-            records = list(islice(read_records(path), most))
+            records = list(islice(read_records(path, variant=variants), most))
         except RecordError as error:
             raise RecordError("The file", error.line, error.fault) from None
+    for name in {record.rules.variant for record in records} - set(variants):
+        raise ValueError(f"The file needs a house rule. Start nimmt web with --variant {name}.")
     if not records:
         raise ValueError("The file holds no game. Choose a record, as a finished game downloads.")
     return records

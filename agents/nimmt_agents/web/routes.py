@@ -14,8 +14,10 @@ from nimmt_agents.web.frames import Json
 from nimmt_agents.web.games import Games
 from nimmt_agents.web.roster import Roster
 from nimmt_env import Rules, bullheads
+from nimmt_env.plumbing import one_of
 
 F = TypeVar("F", bound=BaseModel)
+Variants = dict[str, range]  # as `Rules.variants` gives them
 _API = "/api/v1"
 _MEDIA = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _TOO_LARGE = (
@@ -24,10 +26,12 @@ _TOO_LARGE = (
 )
 
 
-def application(roster: Roster, games: Games, advisers: Advisers) -> Flask:
+def application(roster: Roster, games: Games, advisers: Advisers, variants: Variants) -> Flask:
+    """A request only picks among the `variants`, so it can never name code."""
     for suffix, media in _MEDIA.items():  # the registry of Windows may have them down otherwise
         mimetypes.add_type(media, suffix)
-    app, offer = Flask(__name__), _offer(roster)
+    app, offer = Flask(__name__), _offer(roster, variants)
+    named = {str(name): name for name in variants}  # a house rule's name carries its class
     app.config["MAX_CONTENT_LENGTH"] = reviews.MAX_UPLOAD
     for kind in (HTTPException, ValueError, TypeError):
         app.register_error_handler(kind, _refusal)
@@ -43,7 +47,8 @@ def application(roster: Roster, games: Games, advisers: Advisers) -> Flask:
     @app.post(f"{_API}/games")
     def start() -> Json:
         form = _read(forms.NewGame)
-        rules = Rules(variant=form.variant, players=len(form.opponents) + 1, rounds=form.rounds)
+        variant = named[one_of("variant", form.variant, named)]
+        rules = Rules(variant=variant, players=len(form.opponents) + 1, rounds=form.rounds)
         key, frames = games.start(rules if form.rounds else full_game(rules), form.opponents)
         return state(key) | {"frames": frames}
 
@@ -85,12 +90,12 @@ def application(roster: Roster, games: Games, advisers: Advisers) -> Flask:
 
     @app.post(f"{_API}/records")
     def contents() -> Json:
-        return reviews.contents(request.get_data())
+        return reviews.contents(request.get_data(), [*variants])
 
     @app.post(f"{_API}/review")
     def review() -> Json:
         choice = forms.Choice.model_validate(request.args.to_dict())
-        return reviews.reviewed(roster, request.get_data(), choice.game, choice.seat, choice.agent)
+        return reviews.reviewed(roster, request.get_data(), [*variants], choice)
 
     @app.post(f"{_API}/real-table")
     def follow() -> Json:
@@ -103,12 +108,12 @@ def application(roster: Roster, games: Games, advisers: Advisers) -> Flask:
     return app
 
 
-def _offer(roster: Roster) -> Json:
+def _offer(roster: Roster, variants: Variants) -> Json:
     """All that the page needs to fill in its forms and draw a card."""
-    variants = []
-    for name, players in Rules.variants().items():
-        rules = full_game(Rules(variant=name))
-        variants.append(
+    games = []
+    for name, players in variants.items():
+        rules = full_game(Rules(variant=name, players=4 if 4 in players else players[0]))
+        games.append(
             {
                 "name": name,
                 "players": list(players),
@@ -120,7 +125,7 @@ def _offer(roster: Roster) -> Json:
             }
         )
     return {
-        "variants": variants,
+        "variants": games,
         "agents": list(roster.names.items()),
         "bullheads": bullheads(range(Rules.cards + 1)).tolist(),
         "upload": {"bytes": reviews.MAX_UPLOAD, "refusal": _TOO_LARGE},

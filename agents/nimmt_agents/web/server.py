@@ -16,19 +16,27 @@ from nimmt_agents.web.guard import guard
 from nimmt_agents.web.reviews import MAX_UPLOAD
 from nimmt_agents.web.roster import Roster
 from nimmt_agents.web.routes import application
+from nimmt_env import Rules
 
 _THREADS = 8  # requests at a time. Others wait their turn
 
 
 @contextmanager
-def opened(own: Sequence[str], move_seconds: float, seed: int | None, host: str) -> Iterator[Flask]:
+def opened(
+    own: Sequence[str],
+    move_seconds: float,
+    seed: int | None,
+    host: str,
+    house_rules: Sequence[str] = (),
+) -> Iterator[Flask]:
     """The application. Its agents are closed at the end."""
+    variants = Rules.variants(*house_rules)
     with (
         closing(Roster(own, move_seconds)) as roster,
         closing(Games(roster, seed)) as games,
         closing(Advisers(roster)) as advisers,
     ):
-        guard(app := application(roster, games, advisers), host)
+        guard(app := application(roster, games, advisers, variants), host)
         yield app
 
 

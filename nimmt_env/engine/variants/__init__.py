@@ -4,7 +4,8 @@ from functools import cache
 from typing import Any
 
 from nimmt_env.engine.classic import Classic
-from nimmt_env.engine.rules import SETUPS, Rules
+from nimmt_env.engine.naming import loaded_class
+from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.variant import Variant
 from nimmt_env.engine.variants.buffalo import Buffalo
 from nimmt_env.engine.variants.even_odd import EvenOdd
@@ -26,9 +27,9 @@ GAMES: dict[str, type[Classic[Any]]] = {
     "buffalo": Buffalo,
     "two_ended": TwoEnded,
 }
-SETUPS.update({name: game.setup for name, game in GAMES.items()})
 
 
 @cache
 def game_of(rules: Rules) -> Variant[Any]:
-    return GAMES[rules.variant](rules)
+    game: Variant[Any] = loaded_class(rules.variant)(rules)
+    return game

@@ -211,7 +211,9 @@ class Policy:
         if export := self.hook("export"):
             agent = export(arrays)
         else:
-            copy = Policy(replace(Config(**self.config.to_dict()), device="cpu"), code=self._code)
+            copy = Policy(
+                replace(Config.from_dict(self.config.to_dict()), device="cpu"), code=self._code
+            )
             copy.load(arrays)
             if not weights and self.device.type == "cpu":
                 self._require_same(copy)

@@ -95,7 +95,7 @@ _worker: dict[str, Any] = {}  # in a worker's process
 
 
 def _begin(packed: bytes, seed: int, share: float) -> None:
-    config = Config(**unpack(packed))
+    config = Config.from_dict(unpack(packed))
     _worker.update(policy=Policy(config), league=League(config))
     _worker.update(rng=np.random.default_rng([seed, 1]))
     _worker["collector"] = Collector(_worker["policy"], _worker["league"], seed, share)

@@ -23,6 +23,7 @@ class Run:
     evaluations: list[dict[str, float]] = field(default_factory=list)
     origins: list[str] = field(default_factory=list)  # where its specs are read from; new in 2
     statistics: dict[str, float] = field(default_factory=dict)  # of the last update; new in 5
+    rule: dict[str, str] = field(default_factory=dict)  # how any house rule played at the start
 
     @property
     def time_limit(self) -> float:
@@ -42,7 +43,8 @@ class Run:
 
 
 def save(path: Path, run: Run, arrays: dict[str, Array]) -> None:
-    write_arrays(path, FORMAT, VERSION, vars(run) | {"config": run.config.to_dict()}, arrays)
+    header = {key: value for key, value in vars(run).items() if value or key != "rule"}
+    write_arrays(path, FORMAT, VERSION, header | {"config": run.config.to_dict()}, arrays)
 
 
 def seed_folders(folder: Path) -> list[Path]:
@@ -62,8 +64,8 @@ def load(folder: Path) -> tuple[Run, dict[str, Array]]:
     header, arrays = read_arrays(path := require(folder), FORMAT, VERSION)
     try:
         so_far = header["steps"], header["seconds"], header["evaluations"]
-        added = header.get("origins", []), header.get("statistics", {})
-        config = Config(**header["config"]).resolved()
+        added = header.get("origins", []), header.get("statistics", {}), header.get("rule", {})
+        config = Config.from_dict(header["config"]).resolved()
         return Run(config, *so_far, *added), migrated(arrays, config, header["version"])
     except (KeyError, TypeError) as error:
         raise ValueError(f"{path} is damaged ({error}). Start a new run.") from error

@@ -9,6 +9,7 @@ from sys import path as import_path
 from nimmt_agents.experiments import ResumableFolder
 from nimmt_env import Lineup
 from nimmt_env.plumbing import contents
+from nimmt_training.config import Config
 from nimmt_training.league import specs_of
 from nimmt_training.runs.checkpoint import AGENT, CHECKPOINT, CURVE, MODEL, Run
 from nimmt_training.user_code import file_of
@@ -31,10 +32,14 @@ def origins(folder: Path) -> list[str]:
 
 @contextmanager
 def at_origin(folder: Path, run: Run) -> Iterator[None]:
-    """Work in the folder that the run's specs are relative to: the first that has its agents."""
+    """Work in the folder that the run's specs are relative to: the first that has its agents.
+
+    A house rule that is not loaded is loaded from there, into the run's config.
+    """
     places = dict.fromkeys([*((folder / each).resolve() for each in run.origins), Path.cwd()])
     *others, home = filter(Path.is_dir, places)
     with _inside(next((place for place in others if _has_agents(place, run)), home)):
+        run.config = _with_its_rule(run.config)
         yield
 
 
@@ -46,9 +51,14 @@ def resumable(folder: Path) -> ResumableFolder:
 def _has_agents(place: Path, run: Run) -> bool:
     with suppress(ValueError, OSError), _inside(place), Lineup() as lineup:
         files = filter(None, map(file_of, run.config.code.values()))
-        agents = (lineup.add(spec, run.config.rules) for spec in specs_of(run.config))
+        rules = _with_its_rule(run.config).rules
+        agents = (lineup.add(spec, rules) for spec in specs_of(run.config))
         return all(file.is_file() for file in files) and all(agents)
     return False
+
+
+def _with_its_rule(config: Config) -> Config:
+    return config if config.rules.loaded else config.updated({"variant": str(config.rules.variant)})
 
 
 @contextmanager

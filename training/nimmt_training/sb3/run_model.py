@@ -1,7 +1,6 @@
 """A run's network as a MaskablePPO, for its `model.zip`."""
 
 import io
-from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -38,6 +37,6 @@ def zipped(module: torch.nn.Module, config: Any, steps: int) -> bytes:
     if config.policy == "mlp":
         model.n_envs, model.n_steps = config.tables, config.rollout
     model.seed, model.num_timesteps = config.seed, steps
-    setattr(model, TRAINING, asdict(Training(config.rules, config.seed, steps)))
+    setattr(model, TRAINING, Training(config.rules, config.seed, steps).to_dict())
     model.save(file := io.BytesIO())
     return file.getvalue()

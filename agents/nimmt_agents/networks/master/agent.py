@@ -43,8 +43,9 @@ class Master(EntityAgent):
     def check_rules(rules: Rules) -> None:
         if not is_standard(rules):
             raise ValueError(
-                "The master's network plays only the classic game on the standard board. For "
-                "these rules use heuristic, search, or train policy='entity'."
+                "The master's network plays only the classic game on the standard board, with "
+                "the standard bullheads. For these rules use heuristic, search, or train "
+                "policy='entity'."
             )
 
     def check(self, rules: Rules) -> None:

@@ -5,21 +5,30 @@ import { offer } from "./server.js";
 
 export const bull = () => h("i", { class: "bull" });
 export const letter = (row) => String.fromCharCode(65 + row);
-export const spoken = (number) => `${number}, ${plural(offer.bullheads[number], "bullhead")}`;
+
+const COLOURED = [1, 2, 3, 5, 7]; // other values take the colours of the next higher one
+const MOST_HEADS = 8; // that a card has room for. More are written as a number
+
+/** `rules` are a scene's. They list the cards' values only if those are not the standard ones. */
+const headsOn = (number, rules) => rules?.bullheads?.[number - 1] ?? offer.bullheads[number];
+export const spoken = (number, rules) => `${number}, ${plural(headsOn(number, rules), "bullhead")}`;
 
 /** `data-card` marks where the card is now. A `spent` one is only a reminder of it. */
-export function card(number, spent = false) {
-  const heads = offer.bullheads[number];
+export function card(number, rules, spent = false) {
+  const heads = headsOn(number, rules);
+  const colours = COLOURED.find((value) => value >= heads) ?? COLOURED.at(-1);
   return h(
     "span",
     {
-      class: `card heads-${heads}${number > 99 ? " wide" : ""}${spent ? " spent" : ""}`,
+      class: `card heads-${colours}${number > 99 ? " wide" : ""}${spent ? " spent" : ""}`,
       role: "img",
-      "aria-label": spoken(number),
+      "aria-label": spoken(number, rules),
       "data-card": spent ? null : number,
     },
     h("b", {}, number),
-    h("span", { class: "heads" }, times(heads, bull)),
+    heads > MOST_HEADS
+      ? h("span", { class: "heads many" }, bull(), heads)
+      : h("span", { class: "heads" }, times(heads, bull)),
   );
 }
 

@@ -44,7 +44,7 @@ export function newGame(form) {
   );
   offerIn(
     variant,
-    offer.variants.map(({ name }) => [name, name.replace("_", " ")]),
+    offer.variants.map(({ name }) => [name, name.includes(":") ? name : name.replace("_", " ")]),
   );
   variant.addEventListener("change", () => update([]));
   players.addEventListener("change", () => update(each()));

@@ -4,7 +4,7 @@ import { bull, card, letter, marks, opinion, spoken } from "./cards.js";
 import { fill, h, plural, times } from "./dom.js";
 
 const VERBS = { card: "Play", draft: "Pick" };
-const ON_CARDS = ["card", "flip", "draft"];
+const ON_CARDS = ["card", "draft"];
 
 export class Table {
   /** With `onMove`, moves are buttons, and the arrow keys go from one to the next. */
@@ -20,7 +20,8 @@ export class Table {
   }
 
   draw(scene, { seat = 0, moves = [], question = "", caption = "", adviser } = {}) {
-    const { rows, players, pool } = scene;
+    const { rows, players, pool, rules } = scene;
+    this.rules = rules;
     const find = (kind, value) => moves.find((move) => move.kind === kind && move.value === value);
     const width = Math.max(...rows.map((row) => row.cards.length + row.cow + row.free));
     this.root.style.setProperty("--slots", width + 1);
@@ -31,7 +32,7 @@ export class Table {
     fill(this.part("moment"), h("b", {}, scene.moment), h("span", {}, scene.game));
     fill(
       this.part("seats"),
-      players.map((player, index) => seatOf(player, index === seat)),
+      players.map((player, index) => seatOf(player, index === seat, rules)),
     );
     fill(
       this.part("rows"),
@@ -49,17 +50,21 @@ export class Table {
     fill(
       this.part("hand"),
       players[seat].hand.map((number) =>
-        this.#held(number, find("card", number), find("flip", number)),
+        this.#held(
+          number,
+          find("card", number),
+          moves.filter((move) => move.on_card && move.value === number),
+        ),
       ),
     );
     fill(
       this.part("known"),
-      players.map((player, index) => index !== seat && knownOf(player)),
+      players.map((player, index) => index !== seat && knownOf(player, rules)),
     );
     fill(
       this.part("tray"),
       moves
-        .filter((move) => !ON_CARDS.includes(move.kind))
+        .filter((move) => !move.on_card && !ON_CARDS.includes(move.kind))
         .map((move) => {
           const about =
             move.kind === "row" ? plural(rows[move.value].bullheads, "bullhead") : move.about;
@@ -87,19 +92,22 @@ export class Table {
   }
 
   #move(move, label, ...face) {
-    const kind = `move ${move.kind}-move${move.chosen ? " best" : ""}`;
+    const kind = ["move", `${move.kind}-move`, move.on_card && "on-card", move.chosen && "best"]
+      .filter(Boolean)
+      .join(" ");
     if (!this.onMove) return h("span", { class: kind }, ...face, marks(move));
     const shown = label ? [h("span", { class: "unseen" }, label), hidden(face)] : face;
     return h("button", { class: kind, click: this.#click(move) }, ...shown, marks(move));
   }
 
-  #held(number, move, flip) {
-    const face = card(number);
+  /** Under the card are the `others` of the ways to play it. */
+  #held(number, move, others = []) {
+    const face = card(number, this.rules);
     return h(
       "li",
       {},
-      move ? this.#move(move, `${VERBS[move.kind]} ${spoken(number)}`, face) : face,
-      flip && this.#move(flip, `Flip ${flip.label}`, flip.label.replace(number, "⇄")),
+      move ? this.#move(move, `${VERBS[move.kind]} ${spoken(number, this.rules)}`, face) : face,
+      others.map((other) => this.#move(other, ...wordsFor(other))),
     );
   }
 
@@ -117,7 +125,7 @@ export class Table {
       h(
         "span",
         { class: "slots" },
-        row.cards.map((number) => card(number)),
+        row.cards.map((number) => card(number, this.rules)),
         row.cow &&
           h("span", {
             class: "card cow",
@@ -150,6 +158,12 @@ export class Table {
 
 const hidden = (face) => h("span", { "aria-hidden": "true" }, face);
 
+/** What a move under a card says in full, and on its button. A label may be "24 as 42". */
+function wordsFor({ kind, label, value }) {
+  if (!label.startsWith(value)) return [label, label.replace(` ${value}`, "")];
+  return [`${kind[0].toUpperCase()}${kind.slice(1)} ${label}`, label.replace(value, "⇄")];
+}
+
 function score(bullheads) {
   return h(
     "span",
@@ -159,19 +173,19 @@ function score(bullheads) {
   );
 }
 
-function seatOf(player, own) {
+function seatOf(player, own, rules) {
   const kinds = ["seat", own && "own", player.active && "active"].filter(Boolean);
   return h(
     "li",
     { class: kinds.join(" ") },
     h("span", { class: "name", title: player.name }, h("bdi", {}, player.name)),
     score(player.score),
-    player.card ? card(player.card, !player.waiting) : h("span", { class: "slot" }),
+    player.card ? card(player.card, rules, !player.waiting) : h("span", { class: "slot" }),
     h("small", { class: "notes" }, player.notes.join("; ")),
   );
 }
 
-function knownOf({ name, hand }) {
+function knownOf({ name, hand }, rules) {
   const known = hand.filter(Boolean);
   return (
     known.length > 0 &&
@@ -182,7 +196,7 @@ function knownOf({ name, hand }) {
       h(
         "span",
         {},
-        known.map((number) => card(number)),
+        known.map((number) => card(number, rules)),
       ),
     )
   );
