@@ -50,8 +50,9 @@ class Page:
 
 @pytest.fixture
 def serve():
-    def page(*own, seed=0, move_seconds=30, host="127.0.0.1"):
-        return Page(stack.enter_context(opened(own, move_seconds, seed, host)).test_client())
+    def page(*own, seed=0, move_seconds=30, host="127.0.0.1", house_rules=()):
+        app = stack.enter_context(opened(own, move_seconds, seed, host, house_rules))
+        return Page(app.test_client())
 
     with ExitStack() as stack:
         yield page
