@@ -82,6 +82,12 @@ class Variant(ABC, Generic[S]):
         self.wait = rules.actions["wait"].start
         self.actions = sum(map(len, rules.actions.values()))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By its Rules, which carry a house rule's class."""
+        from nimmt_env.engine.variants import game_of
+
+        return game_of, (self.rules,)
+
     # The rules. `Classic` states them, and says what each method does.
 
     @abstractmethod

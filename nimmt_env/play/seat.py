@@ -17,7 +17,8 @@ from nimmt_env.render.scene import seat_names
 
 _FIELDS = [
     name
-    for name, member in vars(Knowledge).items()
+    for kind in reversed(Knowledge.__mro__)
+    for name, member in vars(kind).items()
     if isinstance(member, cached_property) and not name.startswith("_")
 ]
 _PADDED = ("hand", "rows", "known_hands")

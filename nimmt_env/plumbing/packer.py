@@ -45,7 +45,10 @@ class Packer(cloudpickle.Pickler):
             return make, (code, variables, *given), *state
         if isinstance(part, type) and not isinstance(part, EnumType) and len(reduced) > 2:
             _, (metaclass, name, bases, namespace, *_), *state = reduced
-            return _class, (metaclass, name, bases, namespace), *state
+            # A base's `__init_subclass__` may ask which methods it has, before they are filled in.
+            methods = [k for k, each in vars(part).items() if isinstance(each, FunctionType)]
+            stand_ins = {k: _same for k in methods if not k.startswith("__")}
+            return _class, (metaclass, name, bases, namespace | stand_ins), *state
         return reduced
 
     def _carries(self, part: Any) -> bool:

@@ -10,6 +10,7 @@ import nimmt_agents
 from nimmt_agents.bots.odds import MEAN_BULLHEADS, mean_bullheads
 from nimmt_agents.networks import Training
 from nimmt_env import Lineup, Rules, Seat, Tables, bullheads, read_records
+from nimmt_env.variants import Classic, Setup
 from support.commands import nimmt
 from support.house import recorded
 
@@ -51,9 +52,6 @@ def test_values_beyond_the_limits_are_refused(fields, error, words):
 
 
 def test_a_rule_that_takes_many_rows_has_a_lower_limit():
-    from nimmt_env.engine.classic import Classic
-    from nimmt_env.engine.setup import Setup
-
     class Three(Classic):
         setup = Setup(rows_taken=3)
 

@@ -8,6 +8,7 @@ import pytest
 
 import nimmt_agents
 from nimmt_env import Rules, Seat, Tables
+from nimmt_env.variants import Classic
 from support.commands import NIMMT, nimmt
 from support.house import house
 
@@ -87,7 +88,6 @@ def test_openspiel_plays_it_and_keeps_two_forms_apart(tmp_path):
 def test_openspiel_refuses_what_it_cannot_follow(tmp_path):
     pytest.importorskip("pyspiel")
     from nimmt_env import openspiel
-    from nimmt_env.engine.classic import Classic
 
     class Doubled(Classic):
         def penalties(self, state):

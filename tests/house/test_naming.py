@@ -15,9 +15,9 @@ from gymnasium.envs.registration import EnvSpec
 
 import nimmt_env
 from nimmt_env import Rules, Seat, Tables
-from nimmt_env.engine.classic import Classic
 from nimmt_env.engine.variants import GAMES
 from nimmt_env.plumbing import user_code
+from nimmt_env.variants import Classic
 from support.house import forget, has_run, house
 
 POSITION = {"rows": [[1], [2], [3], [4]], "hands": [[50], [60]]}
@@ -101,7 +101,7 @@ def test_an_edit_of_a_module_beside_the_file_is_noticed(tmp_path):
 @pytest.mark.parametrize(
     ("variant", "error", "words"),
     [
-        ("house.py:TokenState", TypeError, "not a subclass of Classic"),
+        ("house.py:Setup", TypeError, "not a subclass of Classic"),
         ("house.py:REACH", TypeError, "not a subclass of Classic"),
         (dict, TypeError, "not a subclass of Classic"),
         ("house.py:Raech", ValueError, "Did you mean 'Reach'"),
@@ -137,7 +137,11 @@ def test_a_stored_name_runs_no_code_even_when_it_is_copied(tmp_path):
 
 @pytest.mark.slow
 def test_a_pickle_carries_the_code_to_a_process_and_back(tmp_path):
-    sent = [Rules(variant=house(tmp_path, "Tokens")), Rules(variant=within(30))]
+    class Both(within(30), within(40)):  # which combine only because it has this method
+        def accepts(self, state, value):
+            return super().accepts(state, value)
+
+    sent = [Rules(variant=house(tmp_path, "Tokens")), Rules(variant=Both)]
     (tmp_path / "house.py").unlink()
     program = """if True:
         import pickle, sys, numpy, nimmt_env

@@ -4,13 +4,8 @@ from nimmt_env import Tables, record_games
 from nimmt_env.engine import naming
 
 SOURCE = """
-import numpy as np
-
-from nimmt_env.engine.branchless import assign, only
-from nimmt_env.engine.classic import Classic
-from nimmt_env.engine.setup import Setup
-from nimmt_env.engine.state import Field, Phase, State
-from nimmt_env.engine.variants.buffalo import Buffalo
+from nimmt_env import Phase
+from nimmt_env.variants import Buffalo, Classic, Field, Setup, assign, only
 
 REACH = 30
 
@@ -24,28 +19,24 @@ class Team(Buffalo):
     pass
 
 
-class TokenState(State):
-    spent = Field("players")
-
-
 class Tokens(Classic):
     # Once a round: shield or swap a card, play the lowest with a bet, or simply play it.
     setup = Setup(moves={"shield": None, "swap": None, "bet": [5, 200, "all"], "dump": [None]})
-    fields = TokenState
+    spent = Field("players")
 
     def options(self, state, seats):
-        options = super().options(state, seats).repeat(seats, axis=0)
+        options = super().options(state, seats) | state.zeros(seats, 1, flag=True)
         free = (state.spent[:seats, None] == 0) & (state.phase == Phase.PLAY)
-        held = free & (state.hands[:seats] > 0)
-        bets = self.rules.actions["bet"].start
-        options[:, self.wait + 1 : bets] = np.concatenate([held, held], axis=1)
-        options[:, bets:] = free
+        for kind in ("shield", "swap"):
+            options[:, self.moves[kind]] = free & (state.hands[:seats] > 0)
+        options[:, self.moves["bet"].start :] = free
         return options
 
     def reveal(self, state, slots, playing):
-        own, bets = playing & (slots > self.wait), self.rules.actions["bet"].start
+        own = playing & (slots > self.wait)
         assign(state.spent, own, slots)
-        place = only(slots < bets, (slots - (self.wait + 1)) % self.rules.hand_size)
+        place = (slots - (self.wait + 1)) % self.rules.hand_size
+        place = only(slots < self.moves["bet"].start, place)
         super().reveal(state, only(own, place) | only(~own, slots), playing)
 """
 
