@@ -3,6 +3,7 @@
 import json
 import pickle
 import subprocess
+import sys
 
 import pytest
 
@@ -97,3 +98,18 @@ def test_openspiel_refuses_what_it_cannot_follow(tmp_path):
         openspiel.load_game(variant=Doubled)
     with pytest.raises(ValueError, match="Give rounds as well"):
         openspiel.load_game(variant=house(tmp_path), target=66)
+
+
+@pytest.mark.slow
+def test_a_class_of_the_running_script_reaches_workers(tmp_path):
+    house(tmp_path)
+    ending = """
+import nimmt_agents
+if __name__ == "__main__":
+    a = nimmt_agents.evaluate("greedy", "random", 600, variant=Tokens)
+    b = nimmt_agents.evaluate("greedy", "random", 600, variant=Tokens, workers=2)
+    print(a == b, b.rules.variant)
+"""
+    (script := tmp_path / "house.py").write_text(script.read_text() + ending)
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert done.stdout == "True __main__:Tokens\n", done.stderr

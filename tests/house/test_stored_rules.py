@@ -17,6 +17,7 @@ from nimmt_env import (
     read_records,
     read_transitions,
 )
+from nimmt_env.variants import Classic
 from support.house import forget, has_run, house, recorded
 
 
@@ -117,3 +118,17 @@ def test_a_data_set_refuses_a_new_rule_and_exports_without_any(tmp_path, monkeyp
     assert not has_run()
     moved = house(tmp_path / "moved")
     assert nimmt_agents.records_to_dataset(tmp_path / "again", path, variant=moved).games == 3
+
+
+def test_a_record_may_not_play_a_card_that_the_rule_forbids(tmp_path, rng):
+    class LowestFirst(Classic):
+        def options(self, state, seats):
+            options = super().options(state, seats)
+            options[:, 1 : self.rules.hand_size] = False
+            return options
+
+    recorded(path := tmp_path / "games.jsonl", Rules(), rng)
+    name = Rules(variant=LowestFirst).variant
+    path.write_text(path.read_text().replace('{"players": 4}', json.dumps({"variant": name})))
+    with pytest.raises(RecordError, match=r"line 3: Seat . may not play card"):
+        list(read_records(path))

@@ -1,6 +1,7 @@
 """Training under a house rule."""
 
 import json
+import subprocess
 from contextlib import chdir
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import nimmt_agents
 from nimmt_env import Rules, load_agent
 from nimmt_training import Config, train
+from support.commands import NIMMT
 from support.house import forget, has_run, house
 
 SMALL = {"tables": 8, "batch_size": 64, "evaluate_deals": 2, "opponents": "random", "steps": 100}
@@ -45,3 +47,20 @@ def test_a_run_refuses_an_edited_rule(tmp_path):
     house(tmp_path, reach=25)
     with pytest.raises(ValueError, match="The house rule has changed since the run"):
         train(run, longer(run), resume=True)
+
+
+@pytest.mark.slow
+def test_the_command_trains_and_resumes_with_a_rule_and_card_values(tmp_path):
+    def command(*words, cwd):
+        words = [NIMMT.with_name("nimmt-train"), "--run", tmp_path / "run", *words]
+        done = subprocess.run(words, capture_output=True, text=True, cwd=cwd)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    house(tmp_path)
+    values = "bullheads=" + ",".join("2" * 104)
+    settings = [f"--set={key}={value}" for key, value in SMALL.items()]
+    command("--variant", SPEC, "--set", values, "--seeds=2", *settings, cwd=tmp_path)
+    said = command("--resume", "--steps=200", "--seeds=3", cwd=tmp_path / "run")
+    assert f"--variant={SPEC} --{values}" in said
+    assert load_agent(tmp_path / "run/seed-2/agent.npz").training.rules.bullheads == (2,) * 104

@@ -22,6 +22,7 @@ def _guard(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Entrants")
 
 
+BULLHEADS = "The cards' values from card 1, as in 1,1,1,1,2,..."
 _RULES: dict[str, tuple[Any, str]] = {
     "players": (int, "Players at the table."),
     "variant": (str, f"One of: {', '.join(Rules.variants())}. Or a house rule: house.py:Class."),
@@ -32,7 +33,7 @@ _RULES: dict[str, tuple[Any, str]] = {
     "rows": (int, "Rows on the table."),
     "row_size": (int, "Cards that a row holds."),
     "hand_size": (int, "Cards in a hand."),
-    "bullheads": (str, "The cards' values from card 1, as in 1,1,1,1,2,..."),
+    "bullheads": (str, BULLHEADS),
 }
 
 Isolate = Annotated[bool, _guard("Run each entrant in its own process.", "--isolate")]

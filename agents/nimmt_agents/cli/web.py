@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nimmt_agents.cli.common import console
+from nimmt_agents.cli.common import BULLHEADS, card_values, console
 from nimmt_env.plumbing import require_extra, seconds
 
 _AGENTS = "Your own agents, to offer beside the shipped ones: runs/1/agent.npz, bot.py:play, ..."
@@ -25,6 +25,7 @@ def web(
     ] = 10,
     browser: Annotated[bool, typer.Option(help="Open the page, if run from a terminal.")] = True,
     variant: Annotated[list[str] | None, typer.Option(help=_VARIANT)] = None,
+    bullheads: Annotated[str | None, typer.Option(help=BULLHEADS)] = None,
 ) -> None:
     """Play, review games and get advice at a real table, in a browser."""
     require_extra("web", "flask", "waitress")
@@ -33,7 +34,8 @@ def web(
     if not host.strip():  # which to a socket means every address
         raise ValueError("--host is empty. Give an address, or leave it out.")
     limit = seconds("--move-seconds", move_seconds)
-    with server.opened(agents or [], limit, seed, host, variant or []) as app:
+    values = None if bullheads is None else card_values(bullheads)
+    with server.opened(agents or [], limit, seed, host, variant or [], values) as app:
         url, serve = server.listen(app, host, port)
         console().print(f"The table is at {url} - press Ctrl-C to close it.", soft_wrap=True)
         if browser and sys.stdout.isatty():  # a browser of the terminal's kind would not return

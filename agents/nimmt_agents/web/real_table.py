@@ -1,6 +1,7 @@
 """Following a game with real cards. The page keeps the entries, and sends them all each time."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,9 +35,9 @@ def _rebuilt(so_far: _Round) -> Moment:
     return rebuild_view(**so_far._asdict(), watch=events.append), events
 
 
-def follow(table: RealTable) -> Json:
+def follow(table: RealTable, base: Rules) -> Json:
     """The table after the entries, the frames of the last one, and what to enter next."""
-    rules, names, moments = _moments(table)
+    rules, names, moments = _moments(table, base)
     lines = (event.text(names).plain for _, events in moments for event in events)
     answer: Json = {"names": names, "hand_size": rules.hand_size, "rows": rules.rows}
     answer |= {"log": [*filter(None, lines)], "next": "deal", "frames": [], "moves": []}
@@ -54,16 +55,16 @@ def follow(table: RealTable) -> Json:
     return answer
 
 
-def advice(advisers: Advisers, table: RealTable) -> Json:
-    _, names, moments = _moments(table)
+def advice(advisers: Advisers, table: RealTable, base: Rules) -> Json:
+    _, names, moments = _moments(table, base)
     if not (moments and moments[-1][0].deciding[0]):
         raise ValueError("You have no decision to make. Make the next entry first.")
     shown = [view for view, _ in moments if view.deciding[0] or view.phase[0] != Phase.ROW]
     return advisers.advice(table.agent, shown, names)
 
 
-def _moments(table: RealTable) -> tuple[Rules, list[str], list[Moment]]:
-    rules = Rules(players=len(table.names), target=TARGET)
+def _moments(table: RealTable, base: Rules) -> tuple[Rules, list[str], list[Moment]]:
+    rules = replace(base, players=len(table.names), target=TARGET)
     names, scores = seat_names(rules, table.names), _numbers(table.scores, "score")
     if len(scores) != rules.players:
         raise ValueError(f"Give a score for each of the {rules.players} players.")

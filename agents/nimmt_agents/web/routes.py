@@ -1,6 +1,7 @@
 """The page, and the routes that it calls. An error is `{"error": message}`."""
 
 import mimetypes
+from dataclasses import replace
 from typing import TypeVar
 
 from flask import Flask, Response, request
@@ -26,11 +27,16 @@ _TOO_LARGE = (
 )
 
 
-def application(roster: Roster, games: Games, advisers: Advisers, variants: Variants) -> Flask:
-    """A request only picks among the `variants`, so it can never name code."""
+def application(
+    roster: Roster, games: Games, advisers: Advisers, variants: Variants, base: Rules
+) -> Flask:
+    """A request only picks among the `variants`, so it can never name code.
+
+    `base` has the cards' values, for new games and for the real table.
+    """
     for suffix, media in _MEDIA.items():  # the registry of Windows may have them down otherwise
         mimetypes.add_type(media, suffix)
-    app, offer = Flask(__name__), _offer(roster, variants)
+    app, offer = Flask(__name__), _offer(roster, variants, base)
     named = {str(name): name for name in variants}  # a house rule's name carries its class
     app.config["MAX_CONTENT_LENGTH"] = reviews.MAX_UPLOAD
     for kind in (HTTPException, ValueError, TypeError):
@@ -48,7 +54,7 @@ def application(roster: Roster, games: Games, advisers: Advisers, variants: Vari
     def start() -> Json:
         form = _read(forms.NewGame)
         variant = named[one_of("variant", form.variant, named)]
-        rules = Rules(variant=variant, players=len(form.opponents) + 1, rounds=form.rounds)
+        rules = replace(base, variant=variant, players=len(form.opponents) + 1, rounds=form.rounds)
         key, frames = games.start(rules if form.rounds else full_game(rules), form.opponents)
         return state(key) | {"frames": frames}
 
@@ -99,20 +105,26 @@ def application(roster: Roster, games: Games, advisers: Advisers, variants: Vari
 
     @app.post(f"{_API}/real-table")
     def follow() -> Json:
-        return real_table.follow(_read(forms.RealTable))
+        return real_table.follow(_read(forms.RealTable), base)
 
     @app.post(f"{_API}/real-table/advice")
     def advise() -> Json:
-        return real_table.advice(advisers, _read(forms.RealTable))
+        return real_table.advice(advisers, _read(forms.RealTable), base)
 
     return app
 
 
-def _offer(roster: Roster, variants: Variants) -> Json:
+def _offer(roster: Roster, variants: Variants, base: Rules) -> Json:
     """All that the page needs to fill in its forms and draw a card."""
     games = []
     for name, players in variants.items():
-        rules = full_game(Rules(variant=name, players=4 if 4 in players else players[0]))
+        try:
+            rules = replace(base, variant=name, players=4 if 4 in players else players[0])
+        except ValueError:
+            if name in Rules.variants():  # its rows cannot hold the cards' values
+                continue
+            raise
+        rules = full_game(rules)
         games.append(
             {
                 "name": name,

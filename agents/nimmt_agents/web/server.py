@@ -28,15 +28,16 @@ def opened(
     seed: int | None,
     host: str,
     house_rules: Sequence[str] = (),
+    bullheads: Sequence[int] | None = None,
 ) -> Iterator[Flask]:
     """The application. Its agents are closed at the end."""
-    variants = Rules.variants(*house_rules)
+    variants, base = Rules.variants(*house_rules), Rules(bullheads=bullheads)
     with (
         closing(Roster(own, move_seconds)) as roster,
         closing(Games(roster, seed)) as games,
         closing(Advisers(roster)) as advisers,
     ):
-        guard(app := application(roster, games, advisers, variants), host)
+        guard(app := application(roster, games, advisers, variants, base), host)
         yield app
 
 

@@ -17,7 +17,7 @@ export const offer = await ask("GET", "offer");
 
 /** The choices for a select of agents. With `usual`, the first leaves it to the server. */
 export function agents(variant, usual) {
-  const { refusing } = offer.variants.find(({ name }) => name === variant);
+  const refusing = offer.variants.find(({ name }) => name === variant)?.refusing ?? [];
   const listed = offer.agents.map(([key, name]) => [key, name, refusing.includes(key)]);
   return usual ? [["", `default: ${usual}`], ...listed] : listed;
 }
