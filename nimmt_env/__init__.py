@@ -13,8 +13,7 @@ from nimmt_env.encodings.actions import action_encoding
 from nimmt_env.encodings.observations import encoder
 from nimmt_env.encodings.pieces import Encoder, Piece, PieceEncoder
 from nimmt_env.encodings.rewards import reward_function
-from nimmt_env.engine.cards import bullheads
-from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.rules import Rules, bullheads
 from nimmt_env.engine.state import Phase
 from nimmt_env.envs.aec import NimmtAECEnv
 from nimmt_env.envs.batch import BatchEnv, BatchStep

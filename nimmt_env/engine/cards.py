@@ -1,14 +1,11 @@
 """The deck: cards 1 to 104 and their bullheads."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from nimmt_env.plumbing import Array, whole
-
-if TYPE_CHECKING:
-    from nimmt_env.engine.rules import Rules
 
 HIGHEST = 104
 
@@ -46,21 +43,3 @@ def by_card(values: tuple[int, ...] | None) -> Array:
     if values is None:
         return BULLHEADS
     return np.frombuffer(bytes([0, *values]).ljust(len(BULLHEADS), b"\0"), np.uint8)
-
-
-def bullheads(cards: Any, rules: "Rules | None" = None) -> Any:
-    """The bullheads on one card as an int, or on an array of cards as an array. 0 has none.
-
-    They are the standard ones, or those of `rules`.
-    """
-    if not (rules is None or hasattr(rules, "card_bullheads")):
-        raise TypeError(f"rules must be a nimmt_env.Rules, but got {rules!r}.")
-    values, highest = (rules.card_bullheads, rules.cards) if rules else (BULLHEADS, HIGHEST)
-    numbers = np.asarray(cards)
-    if numbers.size == 0:
-        return np.zeros(numbers.shape, np.int32)
-    if numbers.dtype.kind not in "iu":
-        raise TypeError(f"Cards are whole numbers, but got {cards!r}.")
-    if numbers.min() < 0 or numbers.max() > highest:
-        raise ValueError(f"Cards run from 1 to {highest}, with 0 for none, but got {cards!r}.")
-    return values[numbers].astype(np.int32) if numbers.ndim else int(values[numbers])

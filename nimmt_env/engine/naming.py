@@ -5,7 +5,6 @@ Only `named` runs code. A name that was read from a file goes through `recalled`
 
 import secrets
 import sys
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
@@ -14,6 +13,7 @@ from nimmt_env.plumbing import digests, listed, pack, unknown, unpack, user_code
 
 Game = type[Any]  # a subclass of Classic
 
+BUILT_IN: dict[str, Game] = {}  # filled by `variants`, whose classes need Rules first
 _latest: dict[str, "HouseRule"] = {}  # by name: the rule that this process loaded last
 _files: dict[Path, tuple[ModuleType, dict[str, str | None]]] = {}  # with their sources' digests
 _packed: dict[Game, tuple[str, bytes]] = {}  # a token for each pickled class, and its code
@@ -73,21 +73,14 @@ def _is_loaded(module: ModuleType) -> bool:
     return module.__name__ in sys.modules
 
 
-@cache
-def built_in() -> dict[str, Game]:
-    from nimmt_env.engine.variants import GAMES  # which import Rules, and so this module
-
-    return GAMES
-
-
 def named(variant: object) -> str:
     """The name of one of the built-in games, or else a HouseRule, which is loaded if need be."""
     if isinstance(variant, HouseRule):
         return variant
-    if isinstance(variant, str) and variant in built_in():
+    if isinstance(variant, str) and variant in BUILT_IN:
         return str(variant)
     game = _load(variant) if isinstance(variant, str) else variant
-    if not (isinstance(game, type) and issubclass(game, built_in()["classic"])):
+    if not (isinstance(game, type) and issubclass(game, BUILT_IN["classic"])):
         if not isinstance(variant, str | type):
             raise ValueError(_unknown(variant))
         shown = variant if isinstance(variant, str) else variant.__name__
@@ -95,7 +88,7 @@ def named(variant: object) -> str:
             f"The variant {shown} is not a subclass of Classic. Derive it from Classic, or from "
             "another class in nimmt_env.variants."
         )
-    for name in (name for name, each in built_in().items() if each is game):
+    for name in (name for name, each in BUILT_IN.items() if each is game):
         return name
     return prefer(HouseRule(variant if isinstance(variant, str) else _name_of(game), game))
 
@@ -114,7 +107,7 @@ def recalled(name: object, cooperative: bool = False, given: object = None) -> s
     """
     if not isinstance(name, str):
         raise ValueError(_unknown(name))
-    if isinstance(name, HouseRule) or name in built_in():
+    if isinstance(name, HouseRule) or name in BUILT_IN:
         return name
     rules = [each for each in named_all(given) if isinstance(each, HouseRule)]
     alike = [each for each in rules if title(each).lower() == title(name).lower()]
@@ -134,7 +127,7 @@ def title(variant: str) -> str:
 
 def class_of(variant: str) -> Game | None:
     """Of what `named` or `recalled` gave."""
-    return variant.game if isinstance(variant, HouseRule) else built_in()[variant]
+    return variant.game if isinstance(variant, HouseRule) else BUILT_IN[variant]
 
 
 def loaded_class(variant: str) -> Game:
@@ -149,7 +142,7 @@ def loaded_class(variant: str) -> Game:
 
 
 def _unknown(variant: object) -> str:
-    known = [*built_in(), *user_code.registered("variants")]
+    known = [*BUILT_IN, *user_code.registered("variants")]
     return f"{unknown('variant', variant, known)} Or name a house rule, as house.py:Class."
 
 

@@ -6,8 +6,10 @@ from functools import cache
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 from nimmt_env.engine import naming
-from nimmt_env.engine.cards import HIGHEST, by_card, checked_values
+from nimmt_env.engine.cards import BULLHEADS, HIGHEST, by_card, checked_values
 from nimmt_env.engine.setup import Moves, Setup
 from nimmt_env.plumbing import Array, flag, one_of, plural, revised, whole
 
@@ -120,7 +122,7 @@ class Rules(_Derived):
     @staticmethod
     def variants(*house_rules: Any) -> dict[str, range]:
         """The name of each variant and of these `house_rules`, with the players that it allows."""
-        names = [*naming.built_in(), *map(naming.named, house_rules)]
+        names = [*naming.BUILT_IN, *map(naming.named, house_rules)]
         return {name: naming.loaded_class(name).setup.table_sizes for name in names}
 
     def to_dict(self, brief: bool = False) -> dict[str, Any]:
@@ -219,6 +221,30 @@ class Rules(_Derived):
     def actions(self) -> Mapping[str, range]:
         """The slot actions of each kind of move."""
         return _numbered(self)
+
+
+@cache
+def game_of(rules: Rules) -> Any:
+    """The variant's object, which states these rules."""
+    return naming.loaded_class(rules.variant)(rules)
+
+
+def bullheads(cards: Any, rules: Rules | None = None) -> Any:
+    """The bullheads on one card as an int, or on an array of cards as an array. 0 has none.
+
+    They are the standard ones, or those of `rules`.
+    """
+    if not isinstance(rules, Rules | None):
+        raise TypeError(f"rules must be a nimmt_env.Rules, but got {rules!r}.")
+    values, highest = (rules.card_bullheads, rules.cards) if rules else (BULLHEADS, HIGHEST)
+    numbers = np.asarray(cards)
+    if numbers.size == 0:
+        return np.zeros(numbers.shape, np.int32)
+    if numbers.dtype.kind not in "iu":
+        raise TypeError(f"Cards are whole numbers, but got {cards!r}.")
+    if numbers.min() < 0 or numbers.max() > highest:
+        raise ValueError(f"Cards run from 1 to {highest}, with 0 for none, but got {cards!r}.")
+    return values[numbers].astype(np.int32) if numbers.ndim else int(values[numbers])
 
 
 def moves_of(rules: Rules) -> Moves:

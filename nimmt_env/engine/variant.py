@@ -10,7 +10,7 @@ import numpy as np
 from nimmt_env.engine import board, position
 from nimmt_env.engine.branchless import index_of, indices, only, some
 from nimmt_env.engine.inheriting import inherit, is_built_in
-from nimmt_env.engine.rules import ROW_NAMES, Rules, moves_of
+from nimmt_env.engine.rules import ROW_NAMES, Rules, game_of, moves_of
 from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.state import Field, NullJournal, Phase, State
 from nimmt_env.engine.trials import for_each
@@ -84,8 +84,6 @@ class Variant(ABC, Generic[S]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """By its Rules, which carry a house rule's class."""
-        from nimmt_env.engine.variants import game_of
-
         return game_of, (self.rules,)
 
     # The rules. `Classic` states them, and says what each method does.

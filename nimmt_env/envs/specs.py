@@ -37,6 +37,6 @@ def _plain(option: Any) -> Any:
         return os.fspath(option)
     if isinstance(option, np.generic | np.ndarray):
         return option.tolist()
-    if isinstance(option, type) and issubclass(option, naming.built_in()["classic"]):
+    if isinstance(option, type) and issubclass(option, naming.BUILT_IN["classic"]):
         return naming.named(option)
     return option.value if isinstance(option, Enum) else option

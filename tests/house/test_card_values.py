@@ -84,6 +84,12 @@ def test_agents_count_with_them_or_refuse_them():
         Training(Rules(), 0, 0).check(OWN)
 
 
+def test_a_language_model_may_quote_a_value_of_two_digits(rng):
+    position = {"rows": [[1], [2], [3], [4]], "hands": [[20, 25], [60, 70]]}
+    view = Tables.from_position(position, players=2, bullheads=VALUES, backend="numpy").view(0)
+    assert nimmt_agents.TextAgent(lambda prompt: "25(12)").act(view, rng) == 1
+
+
 def test_records_and_results_keep_them(tmp_path, rng):
     recorded(path := tmp_path / "games.jsonl", OWN, rng)
     assert {record.rules for record in read_records(path)} == {OWN}

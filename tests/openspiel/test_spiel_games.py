@@ -113,7 +113,7 @@ def test_every_deal_has_one_history_and_the_chance_that_a_shuffle_gives_it():
 def test_the_parameters_are_the_fields_of_rules():
     game = pyspiel.load_game("python_nimmt(players=3,target=66,variant=flip)")
     assert game.rules == Rules(players=3, target=66, variant="flip")
-    assert game.get_parameters().keys() == vars(Rules()).keys()
+    assert game.get_parameters().keys() == Rules().to_dict().keys()
     assert pyspiel.load_game(str(game)).rules == game.rules
     assert not game.get_type().provides_information_state_tensor
     with pytest.raises(ValueError, match="one round"):

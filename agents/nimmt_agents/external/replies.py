@@ -53,7 +53,7 @@ _STATEMENT = re.compile(
 )
 _LISTED = re.compile(r"(?<=\n)\d+\.(?= )")
 _AMENDS = re.compile(r"\b(?:actually|wait|instead|rather|flip|no[,.!])", re.I)
-_CARD = re.compile(r"(?:to play )?(?:the )?(?:card )?(.+?)(?: ?\(\d+\))?", re.I)  # as in "55(7)"
+_CARD = re.compile(r"(?:to play )?(?:the )?(?:card )?(.+?)(?: ?\((\d+)\))?", re.I)  # as in "55(7)"
 
 
 def read_move(reply: str, seat: Seat) -> int | None:
@@ -102,6 +102,9 @@ def _plain(text: str) -> str:
 
 def _action(words: str, seat: Seat) -> int | None:
     if seat.phase in (Phase.PLAY, Phase.DRAFT) and (card := _CARD.fullmatch(words)):
+        values = seat.rules.bullheads or ()
+        if card[2] and len(card[2]) > 1 and card[2] not in map(str, values):
+            return None  # it is no card's bullheads, and may be another card
         words = card[1]
     # People may type a row's number, or nothing for "none". A model may mean something else.
     if not words or (words.isdigit() and words not in seat.moves):

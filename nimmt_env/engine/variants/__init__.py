@@ -1,11 +1,10 @@
 """The variants. Each is one file, and one entry here."""
 
-from functools import cache
+from collections.abc import Callable
 from typing import Any
 
+from nimmt_env.engine import naming, rules
 from nimmt_env.engine.classic import Classic
-from nimmt_env.engine.naming import loaded_class
-from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.variant import Variant
 from nimmt_env.engine.variants.buffalo import Buffalo
 from nimmt_env.engine.variants.even_odd import EvenOdd
@@ -27,9 +26,5 @@ GAMES: dict[str, type[Classic[Any]]] = {
     "buffalo": Buffalo,
     "two_ended": TwoEnded,
 }
-
-
-@cache
-def game_of(rules: Rules) -> Variant[Any]:
-    game: Variant[Any] = loaded_class(rules.variant)(rules)
-    return game
+naming.BUILT_IN.update(GAMES)
+game_of: Callable[[rules.Rules], Variant[Any]] = rules.game_of  # with the type that it gives
