@@ -12,7 +12,7 @@ import numpy as np
 
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
-from nimmt_env.engine.state import Phase
+from nimmt_env.engine.state import Phase, State, fields_of
 from nimmt_env.play.moves import meanings, word
 from nimmt_env.play.tables import Tables
 from nimmt_env.plumbing import Array, append_lines, check_writable, exclusive
@@ -37,6 +37,8 @@ class Recorder:
         for table in np.flatnonzero(tables).tolist():
             deal = engine.position(table)
             opening = engine.state.round[table] == 0
+            if opening and engine.rules.is_house_rule:
+                _require_whole(engine, table, deal)
             if opening:
                 self._games[table] = [json.dumps(self._header(engine.rules, table))]
             if not opening or not any(deal["scores"]):
@@ -85,6 +87,17 @@ class Recorder:
     def _write(self, table: int, entry: Entry) -> None:
         if table in self._games:  # and not a game that began before the recording did
             self._games[table].append(json.dumps(entry))
+
+
+def _require_whole(engine: Engine, table: int, deal: Entry) -> None:
+    """A house rule may deal more than its position tells, and the record would be another game."""
+    laid, state = engine.parse(deal), engine.state
+    for name in sorted(fields_of(type(state)).keys() - fields_of(State).keys()):
+        if not np.array_equal(getattr(laid, name)[..., 0], getattr(state, name)[..., table]):
+            raise ValueError(
+                f"Games of {engine.rules.variant} cannot be recorded: it deals {name!r}, which "
+                "its positions leave out. Add that to its position_keys, read() and lay()."
+            )
 
 
 def recording_to(path: Source, names: Names | None = None) -> Recorder:

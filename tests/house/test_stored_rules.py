@@ -17,7 +17,7 @@ from nimmt_env import (
     read_records,
     read_transitions,
 )
-from nimmt_env.variants import Classic
+from nimmt_env.variants import Classic, Field
 from support.house import forget, has_run, house, recorded
 
 
@@ -132,3 +132,15 @@ def test_a_record_may_not_play_a_card_that_the_rule_forbids(tmp_path, rng):
     path.write_text(path.read_text().replace('{"players": 4}', json.dumps({"variant": name})))
     with pytest.raises(RecordError, match=r"line 3: Seat . may not play card"):
         list(read_records(path))
+
+
+def test_a_rule_that_deals_more_than_a_record_holds_is_not_recorded(tmp_path, rng):
+    class Lucky(Classic):
+        luck = Field()
+
+        def deal(self, state, keys):
+            super().deal(state, keys)
+            state.luck[...] = state.rows[0, 0]
+
+    with pytest.raises(ValueError, match="cannot be recorded: it deals 'luck'"):
+        recorded(tmp_path / "games.jsonl", Rules(variant=Lucky), rng)
