@@ -10,7 +10,7 @@ import numpy as np
 from nimmt_env.engine import board, position
 from nimmt_env.engine.branchless import index_of, indices, only, some
 from nimmt_env.engine.inheriting import inherit, is_built_in
-from nimmt_env.engine.rules import ROW_NAMES, Rules, moves_of
+from nimmt_env.engine.rules import ROW_NAMES, Rules, game_of, moves_of
 from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.state import Field, NullJournal, Phase, State
 from nimmt_env.engine.trials import for_each
@@ -81,6 +81,10 @@ class Variant(ABC, Generic[S]):
         self.moves = {kind: slice(each.start, each.stop) for kind, each in rules.actions.items()}
         self.wait = rules.actions["wait"].start
         self.actions = sum(map(len, rules.actions.values()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By its Rules, which carry a house rule's class."""
+        return game_of, (self.rules,)
 
     # The rules. `Classic` states them, and says what each method does.
 

@@ -4,7 +4,6 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -13,7 +12,7 @@ import numpy as np
 
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.rules import Rules
-from nimmt_env.engine.state import Phase
+from nimmt_env.engine.state import Phase, State, fields_of
 from nimmt_env.play.moves import meanings, word
 from nimmt_env.play.tables import Tables
 from nimmt_env.plumbing import Array, append_lines, check_writable, exclusive
@@ -21,7 +20,6 @@ from nimmt_env.records.lines import MAX_RECORD, VERSION, Entry, Source
 
 Names = Callable[[int], Sequence[str]]
 Sink = Callable[[int, str], object]
-_DEFAULTS = asdict(Rules())
 _LONGEST_NAME = 200  # so that the first line keeps within the limit
 
 
@@ -39,6 +37,8 @@ class Recorder:
         for table in np.flatnonzero(tables).tolist():
             deal = engine.position(table)
             opening = engine.state.round[table] == 0
+            if opening and engine.rules.is_house_rule:
+                _require_whole(engine, table, deal)
             if opening:
                 self._games[table] = [json.dumps(self._header(engine.rules, table))]
             if not opening or not any(deal["scores"]):
@@ -46,18 +46,17 @@ class Recorder:
             self._write(table, deal)
 
     def _header(self, rules: Rules, table: int) -> Entry:
-        changed = {key: value for key, value in asdict(rules).items() if value != _DEFAULTS[key]}
-        header: Entry = {"nimmt": VERSION, "rules": {"players": rules.players} | changed}
+        header: Entry = {"nimmt": VERSION, "rules": rules.to_dict(brief=True)}
         if self._names:
             header["names"] = [str(name)[-_LONGEST_NAME:] for name in self._names(table)]
         return header
 
     def moving(self, engine: Engine, actions: Array) -> None:
         state, wait = engine.state, engine.game.wait
-        moving = actions != wait
-        playing = moving[0] & (state.phase == Phase.PLAY)
+        moving, meaning = actions != wait, meanings(engine.rules)
+        of_a_card = np.array([place is not None for _, place in meaning])[actions]
+        playing = of_a_card.all(axis=0) & (state.phase == Phase.PLAY)  # or each seat gets a line
         tables = np.flatnonzero(playing)
-        meaning = meanings(engine.rules)
         places = np.array([place or 0 for _, place in meaning])[actions[:, tables]]
         cards = state.hands[np.arange(len(actions))[:, None], places, tables].T.tolist()
         for table, play, slots in zip(
@@ -88,6 +87,17 @@ class Recorder:
     def _write(self, table: int, entry: Entry) -> None:
         if table in self._games:  # and not a game that began before the recording did
             self._games[table].append(json.dumps(entry))
+
+
+def _require_whole(engine: Engine, table: int, deal: Entry) -> None:
+    """A house rule may deal more than its position tells, and the record would be another game."""
+    laid, state = engine.parse(deal), engine.state
+    for name in sorted(fields_of(type(state)).keys() - fields_of(State).keys()):
+        if not np.array_equal(getattr(laid, name)[..., 0], getattr(state, name)[..., table]):
+            raise ValueError(
+                f"Games of {engine.rules.variant} cannot be recorded: it deals {name!r}, which "
+                "its positions leave out. Add that to its position_keys, read() and lay()."
+            )
 
 
 def recording_to(path: Source, names: Names | None = None) -> Recorder:
