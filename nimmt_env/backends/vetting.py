@@ -22,7 +22,7 @@ MAX_STEPS = 2000  # of a round
 @cache
 def vet(rules: Rules, engine: type[Engine] = Engine) -> None:
     """Raise ValueError unless the rule can be traced, and plays soundly on that `engine`."""
-    if game_of(rules).is_built_in:
+    if not rules.is_house_rule:
         return
     try:
         trace(_all_that_is_asked, rules, ((), np.dtype(np.uint64)))

@@ -44,7 +44,7 @@ class Engine:
         self.game = game_of(state.rules)
         self.keys = np.zeros(state.size, np.uint64)  # with game and round, these fix the deals
         self.observer: Observer | None = None
-        self._guarded = not self.game.is_built_in
+        self._guarded = self.rules.is_house_rule
         self._known: list[tuple[slice, Array]] = []  # `_options`, until a table changes
 
     def take(self, tables: Array | None = None) -> Self:

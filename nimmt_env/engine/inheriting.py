@@ -57,7 +57,7 @@ def _check_spelling(variant: Any) -> None:
     methods = {name: each for name, each in vars(variant).items() if isfunction(each)}
     known = {name for base in variant.__bases__ for name in dir(base) if name[0] != "_"}
     called = {name for each in methods.values() for name in each.__code__.co_names}
-    for name in [] if is_built_in(variant) else methods.keys() - known - called:
+    for name in [] if _is_built_in(variant) else methods.keys() - known - called:
         if name[0] != "_" and (near := get_close_matches(name, known, 1, 0.85)):
             raise TypeError(
                 f"Nothing calls {variant.__name__}.{name}(). Did you mean {near[0]}()? If not, "
@@ -79,7 +79,7 @@ def _conflict(variant: type, one: Any, other: Any) -> str:
         [k for k in a.__mro__ if k not in b.__mro__] for a, b in ((one, other), (other, one))
     )
     for alone, beside in ((ours, theirs), (theirs, ours)):
-        if any(vars(each).get("alone") for each in alone) and any(map(is_built_in, beside)):
+        if any(vars(each).get("alone") for each in alone) and any(map(_is_built_in, beside)):
             return str(one.alone or other.alone)
     if shared := (fields_of(one.fields).keys() & fields_of(other.fields)) - fields_of(State).keys():
         return f"both use the field {min(shared)!r}, and a table has only one"
@@ -104,5 +104,5 @@ def _conflict(variant: type, one: Any, other: Any) -> str:
     return ""
 
 
-def is_built_in(variant: type) -> bool:
+def _is_built_in(variant: type) -> bool:
     return variant.__module__.startswith("nimmt_env.engine.")

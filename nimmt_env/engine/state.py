@@ -9,12 +9,9 @@ import numpy as np
 
 from nimmt_env.engine.branchless import assign
 from nimmt_env.engine.control import when
-from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.rules import Rules, game_of
 from nimmt_env.plumbing import Array, unknown
 from nimmt_env.tracing import Traced
-
-if TYPE_CHECKING:
-    from nimmt_env.engine.classic import Classic
 
 F = TypeVar("F")
 _FEW = 12  # tables, which one indexing call copies and rotates faster than slices do
@@ -161,8 +158,9 @@ class State:
         return state
 
     @cached_property
-    def variant(self) -> "Classic[Any]":
-        return _game_of(self.rules)
+    def variant(self) -> Any:
+        """The object that states the rules."""
+        return game_of(self.rules)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A field is written into, since binding it anew would cut it loose from the matrix."""
@@ -258,15 +256,11 @@ def turn_to(state: State, seats: Array) -> None:
                 assign(values, (seats & 1 << bit) > 0, np.roll(values, -(1 << bit), axis))
 
 
-def _game_of(rules: Rules) -> Any:
-    from nimmt_env.engine.variants import game_of
-
-    return game_of(rules)
-
-
-def _restored(rules: Rules, *parts: Any) -> State:
+def _restored(rules: Rules, data: Array, counters: Array, compiled: bool) -> State:
     """A house rule's kind of State has no name that pickle could find."""
-    return _game_of(rules).fields(rules, *parts)
+    return game_of(rules).fields(
+        rules, *(np.require(a, None, "W") for a in (data, counters)), compiled
+    )
 
 
 @_cached

@@ -9,7 +9,7 @@ import numpy as np
 
 from nimmt_env.engine import board, position
 from nimmt_env.engine.branchless import index_of, indices, only, some
-from nimmt_env.engine.inheriting import inherit, is_built_in
+from nimmt_env.engine.inheriting import inherit
 from nimmt_env.engine.rules import ROW_NAMES, Rules, game_of, moves_of
 from nimmt_env.engine.setup import Setup
 from nimmt_env.engine.state import Field, NullJournal, Phase, State
@@ -77,7 +77,7 @@ class Variant(ABC, Generic[S]):
         inherit(cls)
 
     def __init__(self, rules: Rules) -> None:
-        self.rules, self.is_built_in = rules, is_built_in(type(self))
+        self.rules = rules
         self.moves = {kind: slice(each.start, each.stop) for kind, each in rules.actions.items()}
         self.wait = rules.actions["wait"].start
         self.actions = sum(map(len, rules.actions.values()))
