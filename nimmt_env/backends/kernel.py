@@ -1,6 +1,5 @@
 """A function of a State and of other arrays of tables, compiled."""
 
-import pickle
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -16,10 +15,10 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import State, fields_of
 from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import Array
-from nimmt_env.tracing import Buffer, Program, tree_map
+from nimmt_env.tracing import Buffer, Program, spelt, tree_map
 
-# Where C finds a tuple's items, and an array's data and strides. numpy's ABI fixes the latter.
-_ITEMS, _DATA, _STRIDES = tuple.__basicsize__, object.__basicsize__, object.__basicsize__ + 24
+# Where C finds an array's data and strides, which numpy's ABI fixes.
+_DATA, _STRIDES = object.__basicsize__, object.__basicsize__ + 24
 
 
 class _Operand(NamedTuple):
@@ -58,7 +57,7 @@ class Kernel:
         operands = [_Operand([*fields.values()], 2), _Operand(counters, 2)]
         operands += [_Operand([each], len(each.shape)) for each in arrays]
         operands += [_Operand([r], len(r.shape), True, table_first) for r in program.results]
-        key = pickle.dumps((program, operands, scaled))
+        key = spelt((program, operands, scaled, _DATA)).encode()
         self.run = jit.kernel(key, lambda name: _text(name, program, operands, scaled))
 
     def __call__(self, state: State, *arrays: Array, threads: int = 1, grain: int = GRAIN) -> Any:
@@ -87,7 +86,7 @@ def _text(name: str, program: Program, operands: list[_Operand], scaled: bool) -
     found = [_find(number, each) for number, each in enumerate(operands)]
     factors = "%factors" if scaled else "null"
     if scaled:
-        found.append(_field("last", "ptr", "%operands", _ITEMS + 8 * len(operands)))
+        found.append(f"\n    %last = call ptr @item(ptr %operands, i64 {len(operands)})")
         found.append(_field("factors", "ptr", "%last", _DATA))
     blocks = (
         runtime.offset(f"o{number}.block", f"%o{number}.data", "%first", f"%o{number}.by_table")
@@ -129,7 +128,7 @@ def _find(number: int, operand: _Operand) -> str:
     o, last = f"o{number}", operand.axes - 1
     by_table, by_line = (0, last) if operand.table_first else (last, max(last - 1, 0))
     return (
-        _field(o, "ptr", "%operands", _ITEMS + 8 * number)
+        f"\n    %{o} = call ptr @item(ptr %operands, i64 {number})"
         + _field(f"{o}.data", "ptr", f"%{o}", _DATA)
         + _field(f"{o}.strides", "ptr", f"%{o}", _STRIDES)
         + _field(f"{o}.by_table", "i64", f"%{o}.strides", 8 * by_table)

@@ -11,6 +11,14 @@ _SIZES = (1, 2, 4, 8)
 _NAMES = [f"{way}{size}" for way in ("load", "store") for size in _SIZES] + ["transpose", "scale"]
 DECLARATIONS = "".join(f"declare void @{name}({_MOVING})\n" for name in _NAMES)
 DECLARATIONS += "declare void @deal(ptr, ptr, ptr, ptr, ptr, i64, i64)\n"
+DECLARATIONS += "declare ptr @item(ptr, i64)\n"
+_ITEM = f"""
+define ptr @item(ptr %tuple, i64 %index) nounwind {{
+    %items = getelementptr i8, ptr %tuple, i64 {tuple.__basicsize__}
+    %at = getelementptr ptr, ptr %items, i64 %index
+    %item = load ptr, ptr %at
+    ret ptr %item
+}}"""
 
 
 def loop(name: str, stop: str, body: str, start: str = "0", step: int = 1) -> str:
@@ -38,7 +46,7 @@ def offset(name: str, pointer: str, index: str, stride: str | int) -> str:
 
 def routines(lanes: int) -> str:
     moves = (_move(way, size, lanes) for way in ("load", "store") for size in _SIZES)
-    return "".join([*moves, _transpose(lanes, False), _transpose(lanes, True), _deal(lanes)])
+    return "".join([_ITEM, *moves, _transpose(lanes, False), _transpose(lanes, True), _deal(lanes)])
 
 
 def _move(way: str, size: int, lanes: int) -> str:

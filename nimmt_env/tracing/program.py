@@ -86,6 +86,24 @@ def written(body: Sequence[Statement]) -> Iterator[Buffer]:
         yield from written(statement.body)
 
 
+def spelt(whole: Any) -> str:
+    """All that a Program, or anything made of its parts, consists of. It is alike in any process."""
+    numbers: dict[Buffer, int] = {}
+
+    def spell(part: Any) -> Any:
+        if isinstance(part, list | tuple):
+            return [spell(each) for each in part]
+        if isinstance(part, Buffer):
+            return numbers.setdefault(part, len(numbers)), part.shape, part.dtype.str
+        if isinstance(part, Statement):
+            return spell([*vars(part).values()])
+        return (
+            (part.shape, part.dtype.str, part.tobytes()) if isinstance(part, np.ndarray) else part
+        )
+
+    return repr(spell(whole))
+
+
 def _needed(body: Sequence[Statement], live: set[Buffer]) -> list[Statement]:
     """The statements that make or change a `live` buffer. What they read is added to those."""
     needed = []

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from nimmt_env import BatchEnv, Tables, playouts
-from nimmt_env.backends import jit, kernel, selftest
+from nimmt_env.backends import kernel, selftest
 from support.forms import same
 
 ASK = """
@@ -18,6 +18,17 @@ from nimmt_env.backends import kernel
 written, text = [], kernel._text
 kernel._text = lambda *given: written.append(1) or text(*given)
 print(nimmt_env.Tables.deal(1, 0, players=2, hand_size=2{more}).hands.sum(), len(written))
+"""
+OTHER_WIDTH = """
+import numpy as np, nimmt_env
+from nimmt_env.backends import jit
+jit.LANES, jit.SHUFFLES = 96 - jit.LANES, False
+def play(backend):
+    env, rng = nimmt_env.BatchEnv(150, players=2, backend=backend), np.random.default_rng(0)
+    steps = [env.reset(0), *(env.step(env.random_actions(rng)) for _ in range(15))]
+    return [*map(vars, steps)], nimmt_env.playouts(env.view(0)[:2], rng, 70, backend=backend)
+np.testing.assert_equal(play("numpy"), play("numba"))
+print("alike")
 """
 
 
@@ -60,16 +71,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
 
 @pytest.mark.slow
 def test_the_other_width_of_block_plays_alike_without_x86s_shuffle():
-    printed = python(
-        "import numpy as np, nimmt_env\n"
-        "from nimmt_env.backends import jit\n"
-        f"jit.LANES, jit.SHUFFLES = {96 - jit.LANES}, False\n"
-        "def play(backend):\n"
-        "    env, rng = nimmt_env.BatchEnv(150, players=2, backend=backend), np.random.default_rng(0)\n"
-        "    steps = [env.reset(0), *(env.step(env.random_actions(rng)) for _ in range(15))]\n"
-        "    return [vars(each) for each in steps], nimmt_env.playouts(env.view(0)[:2], rng, 70, backend=backend)\n"
-        "np.testing.assert_equal(play('numpy'), play('numba')); print('alike')"
-    )
+    printed = python(OTHER_WIDTH)
     assert printed == ["alike"]
 
 

@@ -17,9 +17,9 @@ PUBLIC = {
         Transition View action_encoding bullheads encoder env every_decision load_agent load_objects
         parallel_env playouts raw_env read_records read_transitions rebuild_view record_games
         reward_function seat_names""",
-    "nimmt_env.variants": """Buffalo Classic EvenOdd Field Flip JumpingCow Mountain Pro Setup Tactics
-        TwoEnded anywhere assign check_variant count first highest index_of indices look_up lowest
-        one_hot only pick some total while_any""",
+    "nimmt_env.variants": """Buffalo Classic EvenOdd Field Flip JumpingCow Mountain Pro Setup
+        Tactics TwoEnded anywhere assign check_variant count first highest index_of indices look_up
+        lowest one_hot only pick some total while_any""",
     "nimmt_env.jax": "AutoReset Env JaxMARL Rollout State View make rollout",
     "nimmt_env.openspiel": """Exploitability boards exploitability load_game to_agent to_bot
         to_policy""",

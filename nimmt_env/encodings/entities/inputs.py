@@ -1,6 +1,6 @@
 """What the "entities" features are made from: the rules' answers about a View, as plain arrays."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
