@@ -87,7 +87,7 @@ def written(body: Sequence[Statement]) -> Iterator[Buffer]:
 
 
 def spelt(whole: Any) -> str:
-    """All that a Program, or anything made of its parts, consists of. It is alike in any process."""
+    """All that a Program, or anything made of its parts, consists of, alike in any process."""
     numbers: dict[Buffer, int] = {}
 
     def spell(part: Any) -> Any:

@@ -17,6 +17,7 @@ from nimmt_env.variants import (
     Pro,
     Setup,
     anywhere,
+    assign,
     check_variant,
     only,
     pick,
@@ -235,7 +236,7 @@ class Peeking(Classic):
     top_card = Field("seats")
 
     def end_turn(self, state, ended):
-        state.top_card = state.hands.max(axis=1)
+        assign(state.top_card, ended, state.hands.max(axis=1))
         super().end_turn(state, ended)
 
 
