@@ -77,8 +77,8 @@ def peer(name: Any, tables: int, whole_games: int = 0) -> Work:
     return work(env.init, game if whole_games else stepping(step), tables)
 
 
-def steps(tables: int) -> Work:
-    env = nimmt_env.jax.AutoReset(nimmt_env.jax.make())
+def steps(tables: int, variant: str = "classic") -> Work:
+    env = nimmt_env.jax.AutoReset(nimmt_env.jax.make(variant=variant))
 
     def step(states: Any, key: Array) -> tuple[Any, Any]:
         decisions = jnp.where(states.phase == Phase.PLAY, env.rules.players, 1).sum()
@@ -88,9 +88,9 @@ def steps(tables: int) -> Work:
     return work(env.reset, stepping(step), tables)
 
 
-def rounds(tables: int, observation: str | None) -> Work:
+def rounds(tables: int, observation: str | None, variant: str = "classic") -> Work:
     """Seat decisions or, without observations, turns."""
-    env = nimmt_env.jax.make(observation=observation or "features")
+    env = nimmt_env.jax.make(variant=variant, observation=observation or "features")
 
     def policy(view: nimmt_env.jax.View, key: Array) -> Any:
         if observation is None:

@@ -1,5 +1,6 @@
-"""The two action encodings, and what becomes of an illegal action. The table axis is last."""
+"""Checking actions, and the card encoding. The table axis is last."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import jax.numpy as jnp
@@ -7,13 +8,10 @@ import numpy as np
 from gymnasium.spaces import Discrete
 from jax import Array
 
-from nimmt_env.engine.rules import Rules
-from nimmt_env.engine.state import Phase
-from nimmt_env.jax import classic
-from nimmt_env.jax.board import indices, number_of, pick
+from nimmt_env.engine.branchless import indices
+from nimmt_env.engine.rules import Rules, moves_of
 from nimmt_env.jax.checks import integers, traced
 from nimmt_env.jax.devices import per_table
-from nimmt_env.jax.state import State
 from nimmt_env.plumbing import whole
 
 
@@ -30,31 +28,52 @@ def action_array(given: Any, asked: Array, space: Discrete) -> Array:
     return per_table(actions, asked)
 
 
-def card_mask(rules: Rules, legal: Array, hand: Array) -> Array:
-    held = (hand == indices(rules.cards)[..., None] + 1).any(axis=1)
-    return jnp.concat([held & legal[0], legal[rules.hand_size :]])
+def as_bytes(rules: Rules, slots: Array) -> Array:
+    """One that no byte holds becomes wait, which is illegal for a seat with a decision."""
+    return jnp.where((slots >= 0) & (slots < 256), slots, rules.actions["wait"][0]).astype("uint8")
+
+
+def _runs(rules: Rules) -> Iterator[tuple[range, range, bool]]:
+    """For each kind of move: its slot actions, its card actions, and whether it plays a card."""
+    start = 0
+    for kind, values in moves_of(rules).items():
+        size = rules.cards if values is None else len(values)
+        yield rules.actions[kind], range(start, start := start + size), values is None
+
+
+def card_mask(rules: Rules, legal: Array, hands: Array) -> Array:
+    """From (..., slot actions, N) and (..., hand_size, N)."""
+    parts = []
+    for slots, _, in_hand in _runs(rules):
+        part = legal[..., slots.start : slots.stop, :]
+        if in_hand:
+            playable = (hands * part)[..., None, :, :]
+            part = (playable == indices(rules.cards)[..., None] + 1).any(axis=-2)
+        parts.append(part)
+    return jnp.concat(parts, axis=-2)
 
 
 def to_slots(rules: Rules, actions: Array, hands: Array) -> Array:
-    """From the card encoding. A card that is not held becomes -1."""
-    slot = number_of((hands > 0) & (hands == actions[..., None, :] + 1)) - 1
-    return jnp.where(actions < rules.cards, slot, actions - rules.cards + rules.hand_size)
+    """An action that is out of range, or names a card that is not held, becomes -1."""
+    found = jnp.full_like(actions, -1)
+    for slots, numbers, in_hand in _runs(rules):
+        place = actions - numbers.start
+        here = (place >= 0) & (place < len(numbers))
+        if in_hand:
+            held = hands == place[..., None, :] + 1
+            here, place = here & held.any(axis=-2), _picked(held, indices(rules.hand_size))
+        found = jnp.where(here, slots.start + place, found)
+    return found
 
 
-def from_slots(rules: Rules, slots: Array, hand: Array) -> Array:
-    card = pick(indices(rules.hand_size) == slots, hand) - 1
-    return jnp.where(slots < rules.hand_size, card, slots - rules.hand_size + rules.cards)
+def from_slots(rules: Rules, given: Array, hand: Array) -> Array:
+    found = given
+    for slots, numbers, in_hand in _runs(rules):
+        place = given - slots.start
+        place = _picked(indices(rules.hand_size) == place, hand) - 1 if in_hand else place
+        found = jnp.where(given >= slots.start, numbers.start + place, found)
+    return found
 
 
-def legalise(state: State, slots: Array, asked: Array) -> tuple[Array, Array]:
-    """In place of an illegal action, the lowest card or the first cheapest row. Also flags them."""
-    size, playing = state.rules.hand_size, state.phase == Phase.PLAY
-    a_card = (slots >= 0) & (slots < size - state.turn)
-    a_row = (slots >= size) & (slots < size + state.rules.rows)
-    legal = jnp.where(playing, a_card, a_row)
-    cheapest = size + number_of(classic.cheapest(state.board.heads)) - 1
-    return jnp.where(legal, slots, cheapest * ~playing), asked & ~legal
-
-
-def row_of(rules: Rules, slot: Array) -> Array:
-    return indices(rules.rows) == slot - rules.hand_size
+def _picked(mask: Array, values: Any) -> Array:
+    return jnp.bitwise_or.reduce(mask * values, axis=-2).astype(jnp.int32)

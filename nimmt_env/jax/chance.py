@@ -1,4 +1,4 @@
-"""The numpy engine's chance, bit for bit, without 64-bit numbers: a key is two uint32 halves."""
+"""A table's key, and the numpy engine's shuffle, bit for bit."""
 
 from functools import reduce
 from typing import Any
@@ -8,9 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from nimmt_env.engine.chance import GOLDEN, MIX_1, MIX_2
-
-Wide = tuple[Array, Array]  # the upper and the lower half
+from nimmt_env.jax.devices import stored
+from nimmt_env.jax.wide import Wide, upper
 
 
 def table_key(key: Array) -> Array:
@@ -25,40 +24,25 @@ def table_key(key: Array) -> Array:
     return jax.random.bits(reduce(jax.random.fold_in, words[2:], threefry), (2,), jnp.uint32)
 
 
-def derive(key: Wide, labels: Array) -> Wide:
-    """An independent key for each label: the label-th output of SplitMix64 at `key`."""
-    count = labels.astype(jnp.uint32) + 1
-    high, low = _times((jnp.zeros_like(count), count), GOLDEN)
-    z = high + key[0] + (low + key[1] < low), low + key[1]
-    return _mixed(_times(_mixed(_times(_mixed(z, 30), MIX_1), 27), MIX_2), 31)
-
-
-def draw(size: int, draws: int, key: Wide) -> Array:
-    """(draws, tables): the first cards of 1 to `size` after a Fisher-Yates shuffle."""
-    places = np.arange(draws, dtype=np.int8)[:, None]
-    outputs = derive(key, jnp.arange((draws + 1) // 2)[:, None])  # each serves two draws
-    bits = jnp.stack(outputs, axis=1).reshape(draws + draws % 2, -1)[:draws]
-    partners = _upper(bits, (size - places).astype(np.uint32)).astype(jnp.int8) + places
+def deal(pile: Any, sizes: Any, places: Any, outputs: Wide) -> Array:
+    """As the engine's `chance.deal`. Each line of the generator's `outputs` serves two draws."""
+    draws = len(places)
+    numbers = np.arange(draws, dtype=np.uint8)[:, None]
+    bits = jnp.stack(stored(outputs), axis=1).reshape(draws + draws % 2, -1)[:draws]
+    choices = jnp.maximum(sizes.astype(np.int32) - numbers, 1).astype(jnp.uint32)
+    partners = upper(bits, choices).astype(jnp.uint8) + numbers
 
     def undo(sources: Array, swap: tuple[Array, Array]) -> tuple[Array, None]:
         """Following each draw back through the swaps needs no pile to write into."""
-        place, partner = swap
-        return jnp.where((sources == partner) & (places > place), place, sources), None
+        number, partner = swap
+        return jnp.where((sources == partner) & (numbers > number), number, sources), None
 
-    return jax.lax.scan(undo, partners, (jnp.asarray(places), partners), reverse=True)[0] + 1
-
-
-def _upper(a: Array, b: Any) -> Array:
-    """The upper half of the product."""
-    a1, a0, b1, b0 = a >> 16, a & 0xFFFF, b >> 16, b & 0xFFFF
-    middle = a1 * b0 + (a0 * b0 >> 16)
-    return a1 * b1 + (middle >> 16) + (a0 * b1 + (middle & 0xFFFF) >> 16)
+    sources = jax.lax.scan(undo, partners, (jnp.asarray(numbers), partners), reverse=True)[0]
+    drawn = _lines(pile, sources)
+    if isinstance(places, np.ndarray) and places.all():
+        return drawn
+    return _lines(drawn, jnp.cumsum(places, axis=0, dtype=jnp.int32) - 1) * places
 
 
-def _times(z: Wide, factor: np.uint64) -> Wide:
-    high, low = map(np.uint32, divmod(int(factor), 2**32))
-    return _upper(z[1], low) + z[0] * low + z[1] * high, z[1] * low
-
-
-def _mixed(z: Wide, shift: int) -> Wide:
-    return z[0] ^ z[0] >> shift, z[1] ^ (z[1] >> shift | z[0] << 32 - shift)
+def _lines(values: Any, lines: Array) -> Array:
+    return jnp.take_along_axis(jnp.asarray(values), lines.astype(jnp.int32), axis=0, mode="clip")

@@ -26,9 +26,9 @@ def integers(what: str, given: Any) -> Array:
 
 
 def up_to(most: int, what: str, given: Any) -> Array:
-    """Whole numbers from 0 to `most`, as int8. Traced ones are moved into that range."""
+    """Whole numbers from 0 to `most`, as bytes. Traced ones are moved into that range."""
     values = integers(f"The {what}s", given)
     if not traced(given):
         for extreme in (np.asarray(given).min(initial=0), np.asarray(given).max(initial=0)):
             whole(f"A {what}", extreme, 0, most)
-    return values.clip(0, most).astype(jnp.int8)
+    return values.clip(0, most).astype(jnp.uint8)

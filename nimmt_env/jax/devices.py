@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.experimental.xla_metadata import set_xla_metadata
 
 T = TypeVar("T")
 
@@ -21,6 +22,20 @@ def skipped_unless(needed: Array, work: Callable[[T], T], given: T) -> T:
         return jax.lax.cond(needed, work, lambda given: given, given)
 
     return jax.lax.platform_dependent(given, cpu=on_cpu, default=work)
+
+
+@jax.jit
+def stored(values: T) -> T:
+    """Worked out once. A CPU would otherwise fuse their making into each use, and repeat it.
+
+    It drops a barrier before it fuses, but not a call that it may not inline.
+    """
+
+    def on_cpu(values: T) -> T:
+        with set_xla_metadata(inlineable="false"):
+            return jax.jit(jax.lax.optimization_barrier)(values)
+
+    return jax.lax.platform_dependent(values, cpu=on_cpu, default=lambda values: values)
 
 
 def unfused(flags: Array) -> Array:
@@ -43,8 +58,17 @@ def per_table(values: Any, tables: Array) -> Array:
     return values + (0 * tables).astype(jnp.result_type(values))
 
 
-def look_up(entries: Any, places: Array) -> Array:
-    """Sharded as the `places` are."""
-    sharding = jax.typeof(places).sharding
-    explicit = sharding if sharding.mesh.explicit_axes else None
-    return jnp.asarray(entries).at[places].get(mode="clip", out_sharding=explicit)
+def by_table(work: Callable[..., T], tables: Array) -> Callable[..., T]:
+    """As `sharded`, with the last axis of each result sharded as the (N,) `tables` are."""
+    placed = jax.typeof(tables).sharding
+    if not placed.mesh.explicit_axes:
+        return work
+
+    def sharding(like: Any) -> jax.NamedSharding:
+        return placed.update(spec=jax.P(*[None] * (like.ndim - 1), *placed.spec))
+
+    def run(*given: Any) -> T:
+        axes, shapes = placed.mesh.explicit_axes, jax.eval_shape(sharded(placed.update(spec=jax.P()), work), *given)
+        return jax.sharding.auto_axes(work, axes=axes, out_sharding=jax.tree.map(sharding, shapes))(*given)
+
+    return run

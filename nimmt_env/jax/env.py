@@ -13,19 +13,21 @@ from jax import Array
 
 from nimmt_env.encodings.actions import action_encoding
 from nimmt_env.encodings.pieces import PieceEncoder
-from nimmt_env.encodings.rewards import REWARDS
+from nimmt_env.encodings.rewards import REWARDS, reward_function
+from nimmt_env.engine import steps as engine_steps
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase
 from nimmt_env.jax import actions as moves
-from nimmt_env.jax import chance, classic, observations, positions
+from nimmt_env.jax import chance, observations, positions, rewards, steps
 from nimmt_env.jax.batching import of_one_table, tables_first, tables_last
-from nimmt_env.jax.board import pick
-from nimmt_env.jax.checks import up_to
+from nimmt_env.jax.checks import traced, up_to
 from nimmt_env.jax.devices import sharded, skipped_unless, unfused
 from nimmt_env.jax.state import State, tree_where
 from nimmt_env.jax.view import View
+from nimmt_env.jax.wide import Wide
+from nimmt_env.play import knowledge
 from nimmt_env.play.tables import Tables
-from nimmt_env.plumbing import one_of, revised
+from nimmt_env.plumbing import revised
 
 _SOURCES: dict[type, str] = {
     State: "a state, as from env.reset(key)",
@@ -46,15 +48,9 @@ def make(
     if isinstance(rules, Mapping):
         rules = revised(Rules, None, rules)
     rules = revised(Rules, rules, fields, list(signature(make).parameters)[:-1])
-    if rules.variant not in ("classic", "tactics"):
-        served = "classic and tactics"
-        raise ValueError(
-            f"The JAX env plays only {served}, not {rules.variant}. "
-            "For that, use BatchEnv, or trainer='torch'."
-        )
     if callable(reward):
         raise ValueError(f"The JAX env takes no reward function. Use one of {', '.join(REWARDS)}.")
-    reward = one_of("reward", "penalty" if reward is None else reward, REWARDS)
+    reward = reward_function(reward, rules).__name__
     return Env(
         rules, observations.chosen(observation, rules), action_encoding(actions).name, reward
     )
@@ -85,12 +81,14 @@ class Env:
     def from_position(self, position: Mapping[str, Any], key: Array | None = None) -> State:
         """`key` deals any later rounds. Without one, they are the same every time."""
         key = chance.table_key(jax.random.key(0) if key is None else key)
-        return _for_one(self, "_lay")(key, *positions.arrays_of(self.rules, position))
+        if traced(dict(position) if isinstance(position, Mapping) else position):
+            return _for_one(self, "_lay")(key, *positions.arrays_of(self.rules, position))
+        return _for_one(self, "_keyed")(key, positions.on_host(self.rules, position))
 
     def step(self, state: State, actions: Any) -> State:
         """Apply (players,) actions. What a waiting seat sends is ignored."""
         state = self._one(state)
-        actions = moves.action_array(actions, classic.deciding(state), self.action_space)
+        actions = moves.action_array(actions, state._deciding, self.action_space)
         return _for_one(self, "_step")(state, actions)
 
     def observe(self, state: State | View) -> Array:
@@ -105,7 +103,8 @@ class Env:
     def legal(self, state: State | View) -> Array:
         """(players, actions), or (N, actions) of a View."""
         if isinstance(state, View):
-            return tables_first(self._mask(self._checked(state, View)))
+            legal = self._checked(state, View)._read(knowledge.legal)
+            return tables_first(self._mask(legal, state._hand))
         return _for_one(self, "_masks")(self._one(state))
 
     # A batch of tables, as `vmap` makes it, or one.
@@ -164,30 +163,25 @@ class Env:
     # From here on, the table axis is last.
 
     def _reset(self, keys: Array) -> State:
-        return self._begun(classic.deal(State.empty(self.rules, keys)))
+        return self._begun(State.empty(self.rules, keys)._after(engine_steps.deal, Wide(*keys))[0])
 
     def _lay(self, keys: Array, *position: Array) -> State:
         return self._begun(positions.lay(State.empty(self.rules, keys), *position))
+
+    def _keyed(self, keys: Array, state: State) -> State:
+        return self._begun(state.replace(key=keys))
 
     def _begun(self, state: State) -> State:
         return state
 
     def _step(self, state: State, actions: Array) -> State:
-        asked = classic.deciding(state)
-        slots, illegal = moves.legalise(state, self._slots(actions, state.hands), asked)
-        shown = classic.reveal(state, slots)
-        ended = classic.end_turn(shown, moves.row_of(self.rules, pick(asked, slots)))
-        after = tree_where((shown.phase == Phase.ROW) & (state.phase == Phase.PLAY), shown, ended)
+        slots = self._slots(actions, state.hands[: self.rules.players])
+        after, illegal = state._after(steps.move, state._deciding, moves.as_bytes(self.rules, slots))
         return self._dealt(self._rewarded(state, after).replace(illegal=unfused(illegal)))
 
     def _rewarded(self, before: State, after: State) -> State:
-        paid, done = after.scores - before.scores, after.phase == Phase.OVER
-        if self.reward == "win":
-            reward = classic.win_shares(after.scores) * (done & (before.phase != Phase.OVER))
-        elif self.reward == "relative":
-            reward = 0 - classic.margins(paid)
-        else:
-            reward = (-paid).astype(jnp.float32)
+        done = after.phase == Phase.OVER
+        reward = rewards.reward(self.reward, before, after, done & (before.phase != Phase.OVER))
         return after.replace(reward=reward, done=done)
 
     def _dealt(self, state: State) -> State:
@@ -198,20 +192,20 @@ class Env:
     def _slots(self, actions: Array, hands: Array) -> Array:
         return moves.to_slots(self.rules, actions, hands) if self.actions == "card" else actions
 
-    def _mask(self, view: View) -> Array:
-        legal = view._legal()
-        return moves.card_mask(self.rules, legal, view._hand) if self.actions == "card" else legal
+    def _mask(self, legal: Array, hands: Array) -> Array:
+        return moves.card_mask(self.rules, legal, hands) if self.actions == "card" else legal
 
     def _masks(self, state: State) -> Array:
-        return _by_seat(self._mask, state)
+        return self._mask(state._after(steps.masks)[1], state.hands[: self.rules.players])
 
     def _numbers(self, state: State) -> Array:
         """The padding keeps the lines apart in the cache, for the transposition that follows."""
 
-        def padded(view: View) -> Array:
-            return jnp.pad(observations.numbers(self.encoder, view), ((0, 0), (0, 64)))
+        def padded(seat: Array) -> Array:
+            numbers = observations.numbers(self.encoder, View(state, seat))
+            return jnp.pad(numbers, ((0, 0), (0, 64)))
 
-        return _by_seat(padded, state)[..., :-64]
+        return jax.lax.map(padded, jnp.arange(self.rules.players))[..., :-64]
 
 
 class AutoReset(Env):
@@ -241,14 +235,10 @@ def _for_one(env: Env, method: str) -> Callable[..., Any]:
     return of_one_table(getattr(env, method))
 
 
-def _by_seat(read: Callable[[View], Array], state: State) -> Array:
-    return jax.lax.map(lambda seat: read(View(state, seat)), jnp.arange(state.rules.players))
+def deal_next(state: State, tables: Array) -> State:
+    """The next round at the masked tables."""
+    return tree_where(tables, state._after(steps.deal_next, Wide(*state.key))[0], state)
 
 
 def _deal_at(tables: Array, state: State) -> State:
-    """The next round at the masked tables."""
-
-    def deal(state: State) -> State:
-        return tree_where(tables, classic.deal_next(state), state)
-
-    return skipped_unless(tables.any(), deal, state)
+    return skipped_unless(tables.any(), partial(deal_next, tables=tables), state)

@@ -1,20 +1,22 @@
-"""Whole rounds at many tables in lock-step, with no step spent on waiting and one deal a round."""
+"""Whole rounds at many tables in lock-step, with one deal a round."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from nimmt_env.engine.branchless import indices
 from nimmt_env.engine.state import Phase
+from nimmt_env.engine.variants import game_of
 from nimmt_env.jax import actions as moves
-from nimmt_env.jax import classic
+from nimmt_env.jax import rewards, steps
 from nimmt_env.jax.batching import tables_first
-from nimmt_env.jax.board import indices, number_of
 from nimmt_env.jax.devices import skipped_unless
-from nimmt_env.jax.env import Env
-from nimmt_env.jax.state import State, tree_where
+from nimmt_env.jax.env import Env, deal_next
+from nimmt_env.jax.state import State
 from nimmt_env.jax.view import View
 from nimmt_env.plumbing import whole
 
@@ -22,7 +24,7 @@ Policy = Callable[[View, Array], Any]  # returns (N,) actions, or a pair of thos
 
 
 class Rollout(NamedTuple):
-    """In each turn the policy is called for every seat's card, and then for the table's row."""
+    """In each turn the policy is called for every seat's card, and then for any other decisions."""
 
     seat: Array  # turns, tables, calls: whom the call was for
     asked: Array  # it had a decision. Elsewhere, the action and the notes mean nothing
@@ -32,6 +34,15 @@ class Rollout(NamedTuple):
     reward: Array  # turns, tables, players
     done: Array  # turns, tables: this turn ended the game
     final: State  # rounds, tables: as each round ended
+    margin: Array  # turns, tables, players: the negative of the "relative" reward
+
+
+class _Waiting(NamedTuple):
+    """Tables, and the answers that they have collected for their next step."""
+
+    state: State
+    answered: Array  # players, tables
+    slots: Array
 
 
 def rollout(
@@ -46,43 +57,55 @@ def rollout(
         raise ValueError("A rollout takes a batch of tables, as from jax.vmap(env.reset)(keys).")
     if not callable(policy):
         raise TypeError(f"A policy is a function, as from jax_policy(agent), not {policy!r}.")
-    rules, shape = env.rules, (whole("rounds", rounds, 1), env.rules.hand_size)
-    calls = rules.players + (rules.row_choice == "agent")
+    rules, (questions, further_turns) = env.rules, game_of(env.rules).questions()
+    shape = whole("rounds", rounds, 1), rules.hand_size + further_turns
+    calls, seats = rules.players + questions, indices(rules.players)
 
-    def ask(so_far: tuple[State, Array], call: tuple[Array, Array]) -> tuple[Any, Any]:
-        (state, slots), (number, key) = so_far, call
-        for_row = number == rules.players
-
-        def reveal(state: State) -> State:
-            return tree_where(for_row, classic.reveal(state, slots), state)
-
-        state = skipped_unless(for_row, reveal, state)
-        chooser = jnp.maximum(number_of(classic.deciding(state)) - 1, 0)
-        view = View(state, jnp.where(for_row, chooser, number))
-        asked = view.deciding & (view.phase == jnp.where(for_row, Phase.ROW, Phase.PLAY))
+    def ask(waiting: _Waiting, call: tuple[Array, Array]) -> tuple[_Waiting, Any]:
+        (state, answered, slots), (number, key) = waiting, call
+        for_card = number < rules.players
+        due = state._deciding & ~answered & ((state.phase == Phase.PLAY) == for_card)
+        view = View(state, jnp.where(for_card, number, _first(due)))
+        own = due & (seats == view._seats)
         action, notes = _answer(policy(view, key), len(view))
-        action = moves.action_array(action, asked, env.action_space)
-        slot, illegal = moves.legalise(state, env._slots(action, view._hand), asked)
-        slots = jnp.where(indices(rules.players) == number % rules.players, slot, slots)
-        return (state, slots), (view.seat, asked, action, illegal, notes)
+        action = moves.action_array(action, asked := own.any(axis=0), env.action_space)
+        slot = moves.as_bytes(rules, env._slots(action, view._hand))
+        illegal = asked & ~view._read(steps.allowed, slot)
+        waiting = _Waiting(state, answered | own, jnp.where(own, slot, slots))
+        due = number >= rules.players - 1
+        waiting = skipped_unless(due, partial(_step, due), waiting)
+        return waiting, (view.seat, asked, action, illegal, notes)
 
-    def turn(before: State, key: Array) -> tuple[State, Any]:
-        each = jnp.arange(calls), jax.random.split(key, calls)
-        (state, slots), answers = jax.lax.scan(ask, (before, jnp.zeros_like(before.scores)), each)
-        if calls == rules.players:
-            state = classic.reveal(state, slots)
-        state = env._rewarded(before, classic.end_turn(state, moves.row_of(rules, slots[0])))
+    def turn(waiting: _Waiting, key: Array) -> tuple[_Waiting, Any]:
+        each, before = (jnp.arange(calls), jax.random.split(key, calls)), waiting.state
+        waiting, answers = jax.lax.scan(ask, waiting, each)
+        state = env._rewarded(before, waiting.state)
         by_table = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), answers)
-        return state, (*by_table, state.reward.T, state.done & (before.phase != Phase.OVER))
+        ended, margin = state.done & (before.phase != Phase.OVER), rewards.margins(before, state)
+        return waiting._replace(state=state), (*by_table, state.reward.T, ended, margin.T)
 
     def whole_round(state: State, keys: Array) -> tuple[State, Any]:
-        state, turns = jax.lax.scan(turn, state, keys)
-        return _quiet(classic.deal_next(state)), (turns, tables_first(state))
+        nobody = jnp.zeros_like(state._deciding)
+        waiting, turns = jax.lax.scan(turn, _Waiting(state, nobody, nobody.astype("uint8")), keys)
+        state = waiting.state
+        closed = (state.phase == Phase.ROUND_OVER) | state.done
+        return _quiet(deal_next(state, closed)), (turns, tables_first(state))
 
     start = env._many(states.replace(final=None))
     state, (turns, final) = jax.lax.scan(whole_round, _quiet(start), jax.random.split(key, shape))
-    turns = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), turns)
-    return tables_first(env._begun(state)), Rollout._make((*turns, final))
+    *turns, margin = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), turns)
+    return tables_first(env._begun(state)), Rollout._make((*turns, final, margin))
+
+
+def _step(due: Array, waiting: _Waiting) -> _Waiting:
+    """At the tables where everyone who decides has answered."""
+    state, answered, slots = waiting
+    ready = (answered == state._deciding).all(axis=0) & due
+    return _Waiting(state._after(steps.move, answered & ready, slots)[0], answered & ~ready, slots)
+
+
+def _first(seats: Array) -> Array:
+    return seats.argmax(axis=0)
 
 
 def _quiet(state: State) -> State:

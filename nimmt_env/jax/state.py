@@ -1,6 +1,7 @@
-"""The facts of a table, as a pytree."""
+"""The engine's fields of a table, as a pytree."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 import jax
@@ -8,9 +9,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from nimmt_env.engine.rules import Rules
-from nimmt_env.jax.board import Board, Past
+from nimmt_env.engine.state import fields_of
+from nimmt_env.engine.variants import game_of
+from nimmt_env.jax.evaluate import Fields, run
 
 T = TypeVar("T")
+_COUNTERS, _BYTES = ("game", "round", "scores"), ("turn", "phase", "hands", "rows")
 
 
 @jax.tree_util.register_dataclass
@@ -18,20 +22,19 @@ T = TypeVar("T")
 class State:
     """The shapes are those of one table. Inside this package, each has a table axis last.
 
-    Scores and the two counters are int32, and the other whole numbers int8.
+    Scores and the two counters are int32, and `turn`, `phase` and the cards int8.
     """
 
     rules: Rules = dataclasses.field(metadata={"static": True})
     key: Array  # with game and round, it fixes the deals
     game: Array
     round: Array
-    scores: Array  # players
+    scores: Array  # seats
     turn: Array  # finished turns of this round
     phase: Array
-    hands: Array  # players, hand_size: ascending, zeros last
-    revealed: Array  # players: this turn's cards, until they are placed
-    board: Board
-    past: Past
+    hands: Array  # seats, hand_size: ascending, zeros last
+    rows: Array
+    others: dict[str, Array]  # the engine's other fields, a variant's own among them
 
     # What the latest step did.
     reward: Array  # players
@@ -43,33 +46,45 @@ class State:
     def empty(cls, rules: Rules, key: Array) -> Self:
         """As many tables as the (2, tables) `key` has."""
 
-        def zeros(*shape: int, dtype: Any = jnp.int8) -> Array:
+        def zeros(dtype: Any, *shape: int) -> Array:
             return jnp.zeros_like(key, dtype, shape=(*shape, key.shape[1]))
 
-        players, turns, rows = rules.players, rules.hand_size, zeros(rules.rows, rules.row_size)
+        fields = fields_of(game_of(rules).fields)
         return cls(
             rules=rules,
             key=key,
-            game=zeros(dtype=jnp.int32),
-            round=zeros(dtype=jnp.int32),
-            scores=zeros(players, dtype=jnp.int32),
-            turn=zeros(),
-            phase=zeros(),
-            hands=zeros(players, turns),
-            revealed=zeros(players),
-            board=Board.of(rows),
-            past=Past(rows, *(zeros(turns, n) for n in 3 * [players] + 3 * [rules.rows])),
-            reward=zeros(players, dtype=jnp.float32),
-            done=zeros(dtype=bool),
-            illegal=zeros(players, dtype=bool),
+            **_parted({name: zeros(f.dtype, *f.shape(rules)) for name, f in fields.items()}),
+            reward=zeros(jnp.float32, rules.players),
+            done=zeros(bool),
+            illegal=zeros(bool, rules.players),
         )
 
     def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
 
     @property
-    def rows(self) -> Array:
-        return self.board.rows
+    def _deciding(self) -> Array:
+        return self.others["deciding"]
+
+    @property
+    def _fields(self) -> Fields:
+        """As the engine names them. A table has no number until it is viewed in a batch."""
+        named = {name: getattr(self, name) for name in (*_COUNTERS, *_BYTES)}
+        return named | self.others | {"table": 0 * self.game}
+
+    def _with(self, fields: Fields) -> Self:
+        return self.replace(**_parted(fields))
+
+    def _after(self, function: Callable[..., Any], *arrays: Any) -> tuple[Self, Any]:
+        """The state that the engine's `function(state, *arrays)` leaves, and its result."""
+        fields, result = run(function, self.rules, self._fields, *arrays)
+        return self._with(fields), result
+
+
+def _parted(fields: Fields) -> dict[str, Any]:
+    others = {name: each for name, each in fields.items() if name != "table"}
+    named = {name: others.pop(name) for name in _COUNTERS}
+    return named | {name: others.pop(name).astype("int8") for name in _BYTES} | {"others": others}
 
 
 def tree_where(tables: Array, this: T, that: T) -> T:
