@@ -15,6 +15,8 @@ def jax_policy(agent: Any) -> Callable[[Any, Any], Any]:
     from nimmt_env.jax import View  # first, since it names the extra if that is missing
 
     # isort: split
+    from jax.errors import JAXTypeError
+
     from nimmt_agents.networks.traced import NETWORKS, network_actions, on_view
 
     named = agent.name if isinstance(agent, Entrant) else agent
@@ -35,6 +37,12 @@ def jax_policy(agent: Any) -> Callable[[Any, Any], Any]:
             raise TypeError(f"Give a JAX View, as from env.view(states, seat), not {found}.")
         if hasattr(loaded, "check"):
             loaded.check(view.rules)
-        return on_view(act, view, key)
+        try:
+            return on_view(act, view, key)
+        except JAXTypeError as error:
+            raise ValueError(
+                f"{named!r} cannot play {view.rules.variant} in JAX, since it needs the arrays' "
+                "values. Let it play on the host, through env.to_tables."
+            ) from error
 
     return policy

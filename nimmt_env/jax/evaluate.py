@@ -96,7 +96,7 @@ class _Memory:
                 self._each(statement)
             else:
                 args = map(self.read, statement.args)
-                self.store(statement.outs[0], B(statement.name, _apply(statement.name, statement.option, *args)))
+                self.store(statement.outs[0], _apply(statement.name, statement.option, *args))
 
     def _write(self, target: Any, value: Value) -> None:
         buffer = target.buffer
@@ -150,12 +150,9 @@ def _merged(places: Any, old: Array, new: Array) -> Array:
         return old
     sources = np.full((*old.shape[:-1], 1), -1, np.int32)
     sources.flat[places.ravel()] = np.arange(places.size)
-    lines = B("new", new).reshape(places.size, tables)
+    lines = stored(new).reshape(places.size, tables)
     moved = lines.at[sources[..., 0].clip(0)].get(mode="promise_in_bounds")
-    return B("write", jnp.where(sources >= 0, moved, old))
-
-import os
-def B(n, x): return stored(x) if n in os.environ.get("B", "concatenate,reduce,write,look_up,new").split(",") else x
+    return stored(jnp.where(sources >= 0, moved, old))
 
 
 def _apply(name: str, option: Any, *args: Any) -> Any:
@@ -165,11 +162,11 @@ def _apply(name: str, option: Any, *args: Any) -> Any:
         case "where":
             return jax.tree.map(partial(jnp.where, args[0]), *args[1:])
         case "concatenate":
-            return jax.tree.map(lambda *parts: _joined(parts, option), *args)
+            return stored(jax.tree.map(lambda *parts: _joined(parts, option), *args))
         case "reduce":
-            return _reduced(*option, args[0])
+            return stored(_reduced(*option, args[0]))
         case "look_up":
-            return jnp.asarray(option).at[args[0].astype(jnp.int32)].get(mode="clip")
+            return stored(jnp.asarray(option).at[args[0].astype(jnp.int32)].get(mode="clip"))
         case "deal":
             return chance.deal(*args[:3], _outputs((len(args[2]) + 1) // 2)(args[3])[1][0])
     if not isinstance(args[0], Wide):

@@ -8,11 +8,12 @@ import pytest
 
 import nimmt_env.jax
 from nimmt_agents import jax_policy
-from nimmt_env import Tables
+from nimmt_env import Rules, Tables
 
 TABLES, KEY = 16, jax.random.key(0)
 ENV = nimmt_env.jax.make()
 SHORT = nimmt_env.jax.make(players=3, hand_size=3, rounds=2)
+VARIANTS = [name for name in Rules.variants() if name != "classic"]
 quickly = pytest.mark.usefixtures("quick_compiling")
 
 
@@ -43,6 +44,12 @@ def any_legal(env, states, rng):
 
 def at(tree, index):
     return jax.tree.map(lambda leaf: np.asarray(leaf)[index], tree)
+
+
+def lasting(state):
+    """Without what only tells of the latest step."""
+    others = {name: each for name, each in state.others.items() if name not in ("cost", "cleared")}
+    return state.replace(others=others, reward=None, illegal=None, final=None)
 
 
 def assert_same(found, expected):

@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+from jax_play import quickly
 
 import nimmt_env.jax
 from nimmt_env import Rules, Tables
@@ -57,4 +58,24 @@ CASES = [
     ("rules", "options"), CASES, ids=["usual", "least", "longest", "widest", "tactics", "position"]
 )
 def test_the_same_deals_and_moves_give_the_same_game(rules, options):
+    conform(Jax, Rules(**rules), 32, **options)
+
+
+VARIANT_CASES = [
+    ({"variant": "pro", "players": 3, "rounds": 3}, {"actions": "card"}),
+    ({"variant": "even_odd", "target": 30}, {"reward": "win"}),
+    ({"variant": "mountain", "players": 8}, {"reward": "relative"}),
+    ({"variant": "jumping_cow", "players": 6, "rounds": 2}, {}),
+    ({"variant": "flip", "rounds": 2}, {"actions": "card"}),
+    ({"variant": "two_ended", "row_choice": "cheapest"}, {}),
+    ({"variant": "buffalo", "players": 5}, {"actions": "card"}),
+    ({"variant": "buffalo", "players": 1}, {"reward": "win"}),
+]
+
+
+@quickly
+@pytest.mark.parametrize(
+    ("rules", "options"), VARIANT_CASES, ids=[rules["variant"] for rules, _ in VARIANT_CASES]
+)
+def test_every_variant_gives_the_same_game(rules, options):
     conform(Jax, Rules(**rules), 32, **options)

@@ -28,38 +28,37 @@ def player(env):
 
 def follow(env, tables, turn, going):
     """Checks one turn of a Rollout on numpy's tables, at those whose round is `going` on."""
-    rules, players = env.rules, env.rules.players
-    paid, moves = np.zeros((TABLES, players), np.float32), turn.notes["slot"]
-    steps = [(Phase.PLAY, range(players), moves[:, :players])]
-    if rules.row_choice == "agent":
-        steps.append((Phase.ROW, [players], moves[:, players:].repeat(players, axis=1)))
-    assert turn.asked.shape == (TABLES, players + len(steps) - 1)
-    began = tables.turn, tables.round
-    for phase, calls, slots in steps:
-        due = going & (tables.phase == phase) & (tables.turn == began[0])
+    rules, players, began = env.rules, env.rules.players, tables.round
+    paid, moves = np.zeros((TABLES, rules.seats), np.float32), turn.notes["slot"]
+    steps = [(range(players), moves[:, :players])]
+    steps += [([n], moves[:, [n] * players]) for n in range(players, moves.shape[1])]
+    for calls, slots in steps:
+        playing = (tables.phase == Phase.PLAY) == (calls[0] == 0)
+        due = going & ~tables.done & (tables.round == began) & playing
         for call in calls:
             view = tables.view(turn.seat[:, call])
             assert_same(turn.asked[:, call], due)
             assert view.deciding[due].all()
-            assert phase == Phase.ROW or (view.seat == call).all()
+            assert call >= players or (view.seat == call).all()
             assert_same(turn.notes["obs"][due, call], env.encoder.encode(view)[due])
             sent = nimmt_env.action_encoding(env.actions).from_slots(moves[due, call], view[due])
             np.testing.assert_array_equal(turn.action[due, call], sent)
         paid += tables.step(slots, idle=~due)
     outcome = Outcome(rules, paid, tables.scores, tables.done & going)
     assert_same(turn.reward, nimmt_env.reward_function(env.reward, rules)(outcome).astype("f"))
+    assert_same(turn.margin, -nimmt_env.reward_function("relative", rules)(outcome))
     assert_same(turn.done, outcome.finished)
-    return going & ~tables.done & (tables.round == began[1])
+    return going & ~tables.done & (tables.round == began)
 
 
 def check(env, tables):
     after, played = jax.device_get(player(env)(env.from_tables(tables)))
-    turns = iter(range(ROUNDS * env.rules.hand_size))
-    for number in range(ROUNDS):
+    for number, turns in enumerate(np.split(np.arange(len(played.done)), ROUNDS)):
         going = ~tables.done
-        for _ in range(env.rules.hand_size):
-            going = follow(env, tables, at(played._replace(final=None), next(turns)), going)
+        for turn in turns:
+            going = follow(env, tables, at(played._replace(final=None), turn), going)
         final = at(played.final, number)
+        assert not going.any()
         assert_same((final.scores, final.done), (tables.scores, tables.done))
         tables._engine.new_game(tables.done)
     assert_same(after, env.from_tables(tables))
@@ -72,12 +71,27 @@ ENVS = {
     "set rounds": SHORT,
     "target": make(**CHEAPEST, actions="card", reward="win"),
     "one round": AutoReset(make(players=5, hand_size=4, actions="card", reward="relative")),
+    "flip": make(variant="flip", players=3, actions="card"),
+    "pro": make(variant="pro", players=2, rounds=2),
+    "buffalo": make(variant="buffalo", players=3),
 }
 
 
 @pytest.mark.parametrize("name", ENVS)
 def test_a_rollout_equals_stepping(name):
     assert check(ENVS[name], deal(ENVS[name])).done.sum() >= TABLES
+
+
+@pytest.mark.parametrize(
+    ("rules", "turns", "calls"),
+    [({}, 10, 5), ({"row_choice": "cheapest"}, 10, 4), ({"variant": "pro"}, 20, 8)],
+)
+def test_the_turns_and_calls_follow_from_the_rules(rules, turns, calls):
+    def asked(keys):
+        return rollout(env, lambda view, _: view.seat, jax.vmap(env.reset)(keys), KEY)[1].asked
+
+    env = make(**rules)
+    assert jax.eval_shape(asked, jax.random.split(KEY, TABLES)).shape == (turns, TABLES, calls)
 
 
 def test_tables_may_come_in_mid_round_in_mid_turn_or_finished(rng):

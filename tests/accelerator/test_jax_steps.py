@@ -3,10 +3,10 @@
 import jax
 import numpy as np
 import pytest
-from jax_play import ENV, KEY, SHORT, TABLES, any_legal, assert_same, at, deal, each, quickly
+from jax_play import ENV, KEY, SHORT, TABLES, any_legal, assert_same, at, deal, each, lasting, quickly
 
 import nimmt_env.jax
-from nimmt_env import Phase, Rules
+from nimmt_env import Phase
 from nimmt_env.jax import AutoReset, JaxMARL, make
 from support.forms import WAIT
 
@@ -75,7 +75,7 @@ def test_a_finished_table_stays_finished(reward, rng):
     while not np.all(states.done):
         states = each(env.step)(states, rng.integers(0, 8, (TABLES, 3)))
     after = each(env.step)(states, rng.integers(-9, 99, (TABLES, 3)))
-    assert_same(after.replace(reward=None, illegal=None), states.replace(reward=None, illegal=None))
+    assert_same(lasting(after), lasting(states))
     assert not np.any(after.reward)
     assert not np.any(after.illegal)
 
@@ -111,12 +111,6 @@ def test_in_a_batch_a_table_is_dealt_by_all_of_its_own_key(impl):
     assert_same(at(states, 3), ENV.reset(keys[3]))
     with pytest.raises(ValueError, match=r"one key.*jax\.vmap"):
         ENV.reset(keys)
-
-
-@pytest.mark.parametrize("variant", sorted(Rules.variants().keys() - {"classic", "tactics"}))
-def test_other_variants_are_refused_by_name(variant):
-    with pytest.raises(ValueError, match=f"only classic and tactics, not {variant}"):
-        make(variant=variant, players=3)
 
 
 @pytest.mark.parametrize(

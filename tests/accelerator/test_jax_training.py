@@ -98,6 +98,17 @@ def test_each_opponent_has_its_own_seat_and_every_update_is_called_back(tmp_path
     assert (members[:, 1:] == np.array([0, 1])).all()
 
 
+@quickly
+@pytest.mark.parametrize("variant", ["pro", "buffalo"])
+def test_a_variant_with_moves_of_its_own_is_learnt(variant):
+    league = {"self": 1, "styles": 1, "greedy": 1}
+    learner = LeagueTraining(replace(SMALL, rules=Rules(variant=variant, players=2), league=league))
+    before = learner.agent().weights
+    learner.update(1)
+    moved = {name for name, each in learner.agent().weights.items() if (each != before[name]).any()}
+    assert {"card_head", "row_head", *["table_head"] * (variant == "buffalo")} <= moved
+
+
 def test_the_preset_builds():
     config = Config().updated(read_settings("jax") | {"tables": 64})
     assert "champion" in LeagueTraining(config).league.agents
@@ -129,7 +140,6 @@ def test_an_opponents_illegal_move_stops_the_run():
 @pytest.mark.parametrize(
     ("changes", "error", "message"),
     [
-        ({"variant": "flip", "hand_size": 10}, ValueError, "only classic and tactics, not flip"),
         ({"policy": "mlp"}, ValueError, "only policy='entity'"),
         ({"opponents": "search"}, ValueError, "'search' cannot play in JAX"),
         ({"opponents": f"{__name__}:InNumpy"}, AgentError, "Use trainer='torch'"),

@@ -51,7 +51,7 @@ def test_one_state_steps_under_many_actions():
 
 def test_nothing_calls_the_host_or_needs_64_bits():
     text = str(jax.make_jaxpr(lambda keys: rolled(jax.vmap(play)(keys)[0]))(jax.random.split(KEY)))
-    assert "population_count" in text
+    assert "shift_right_logical" in text
     assert not [word for word in ("callback", "i64[", "u64[", "f64[") if word in text]
 
 

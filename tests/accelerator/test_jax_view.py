@@ -4,49 +4,60 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from jax_play import ENV, KEY, SHORT, TABLES, assert_same, deal, moments, quickly
+from jax_play import ENV, KEY, SHORT, TABLES, VARIANTS, assert_same, deal, moments, quickly
 
 import nimmt_env
 import nimmt_env.jax
-from nimmt_env import Piece, PieceEncoder
+from nimmt_env import Phase, Piece, PieceEncoder
+from nimmt_env.engine.variants import game_of
 
 pytestmark = quickly
 FIELDS = """seat table game round turn phase deciding hand rows row_ends row_lengths row_bullheads
     cheapest_row scores revealed queue seen unseen unseen_count legal history extras outlook
-    row_outlook greedy_slot""".split()  # noqa: SIM905
-NUMPY_ONLY = {"sample", "known_hands", "flipped_hand", "flipped_outlook"}
+    row_outlook greedy_slot known_hands flipped_hand flipped_outlook""".split()  # noqa: SIM905
 SEATS = np.arange(TABLES) % 3
 
 
 def facts(view, cards, rng):
+    routine = view.routine_actions(view.greedy_slot, rng).astype("int32")
     return {name: getattr(view, name) for name in FIELDS} | {
         "landing": view.landing(cards),
-        "past landing": view.landing(cards, turn=1),
+        "past landing": game_of(view.rules).plain_rows and view.landing(cards, turn=1),
         "unseen_below": view.unseen_below(cards),
-        "routine_actions": view.routine_actions(view.greedy_slot, rng).astype("int32"),
+        "routine_actions": routine * (view.phase != Phase.DRAFT) * (view.phase != Phase.SPECIAL),
     }
 
 
-def test_it_has_every_name_but_those_of_other_variants_and_of_sampling():
+def test_it_has_every_name_but_that_of_sampling():
     def names(kind):
         return {name for name in dir(kind) if not name.startswith(("_", "tree_"))}
 
-    assert names(nimmt_env.View) - names(nimmt_env.jax.View) == NUMPY_ONLY
+    assert names(nimmt_env.View) - names(nimmt_env.jax.View) == {"sample"}
 
 
-@pytest.mark.parametrize(
-    "rules",
-    [{"variant": "tactics", "players": 5, "rounds": 2}, {"players": 3, "rows": 2, "row_size": 10}],
-    ids=["tactics", "long rows"],
-)
-def test_every_field_equals_numpys(rules, rng):
-    env = nimmt_env.jax.make(**rules)
-    ours = jax.jit(lambda states, cards: facts(env.view(states, SEATS), cards, KEY))
+@pytest.mark.parametrize("variant", ["classic", *VARIANTS])
+def test_every_field_and_the_entities_equal_numpys(variant, rng):
+    board = {"rows": 2, "row_size": 10} if variant == "classic" else {}
+    env = nimmt_env.jax.make(variant=variant, players=3, observation="entities", **board)
+
+    @jax.jit
+    def told(states, seats, cards):
+        return facts(view := env.view(states, seats), cards, KEY), env.observe(view)
+
     for tables in moments(env, rng):
-        cards = rng.integers(0, 105, (TABLES, 6))
-        expected = facts(tables.view(SEATS), cards, rng)
-        expected["greedy_slot"] = expected["greedy_slot"].astype(np.int32)
-        assert_same(ours(env.from_tables(tables), cards), expected)
+        seats = (tables.deciding + 2 * rng.random(tables.deciding.shape)).argmax(axis=1)
+        cards, view = rng.integers(0, 105, (TABLES, 6)), tables.view(seats)
+        expected = facts(view, cards, rng), env.encoder.encode(view)
+        assert_same(told(env.from_tables(tables), seats, cards), expected)
+
+
+def test_a_field_that_was_read_in_a_branch_can_be_read_again():
+    @jax.jit
+    def twice(states):
+        view = SHORT.view(states, 0)
+        return jax.lax.cond(view.turn[0] == 0, lambda: view.hand, lambda: 0 * view.hand), view.hand
+
+    assert_same(*twice(SHORT.from_tables(deal(SHORT))))
 
 
 def test_nothing_depends_on_hidden_cards_or_on_the_deals_to_come(rng):

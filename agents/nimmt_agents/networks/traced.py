@@ -19,10 +19,17 @@ def _members(groups: Mapping[str, Array]) -> dict[str, Members]:
     return {name: Members(jnp, each.astype(jnp.float32)) for name, each in groups.items()}
 
 
+def groups_of(view: View) -> dict[str, Array]:
+    """What the entity network reads: without the empty seats, unless an action can name one."""
+    rules, groups = view.rules, make(rules=view.rules).groups(view)
+    if rules.cooperative or "seat" in rules.actions:
+        return groups
+    return groups | {"seat": groups["seat"][:, : rules.players]}
+
+
 def _entity(agent: EntityAgent, view: View) -> tuple[Env, Any]:
-    groups = (env := make(rules=view.rules)).groups(view)
-    members = _members(groups | {"seat": groups["seat"][:, : view.rules.players]})
-    return env, EntityPass(agent.weights, members, agent.encoder.features).heads(view.rules).logits
+    passed = EntityPass(agent.weights, _members(groups_of(view)), agent.encoder.features)
+    return make(rules=view.rules), passed.heads(view.rules).logits
 
 
 def _shared(agent: SharedAgent, view: View) -> tuple[Env, Any]:

@@ -1,15 +1,15 @@
 """What a run would only run into after compiling, found before its folder is made."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import jax
 import psutil
 
 from nimmt_agents import jax_policy
-from nimmt_env import AgentError, Entrant, encoder
-from nimmt_env.jax import Env
+from nimmt_agents.networks.traced import groups_of
+from nimmt_env import AgentError, Entrant
+from nimmt_env.jax import Env, rollout
 from nimmt_training.config import Config
 from nimmt_training.jax.rollout import Policy
 
@@ -39,10 +39,8 @@ def tables(config: Config, players: int, devices: int) -> int:
     return -(-4 * config.tables // (players * devices)) * devices
 
 
-def memory(config: Config, devices: Sequence[Any]) -> None:
-    needed = max(
-        _bytes(config, players) for players in config.table_sizes or [config.rules.players]
-    )
+def memory(config: Config, envs: Sequence[Env], devices: Sequence[Any]) -> None:
+    needed = max(_bytes(config, env) for env in envs)
     if own := devices[0].memory_stats():
         free = own["bytes_limit"] * len(devices)
     else:
@@ -54,9 +52,14 @@ def memory(config: Config, devices: Sequence[Any]) -> None:
         )
 
 
-def _bytes(config: Any, players: int) -> int:
-    rules, size = replace(config.rules, players=players), tables(config, players, 1)
-    samples = size * rules.hand_size * (players + 1)
-    members = max(size, min(config.batch_size, samples)) * (rules.hand_size + rules.rows + players)
-    observation = encoder("entities").space(rules).shape[0]
-    return _COPIES * samples * observation + _LAYERS * members * config.width * 4
+def _bytes(config: Any, env: Env) -> int:
+    def seen(keys: jax.Array) -> Any:
+        states = jax.vmap(env.reset)(keys)
+        return rollout(env, lambda view, _: (view.seat, groups_of(view)), states, keys[0])[1].notes
+
+    groups = jax.eval_shape(seen, jax.random.split(jax.random.key(0), 1))
+    size, (turns, _, calls, *_) = tables(config, env.rules.players, 1), groups["table"].shape
+    members = sum(each.shape[3] for each in groups.values())
+    members *= max(size, min(config.batch_size, size * turns * calls))
+    observations = size * sum(each.size for each in groups.values())
+    return _COPIES * observations + _LAYERS * members * config.width * 4

@@ -49,7 +49,7 @@ class JaxLearner:
         self._mesh = Mesh(np.array(jax.local_devices()), (DEVICES,))
         self._sizes = config.table_sizes or (config.rules.players,)
         envs = [make(rules=config.rules, players=n, reward=config.reward) for n in self._sizes]
-        checks.memory(config, jax.local_devices())
+        checks.memory(config, envs, jax.local_devices())
         self._fixed = [name for name in league.agents if name != "styles"]
         fixed = [checks.traceable(league.agents[name], envs[0]) for name in self._fixed]
         members = league.probs, Styles.family(), Styles().alike, fixed, league.by_seat

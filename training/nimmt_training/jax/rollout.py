@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from nimmt_agents.networks import BULLHEADS, EntityGroups, EntityPass, Members
+from nimmt_agents.networks.traced import groups_of
 from nimmt_env import Phase, Rules
 from nimmt_env.jax import Env, Rollout, State, View, rollout
 from nimmt_env.plumbing import Array as HostArray
@@ -69,7 +70,7 @@ class Collector:
         playing, seating = jax.random.split(key)
         policy = partial(self._act, weights, seated, actors)
         states, played = rollout(self.env, policy, seated.states, playing)
-        samples, over = played.notes | {"illegal": played.illegal}, played.done[-1, :, None]
+        samples, over = played.notes | {"illegal": played.illegal}, played.done.any(axis=0)[:, None]
 
         ahead = self._last_values(weights, states) * ~over
         advantages = gae(self.config, played, self._rewards(played), ahead)
@@ -82,7 +83,7 @@ class Collector:
         self, weights: Weights, seated: Seated, actors: Actors, view: View, key: Array
     ) -> tuple[Array, Samples]:
         """Each actor answers for every table, or is skipped if none of them is its own."""
-        here, legal, groups = (view.table, view.seat), view.legal, self._groups(view)
+        here, legal, groups = (view.table, view.seat), view.legal, groups_of(view)
         actor = jnp.where(view.seat == 0, LEARNER, actors.by_member[seated.members[here]])
         real, (own, theirs) = legal.sum(axis=1) > 1, jax.random.split(key)
 
@@ -106,17 +107,12 @@ class Collector:
             actions = jnp.where(due, answers, actions)
         return actions, chosen | {"groups": groups, "legal": legal, "valid": valid, "actor": actor}
 
-    def _groups(self, view: View) -> dict[str, Array]:
-        """Without the empty seats."""
-        groups = self.env.groups(view)
-        return groups | {"seat": groups["seat"][:, : view.rules.players]}
-
     def _last_values(self, weights: Weights, states: State) -> Array:
         """(tables, players): the critic's value of the games that go on into another round."""
 
         def value(seat: Array) -> Array:
             view = self.env.view(states, seat)
-            return forward(weights, self._groups(view), view.rules)[2]
+            return forward(weights, groups_of(view), view.rules)[2]
 
         if self.env.rules.last_round == 1:
             return jnp.zeros_like(states.reward)
@@ -124,11 +120,8 @@ class Collector:
 
     def _rewards(self, played: Rollout) -> Array:
         """(turns, tables, players, 2): the run's reward, and the margin within the round."""
-        ended = jax.tree.map(lambda leaf: leaf[0], played.final)
-        paid = jnp.swapaxes(self.env.view(ended, 0).history.paid, 0, 1)
-        others = (paid.sum(axis=2, keepdims=True) - paid) / (self.env.rules.players - 1)
         scaled = played.reward * self.config.reward_scale
-        return jnp.stack([scaled, (paid - others) / BULLHEADS], axis=-1)
+        return jnp.stack([scaled, played.margin / BULLHEADS], axis=-1)
 
 
 def gae(config: Any, played: Rollout, rewards: Array, ahead: Array) -> Array:
@@ -166,9 +159,10 @@ def log_probs_of(logits: Array, legal: Array) -> Array:
 
 def _styled(styles: Any, numbers: Array, view: View, key: Array) -> Array:
     own, size = jax.tree.map(jnp.asarray, styles).at(numbers), view.rules.hand_size
+    key, routine = jax.random.split(key)
     draws = jax.random.uniform(key, (1 + size + view.rules.rows, len(view)))
-    slots = own.slots(view, draws[0], draws[1 : 1 + size])
-    return jnp.where(view.phase == Phase.PLAY, slots, own.row_actions(view, draws[1 + size :].T))
+    actions = view.routine_actions(own.slots(view, draws[0], draws[1 : 1 + size]), routine)
+    return jnp.where(view.phase == Phase.ROW, own.row_actions(view, draws[1 + size :].T), actions)
 
 
 def _if_any(needed: Array, work: Callable[[], Any]) -> Any:
