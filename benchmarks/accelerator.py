@@ -1,5 +1,7 @@
 """The JAX env beside Pgx, on whatever device JAX has: `python benchmarks/accelerator.py`.
 
+Its arguments are numbers of tables, or `variants` for each game against `classic`.
+
 Every contender deals its new games, makes its observations, reads each number of them once, and
 draws a random legal action. The clock is the wall's, since XLA uses every core.
 """
@@ -18,7 +20,7 @@ from pgx.experimental import auto_reset
 from timing import Work, print_table, rates, short
 
 import nimmt_env.jax
-from nimmt_env import Phase
+from nimmt_env import Phase, Rules
 
 SIZES, STEPS = (1024, 4096, 16_384, 65_536), 10
 Play = Callable[[Any, Array], tuple[Any, Array]]  # the next states, and the units done
@@ -129,5 +131,19 @@ def main(sizes: list[int]) -> None:
     )
 
 
+def variants(tables: int = 4096) -> None:
+    ours: dict[str, Any] = {name: CONTENDERS[name] for name in list(CONTENDERS)[3:6]}
+    columns = []
+    for make in ours.values():
+        works = [make(tables, variant=variant) for variant in Rules.variants()]
+        found = rates(*works, seconds=0.5, clock=time.perf_counter, repeats=5)
+        columns.append([f"{short(rate)}, {rate / found[0]:.2g}x" for rate in found])
+    title = f"Decisions a second at {tables:,} tables, and as a multiple of the first line"
+    print_table(title, ["Variant", *ours], zip(Rules.variants(), *columns, strict=True))
+
+
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or list(SIZES))
+    if sys.argv[1:] == ["variants"]:
+        variants()
+    else:
+        main([int(size) for size in sys.argv[1:]] or list(SIZES))

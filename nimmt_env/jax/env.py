@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from gymnasium.spaces import Box, Discrete
 from jax import Array
 
+from nimmt_env.backends import vet
 from nimmt_env.encodings.actions import action_encoding
 from nimmt_env.encodings.pieces import PieceEncoder
 from nimmt_env.encodings.rewards import REWARDS, reward_function
@@ -48,6 +49,7 @@ def make(
     if isinstance(rules, Mapping):
         rules = revised(Rules, None, rules)
     rules = revised(Rules, rules, fields, list(signature(make).parameters)[:-1])
+    vet(rules)
     if callable(reward):
         raise ValueError(f"The JAX env takes no reward function. Use one of {', '.join(REWARDS)}.")
     reward = reward_function(reward, rules).__name__
@@ -175,14 +177,14 @@ class Env:
         return state
 
     def _step(self, state: State, actions: Array) -> State:
-        slots = self._slots(actions, state.hands[: self.rules.players])
-        after, illegal = state._after(steps.move, state._deciding, moves.as_bytes(self.rules, slots))
-        return self._dealt(self._rewarded(state, after).replace(illegal=unfused(illegal)))
+        slots = moves.as_bytes(self.rules, self._slots(actions, state.hands[: self.rules.players]))
+        after, (illegal, faulty) = state._after(steps.move, state._deciding, slots)
+        return self._dealt(self._rewarded(state, after, faulty).replace(illegal=unfused(illegal)))
 
-    def _rewarded(self, before: State, after: State) -> State:
+    def _rewarded(self, before: State, after: State, faulty: Array) -> State:
         done = after.phase == Phase.OVER
         reward = rewards.reward(self.reward, before, after, done & (before.phase != Phase.OVER))
-        return after.replace(reward=reward, done=done)
+        return after.replace(reward=jnp.where(faulty, jnp.nan, reward), done=done)
 
     def _dealt(self, state: State) -> State:
         if self.rules.last_round == 1:

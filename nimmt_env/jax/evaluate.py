@@ -5,7 +5,7 @@ is last. A uint64 is a `Wide`, and an int64 is an int32.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial, reduce
+from functools import cache, partial
 from math import prod
 from typing import Any
 
@@ -21,6 +21,7 @@ from nimmt_env.engine.state import fields_of
 from nimmt_env.engine.variants import game_of
 from nimmt_env.jax import chance, wide
 from nimmt_env.jax.devices import by_table, stored
+from nimmt_env.jax.reductions import reduced
 from nimmt_env.jax.wide import Wide
 from nimmt_env.tracing import Buffer, Program, Ref, Statement, Tracer, Value, tree_map, written
 
@@ -58,7 +59,7 @@ def evaluate(program: Program, *inputs: Any) -> tuple[dict[int, Any], list[Any]]
     memory.execute(program.body)
     changed, values = set(written(program.body)), memory.values
     changes = {index: values[each] for index, each in enumerate(program.inputs) if each in changed}
-    return changes, [values[each] for each in program.results]
+    return jax.tree.map(stored, (changes, [values[each] for each in program.results]))
 
 
 class _Memory:
@@ -163,8 +164,8 @@ def _apply(name: str, option: Any, *args: Any) -> Any:
             return jax.tree.map(partial(jnp.where, args[0]), *args[1:])
         case "concatenate":
             return stored(jax.tree.map(lambda *parts: _joined(parts, option), *args))
-        case "reduce":
-            return stored(_reduced(*option, args[0]))
+        case "reduce" if not isinstance(args[0], Wide):
+            return reduced(option[0], option[1], args[0])
         case "look_up":
             return stored(jnp.asarray(option).at[args[0].astype(jnp.int32)].get(mode="clip"))
         case "deal":
@@ -173,7 +174,7 @@ def _apply(name: str, option: Any, *args: Any) -> Any:
         return getattr(jnp, name)(*args)
     if name not in wide.UFUNCS:
         raise ValueError(
-            f"A rule takes np.{name} of 64-bit keys, which JAX cannot. Draw a number with "
+            f"A rule uses {name} on 64-bit keys, which JAX cannot. Draw a number with "
             "chance.below(keys, limit) first."
         )
     return wide.UFUNCS[name](*jax.tree.map(jnp.asarray, args))
@@ -182,16 +183,6 @@ def _apply(name: str, option: Any, *args: Any) -> Any:
 def _joined(parts: Sequence[Any], axis: int) -> Array:
     tables = max(part.shape[-1] for part in parts)
     return jnp.concat([jnp.broadcast_to(p, (*p.shape[:-1], tables)) for p in parts], axis=axis)
-
-
-def _reduced(name: str, axis: int, values: Any) -> Any:
-    """Line by line. XLA's own reductions of bytes are slow on a CPU, and some of them wrong."""
-    size = jax.tree.leaves(values)[0].shape[axis]
-    lines = (
-        jax.tree.map(lambda x, n=n: jax.lax.slice_in_dim(x, n, n + 1, axis=axis), values)
-        for n in range(size)
-    )
-    return reduce(partial(_apply, name, None), lines)
 
 
 @cache

@@ -15,6 +15,7 @@ from nimmt_env.encodings.observations import encoder
 from nimmt_env.encodings.pieces import PieceEncoder
 from nimmt_env.engine.rules import Rules
 from nimmt_env.jax.checks import traced
+from nimmt_env.jax.reductions import reduced
 from nimmt_env.jax.state import State
 from nimmt_env.jax.view import View
 
@@ -57,10 +58,22 @@ def scaled(of: PieceEncoder, rules: Rules, numbers: Array) -> Array:
     return numbers.astype(jnp.float32) * of.scales(rules)[1]
 
 
+class _Namespace:
+    """jax.numpy, with a sum that is many times faster down a long axis."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(jnp, name)
+
+    def sum(self, values: Array, axis: int, dtype: Any) -> Array:
+        if not values.shape[axis]:
+            return values.sum(axis, dtype)
+        return reduced("add", axis, values.astype(dtype)).squeeze(axis)
+
+
 @jax.jit
 def groups(view: View) -> dict[str, Array]:
     """The "entities" features by group: (features, members, N) bytes."""
-    by_group = entities.features(jnp, widened(view._read(inputs)), view.rules)
+    by_group = entities.features(_Namespace(), widened(view._read(inputs)), view.rules)
     found: dict[str, Any] = {group: stacked(jnp, each) for group, each in by_group.items()}
     players, rival = jnp.split(found["seat"], [view.rules.players], axis=1)
     empty = jnp.zeros((len(players), SEATS - view.rules.seats, len(view)), jnp.uint8)

@@ -43,6 +43,7 @@ class _Waiting(NamedTuple):
     state: State
     answered: Array  # players, tables
     slots: Array
+    faulty: Array  # tables: a house rule has outgrown a byte in this round
 
 
 def rollout(
@@ -62,31 +63,32 @@ def rollout(
     calls, seats = rules.players + questions, indices(rules.players)
 
     def ask(waiting: _Waiting, call: tuple[Array, Array]) -> tuple[_Waiting, Any]:
-        (state, answered, slots), (number, key) = waiting, call
+        (state, answered, slots, _), (number, key) = waiting, call
         for_card = number < rules.players
         due = state._deciding & ~answered & ((state.phase == Phase.PLAY) == for_card)
-        view = View(state, jnp.where(for_card, number, _first(due)))
+        view = View(state, jnp.where(for_card, number, due.argmax(axis=0)))
         own = due & (seats == view._seats)
         action, notes = _answer(policy(view, key), len(view))
         action = moves.action_array(action, asked := own.any(axis=0), env.action_space)
         slot = moves.as_bytes(rules, env._slots(action, view._hand))
         illegal = asked & ~view._read(steps.allowed, slot)
-        waiting = _Waiting(state, answered | own, jnp.where(own, slot, slots))
-        due = number >= rules.players - 1
-        waiting = skipped_unless(due, partial(_step, due), waiting)
+        waiting = waiting._replace(answered=answered | own, slots=jnp.where(own, slot, slots))
+        moving = number >= rules.players - 1
+        waiting = skipped_unless(moving, partial(_step, moving), waiting)
         return waiting, (view.seat, asked, action, illegal, notes)
 
     def turn(waiting: _Waiting, key: Array) -> tuple[_Waiting, Any]:
         each, before = (jnp.arange(calls), jax.random.split(key, calls)), waiting.state
         waiting, answers = jax.lax.scan(ask, waiting, each)
-        state = env._rewarded(before, waiting.state)
+        state = env._rewarded(before, waiting.state, waiting.faulty)
         by_table = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), answers)
         ended, margin = state.done & (before.phase != Phase.OVER), rewards.margins(before, state)
         return waiting._replace(state=state), (*by_table, state.reward.T, ended, margin.T)
 
     def whole_round(state: State, keys: Array) -> tuple[State, Any]:
         nobody = jnp.zeros_like(state._deciding)
-        waiting, turns = jax.lax.scan(turn, _Waiting(state, nobody, nobody.astype("uint8")), keys)
+        waiting = _Waiting(state, nobody, nobody.astype(jnp.uint8), nobody[0])
+        waiting, turns = jax.lax.scan(turn, waiting, keys)
         state = waiting.state
         closed = (state.phase == Phase.ROUND_OVER) | state.done
         return _quiet(deal_next(state, closed)), (turns, tables_first(state))
@@ -97,15 +99,12 @@ def rollout(
     return tables_first(env._begun(state)), Rollout._make((*turns, final, margin))
 
 
-def _step(due: Array, waiting: _Waiting) -> _Waiting:
+def _step(moving: Array, waiting: _Waiting) -> _Waiting:
     """At the tables where everyone who decides has answered."""
-    state, answered, slots = waiting
-    ready = (answered == state._deciding).all(axis=0) & due
-    return _Waiting(state._after(steps.move, answered & ready, slots)[0], answered & ~ready, slots)
-
-
-def _first(seats: Array) -> Array:
-    return seats.argmax(axis=0)
+    state, answered, slots, faulty = waiting
+    ready = (answered == state._deciding).all(axis=0) & moving
+    state, (_, fault) = state._after(steps.move, answered & ready, slots)
+    return _Waiting(state, answered & ~ready, slots, faulty | fault)
 
 
 def _quiet(state: State) -> State:

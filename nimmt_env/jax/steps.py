@@ -4,7 +4,8 @@ import numpy as np
 
 from nimmt_env.engine import chance, steps
 from nimmt_env.engine.branchless import assign, first, holds, index_of
-from nimmt_env.engine.state import Phase, State, turn_to
+from nimmt_env.engine.overflow import overflows
+from nimmt_env.engine.state import Phase, State
 from nimmt_env.play import knowledge
 from nimmt_env.plumbing import Array
 
@@ -18,18 +19,23 @@ def allowed(state: State, slot: Array) -> Array:
     return holds(state.variant.legal(state, 1), slot[None])[0]
 
 
-def move(state: State, asked: Array, slots: Array) -> Array:
-    """Apply the (players, tables) `slots` that are `asked` for, and flag the illegal ones.
+def move(state: State, asked: Array, slots: Array) -> tuple[Array, Array]:
+    """Apply the (players, tables) `slots` that are `asked` for. Returns which are illegal.
 
-    Such a one is replaced by the routine answer or, without one, by the first legal action.
+    Such a one is replaced by the routine answer or, without one, by the first legal action. Also
+    returns where a house rule outgrows a byte. The game ends there, since nothing can raise.
     """
     game = state.variant
     options, routine = game.options(state, state.rules.players), game.routine(state)
     instead = np.where(holds(options, routine[None]), routine, index_of(first(options)))
     legal = holds(options, slots)
-    steps.advance(state, np.where(asked, np.where(legal, slots, instead), np.uint8(game.wait)))
-    assign(state.phase, (state.phase == Phase.ROUND_OVER) & game.game_over(state), Phase.OVER)
-    return asked & ~legal
+    moves = np.where(asked, np.where(legal, slots, instead), np.uint8(game.wait))
+    faulty = state.zeros(flag=True) if game.is_built_in else overflows(state, moves)
+    steps.advance(state, moves)
+    over = (state.phase == Phase.ROUND_OVER) & game.game_over(state)
+    assign(state.phase, over | faulty, Phase.OVER)
+    state.deciding &= ~faulty
+    return asked & ~legal, faulty
 
 
 def deal_next(state: State, keys: Array) -> None:
@@ -46,9 +52,7 @@ def open_round(state: State) -> None:
 
 
 def show_to(state: State, seats: Array) -> None:
-    """Make each table's seat the first, and erase what it may not know."""
-    turn_to(state, seats)
-    state.variant.conceal(state)
+    knowledge.as_seen_from(state, seats)
 
 
 def random_actions(state: State, bits: Array) -> Array:

@@ -1,5 +1,7 @@
 """Illegal actions, finished tables, AutoReset, and what `make` and `step` refuse."""
 
+from functools import cache
+
 import jax
 import numpy as np
 import pytest
@@ -18,10 +20,11 @@ POSITION = {
 }
 BY_CARD = make(actions="card")
 WRAPPING = [-1, -256, 256, 257, 256 + 10, 2**16, 2**31 - 1, -(2**31)]
+jitted = cache(jax.jit)
 
 
 def assert_substituted(env, state, sent, instead, seat):
-    found, expected = (jax.jit(env.step)(state, np.array(each)) for each in (sent, instead))
+    found, expected = (jitted(env.step)(state, np.array(each)) for each in (sent, instead))
     assert not expected.illegal.any()
     assert_same(found, expected.replace(illegal=np.arange(4) == seat))
 
