@@ -58,17 +58,11 @@ def per_table(values: Any, tables: Array) -> Array:
     return values + (0 * tables).astype(jnp.result_type(values))
 
 
-def by_table(work: Callable[..., T], tables: Array) -> Callable[..., T]:
+def sharded_last(tables: Array, work: Callable[..., T]) -> Callable[..., T]:
     """As `sharded`, with the last axis of each result sharded as the (N,) `tables` are."""
     placed = jax.typeof(tables).sharding
-    if not placed.mesh.explicit_axes:
-        return work
 
-    def sharding(like: Any) -> jax.NamedSharding:
-        return placed.update(spec=jax.P(*[None] * (like.ndim - 1), *placed.spec))
+    def moved(source: int, target: int, work: Callable[..., T]) -> Callable[..., T]:
+        return lambda *given: jax.tree.map(lambda x: jnp.moveaxis(x, source, target), work(*given))
 
-    def run(*given: Any) -> T:
-        axes, shapes = placed.mesh.explicit_axes, jax.eval_shape(sharded(placed.update(spec=jax.P()), work), *given)
-        return jax.sharding.auto_axes(work, axes=axes, out_sharding=jax.tree.map(sharding, shapes))(*given)
-
-    return run
+    return moved(0, -1, sharded(placed, moved(-1, 0, work))) if placed.mesh.explicit_axes else work

@@ -20,7 +20,7 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import fields_of
 from nimmt_env.engine.variants import game_of
 from nimmt_env.jax import chance, wide
-from nimmt_env.jax.devices import by_table, stored
+from nimmt_env.jax.devices import sharded_last, stored
 from nimmt_env.jax.reductions import reduced
 from nimmt_env.jax.wide import Wide
 from nimmt_env.tracing import Buffer, Program, Ref, Statement, Tracer, Value, tree_map, written
@@ -34,7 +34,7 @@ def run(
     """The fields as `function(state, *arrays)` leaves them, and its result."""
     evaluator, numbers = _evaluator(function, rules, tuple(map(_spec, arrays)))
     names = list(fields_of(game_of(rules).fields))
-    changed, results = by_table(evaluator, fields["phase"])(*map(fields.get, names), *arrays)
+    changed, results = evaluator([fields[name] for name in names], arrays)
     changes = {names[index]: each for index, each in changed.items() if index < len(names)}
     return {**fields, **changes}, tree_map(results.__getitem__, numbers)
 
@@ -48,7 +48,11 @@ def _spec(array: Any) -> Spec:
 @cache
 def _evaluator(function: Callable[..., Any], rules: Rules, specs: tuple[Spec, ...]) -> Any:
     program, numbers = trace(function, rules, *specs)
-    return jax.jit(partial(evaluate, program)), numbers
+
+    def evaluator(fields: list[Array], arrays: tuple[Any, ...]) -> Any:
+        return sharded_last(fields[0], partial(evaluate, program))(*fields, *arrays)  # the phase
+
+    return jax.jit(evaluator), numbers
 
 
 def evaluate(program: Program, *inputs: Any) -> tuple[dict[int, Any], list[Any]]:
