@@ -21,18 +21,19 @@ class Heuristic:
     stateless = traceable = True
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        size, numbered = view.rules.hand_size, view.rules.actions
-        costs = namespace(view).where(view.hand > 0, _cost(view, view.outlook), np.inf)
+        xp, size, numbered = namespace(view), view.rules.hand_size, view.rules.actions
+        costs = xp.where(view.hand > 0, _cost(view, view.outlook), np.inf)
         slots = costs.argmin(axis=1)
         if "flip" in numbered:
             saved_for_later = _FLIP * (size - 1 - view.turn[:, None]) / size
             flipped = _cost(view, view.flipped_outlook, view.outlook) + saved_for_later
-            flipped[view.flipped_hand == 0] = np.inf
+            flipped = xp.where(view.flipped_hand > 0, flipped, np.inf)
             better = flipped.min(axis=1) < costs.min(axis=1)
-            slots = np.where(better, numbered["flip"].start + flipped.argmin(axis=1), slots)
+            slots = xp.where(better, numbered["flip"].start + flipped.argmin(axis=1), slots)
         actions = view.routine_actions(slots, rng)
-        if "draft" in numbered and (drafting := view.deciding & (view.phase == Phase.DRAFT)).any():
-            actions[drafting] = numbered["draft"].start + _draft(view[drafting])
+        if "draft" in numbered:
+            drafting = view.deciding & (view.phase == Phase.DRAFT)
+            actions = xp.where(drafting, numbered["draft"].start + _draft(view), actions)
         if "go_on" in numbered:
             conferring = view.deciding & np.isin(view.phase, (Phase.CONFER, Phase.SPECIAL))
             if conferring.any():
@@ -50,4 +51,4 @@ def _draft(view: View) -> Array:
     """The free card nearest to a favourite height in the deck, counted from card 1."""
     pool = view.extras["pool"]
     distance = abs(np.arange(1, pool.shape[1] + 1) - _FAVOURITE * view.rules.deck)
-    return np.where(pool, distance, np.inf).argmin(axis=1)
+    return namespace(view).where(pool, distance, np.inf).argmin(axis=1)
