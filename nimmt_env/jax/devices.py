@@ -38,6 +38,15 @@ def stored(values: T) -> T:
     return jax.lax.platform_dependent(values, cpu=on_cpu, default=lambda values: values)
 
 
+def spaced(values: Array) -> Array:
+    """To be transposed. Lines that lie a power of two apart push each other out of a CPU's cache."""
+
+    def on_cpu(values: Array) -> Array:
+        return stored(jnp.pad(values, [*[(0, 0)] * (values.ndim - 1), (0, 64)]))[..., :-64]
+
+    return jax.lax.platform_dependent(values, cpu=on_cpu, default=lambda values: values)
+
+
 def unfused(flags: Array) -> Array:
     """Fused into a user's `scan`, 5 to 8 flags crash LLVM on AVX-512. Only a branch stops that."""
 

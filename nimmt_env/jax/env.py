@@ -22,7 +22,7 @@ from nimmt_env.jax import actions as moves
 from nimmt_env.jax import chance, observations, positions, rewards, steps
 from nimmt_env.jax.batching import of_one_table, tables_first, tables_last
 from nimmt_env.jax.checks import traced, up_to
-from nimmt_env.jax.devices import sharded, skipped_unless, unfused
+from nimmt_env.jax.devices import sharded, skipped_unless, spaced, unfused
 from nimmt_env.jax.state import State, tree_where
 from nimmt_env.jax.view import View
 from nimmt_env.jax.wide import Wide
@@ -97,7 +97,7 @@ class Env:
         """(players, features), or (N, features) of a View."""
         if isinstance(state, View):
             read = partial(observations.numbers, self.encoder)
-            numbers = self._read(state, lambda view: tables_first(read(view)))
+            numbers = self._read(state, lambda view: tables_first(spaced(read(view))))
         else:
             numbers = _for_one(self, "_numbers")(self._one(state))
         return observations.scaled(self.encoder, self.rules, numbers)
@@ -120,7 +120,9 @@ class Env:
 
     def groups(self, view: View) -> dict[str, Array]:
         """The "entities" features as (N, members, features) bytes, whatever this env observes."""
-        return self._read(view, lambda v: {name: x.T for name, x in observations.groups(v).items()})
+        return self._read(
+            view, lambda v: jax.tree.map(lambda x: spaced(x).T, observations.groups(v))
+        )
 
     def to_slots(self, actions: Any, view: View) -> Array:
         """Legal actions of this env's encoding, one for each entry, as slot actions."""

@@ -8,12 +8,11 @@ import pytest
 
 import nimmt_env.jax
 from nimmt_agents import jax_policy
-from nimmt_env import Rules, Tables
+from nimmt_env import Tables
 
 TABLES, KEY = 16, jax.random.key(0)
 ENV = nimmt_env.jax.make()
 SHORT = nimmt_env.jax.make(players=3, hand_size=3, rounds=2)
-VARIANTS = [name for name in Rules.variants() if name != "classic"]
 quickly = pytest.mark.usefixtures("quick_compiling")
 
 

@@ -22,6 +22,17 @@ def test_the_moves_are_numpys(name, rng):
     assert_same_moves(load_agent(SAMPLES / name if name in NETWORKS else name), ENV, rng)
 
 
+@pytest.mark.parametrize("variant", ["flip", "pro"])
+def test_heuristic_flips_and_drafts_as_in_numpy(variant, rng):
+    assert_same_moves(load_agent("heuristic"), make(variant=variant, players=2), rng)
+
+
+def test_heuristic_uses_specials_only_on_the_host():
+    env = make(variant="buffalo")
+    with pytest.raises(ValueError, match="cannot play buffalo in JAX"):
+        jax.eval_shape(lambda key: jax_policy("heuristic")(env.view(env.reset(key), 0), key), KEY)
+
+
 def test_a_network_that_samples_draws_from_its_policy(rng):
     agent, tables = load_agent(SAMPLES / "mlp-v1.npz", sample=True), next(moments(ENV, rng))
     draw = jax.jit(jax.vmap(jax_policy(agent), (None, 0)))

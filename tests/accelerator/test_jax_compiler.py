@@ -6,11 +6,11 @@ import sys
 import jax
 import numpy as np
 import pytest
-from jax_play import ENV, KEY
+from jax_play import ENV, KEY, assert_same
 
 from nimmt_agents import jax_policy
 from nimmt_env import Tables, load_agent
-from nimmt_env.jax import make
+from nimmt_env.jax import AutoReset, make
 
 COLLECTING = """
 import jax, nimmt_env.jax
@@ -40,6 +40,23 @@ def test_a_large_batch_is_observed_as_in_numpy(observation, tables):
     env, seats = make(observation=observation), tables.deciding.argmax(axis=1)
     found = jax.jit(env.observe)(env.view(env.from_tables(tables), seats))
     np.testing.assert_array_equal(found, env.encoder.encode(tables.view(seats)))
+
+
+def test_a_large_batch_plays_as_in_numpy(rng, variant="two_ended"):
+    """Its rules wrap round the most."""
+    env, tables = AutoReset(make(variant=variant)), Tables.deal(4096, 0, variant=variant)
+    states = env.from_tables(tables)
+
+    @jax.jit
+    def step(states, actions):
+        return jax.vmap(env.step)(states, actions), env.observe(env.view(states, 1))
+
+    while not tables.view(0).game.all():
+        states, seen = step(states, actions := tables.random_actions(rng))
+        assert_same(seen, env.encoder.encode(tables.view(1)))
+        tables.step(actions)
+        tables._engine.new_game(tables.done)
+        assert_same(env.to_tables(states)._state.take().data, tables._state.take().data)
 
 
 def test_the_champion_plays_a_large_batch_as_in_numpy(tables, rng):

@@ -5,7 +5,19 @@ from functools import cache
 import jax
 import numpy as np
 import pytest
-from jax_play import ENV, KEY, SHORT, TABLES, any_legal, assert_same, at, deal, each, lasting, quickly
+from jax_play import (
+    ENV,
+    KEY,
+    SHORT,
+    TABLES,
+    any_legal,
+    assert_same,
+    at,
+    deal,
+    each,
+    lasting,
+    quickly,
+)
 
 import nimmt_env.jax
 from nimmt_env import Phase

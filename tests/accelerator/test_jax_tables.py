@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from jax_play import ENV, SHORT, TABLES, assert_same, at, deal, each, moments, quickly
 
-import nimmt_env
+import nimmt_env.jax
 from nimmt_env import Tables
 from support.forms import TOO_LOW
 
@@ -73,6 +73,16 @@ def test_a_position_is_laid_out_as_in_numpy_from_lists_or_traced_arrays():
     assert_same(ENV.from_position(position).replace(key=None), expected)
     assert_same(ENV.from_position(padded(position)).replace(key=None), expected)
     assert_same(traced(padded(position)).replace(key=None), expected)
+
+
+@pytest.mark.parametrize("variant", ["pro", "mountain", "buffalo"])
+def test_a_position_with_more_than_cards_is_laid_out_on_the_host(variant):
+    env = nimmt_env.jax.make(variant=variant)
+    position = deal(env)._engine.position(3)
+    expected = at(env.from_tables(Tables.from_position(position, rules=env.rules)), 0)
+    assert_same(env.from_position(position).replace(key=None), expected.replace(key=None))
+    with pytest.raises(ValueError, match="laid out on the host"):
+        jax.jit(env.from_position)(padded(TOO_LOW))
 
 
 traced = jax.jit(ENV.from_position)

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from jax_play import ENV, KEY, SHORT, TABLES, VARIANTS, assert_same, deal, moments, quickly
+from jax_play import ENV, KEY, SHORT, TABLES, assert_same, deal, moments, quickly
 
 import nimmt_env
 import nimmt_env.jax
@@ -35,7 +35,7 @@ def test_it_has_every_name_but_that_of_sampling():
     assert names(nimmt_env.View) - names(nimmt_env.jax.View) == {"sample"}
 
 
-@pytest.mark.parametrize("variant", ["classic", *VARIANTS])
+@pytest.mark.parametrize("variant", ["classic", "pro", "mountain", "flip", "buffalo", "two_ended"])
 def test_every_field_and_the_entities_equal_numpys(variant, rng):
     board = {"rows": 2, "row_size": 10} if variant == "classic" else {}
     env = nimmt_env.jax.make(variant=variant, players=3, observation="entities", **board)
