@@ -41,6 +41,13 @@ class EntityGroups:
     def encode(self, view: View) -> dict[str, Array]:
         return ENTITIES.groups(view)
 
+    @staticmethod
+    def trimmed(groups: dict[str, Any], rules: Rules) -> dict[str, Any]:
+        """Without the empty seats, unless a rival lies beyond them or an action names one."""
+        if rules.cooperative or "seat" in rules.actions:
+            return groups
+        return groups | {"seat": groups["seat"][:, : rules.players]}
+
 
 class Heads(NamedTuple):
     """Margins are those expected from now to the round's end, in units of BULLHEADS."""
