@@ -39,7 +39,7 @@ def stored(values: T) -> T:
 
 
 def spaced(values: Array) -> Array:
-    """To be transposed. Lines that lie a power of two apart push each other out of a CPU's cache."""
+    """To be transposed. Lines a power of two apart push each other out of a CPU's cache."""
 
     def on_cpu(values: Array) -> Array:
         return stored(jnp.pad(values, [*[(0, 0)] * (values.ndim - 1), (0, 64)]))[..., :-64]

@@ -173,7 +173,9 @@ def _apply(name: str, option: Any, *args: Any) -> Any:
         case "look_up":
             return stored(jnp.asarray(option).at[args[0].astype(jnp.int32)].get(mode="clip"))
         case "deal":
-            return chance.deal(*args[:3], _outputs((len(args[2]) + 1) // 2)(args[3])[1][0])
+            pile, sizes, places, keys = args
+            _, [outputs] = _generator((len(places) + 1) // 2)(keys)
+            return chance.deal(pile, sizes, places, outputs)
     if not isinstance(args[0], Wide):
         return getattr(jnp, name)(*args)
     if name not in wide.UFUNCS:
@@ -190,7 +192,7 @@ def _joined(parts: Sequence[Any], axis: int) -> Array:
 
 
 @cache
-def _outputs(size: int) -> Callable[[Wide], Any]:
+def _generator(size: int) -> Callable[[Wide], Any]:
     """Evaluates the first outputs of the engine's generator at each key."""
     tracer = Tracer()
     keys: Any = tracer.input((), np.uint64)

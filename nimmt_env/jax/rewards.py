@@ -76,7 +76,7 @@ def _call(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
 
 
 def _divide(a: Any, b: Any) -> Array:
-    """XLA's quotient is off in the last bit. The exact remainder mends it, for a small whole `b`."""
+    """XLA's quotient is off in the last bit. For a small whole `b`, the remainder mends it."""
     a, b = jnp.asarray(a, jnp.float32), jnp.asarray(b, jnp.float32)
     quotient = a / b
     upper = (quotient.view(jnp.int32) & -4096).view(jnp.float32)  # 12 bits, so products are exact

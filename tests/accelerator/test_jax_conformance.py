@@ -63,7 +63,7 @@ def test_the_same_deals_and_moves_give_the_same_game(rules, options):
 
 VARIANT_CASES = [
     ({"variant": "pro", "players": 3, "rounds": 3}, {"actions": "card"}),
-    ({"variant": "even_odd", "target": 30}, {"reward": "win"}),
+    ({"variant": "even_odd", "target": 30, "bullheads": [1, 9, 0, 4] * 26}, {"reward": "win"}),
     ({"variant": "mountain", "players": 8}, {"reward": "relative"}),
     ({"variant": "jumping_cow", "players": 6, "rounds": 2}, {}),
     ({"variant": "flip", "rounds": 2}, {"actions": "card"}),

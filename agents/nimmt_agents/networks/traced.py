@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from nimmt_agents.networks.entity import EntityAgent, EntityPass
+from nimmt_agents.networks.entity import EntityAgent, EntityGroups, EntityPass
 from nimmt_agents.networks.members import Members
 from nimmt_agents.networks.mlp import MlpAgent
 from nimmt_agents.networks.normalised import Normalised
@@ -19,17 +19,10 @@ def _members(groups: Mapping[str, Array]) -> dict[str, Members]:
     return {name: Members(jnp, each.astype(jnp.float32)) for name, each in groups.items()}
 
 
-def groups_of(view: View) -> dict[str, Array]:
-    """What the entity network reads: without the empty seats, unless an action can name one."""
-    rules, groups = view.rules, make(rules=view.rules).groups(view)
-    if rules.cooperative or "seat" in rules.actions:
-        return groups
-    return groups | {"seat": groups["seat"][:, : rules.players]}
-
-
 def _entity(agent: EntityAgent, view: View) -> tuple[Env, Any]:
-    passed = EntityPass(agent.weights, _members(groups_of(view)), agent.encoder.features)
-    return make(rules=view.rules), passed.heads(view.rules).logits
+    groups = EntityGroups.trimmed((env := make(rules=view.rules)).groups(view), view.rules)
+    passed = EntityPass(agent.weights, _members(groups), agent.encoder.features)
+    return env, passed.heads(view.rules).logits
 
 
 def _shared(agent: SharedAgent, view: View) -> tuple[Env, Any]:

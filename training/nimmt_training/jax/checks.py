@@ -7,11 +7,10 @@ import jax
 import psutil
 
 from nimmt_agents import jax_policy
-from nimmt_agents.networks.traced import groups_of
 from nimmt_env import AgentError, Entrant
 from nimmt_env.jax import Env, rollout
 from nimmt_training.config import Config
-from nimmt_training.jax.rollout import Policy
+from nimmt_training.jax.rollout import Policy, groups_of
 
 _COPIES, _LAYERS = 2, 8  # held at once: of the observations, and of a network's activations
 
@@ -55,7 +54,8 @@ def memory(config: Config, envs: Sequence[Env], devices: Sequence[Any]) -> None:
 def _bytes(config: Any, env: Env) -> int:
     def seen(keys: jax.Array) -> Any:
         states = jax.vmap(env.reset)(keys)
-        return rollout(env, lambda view, _: (view.seat, groups_of(view)), states, keys[0])[1].notes
+        played = rollout(env, lambda view, _: (view.seat, groups_of(env, view)), states, keys[0])[1]
+        return played.notes
 
     groups = jax.eval_shape(seen, jax.random.split(jax.random.key(0), 1))
     size, (turns, _, calls, *_) = tables(config, env.rules.players, 1), groups["table"].shape

@@ -10,7 +10,6 @@ import jax.numpy as jnp
 from jax import Array
 
 from nimmt_agents.networks import BULLHEADS, EntityGroups, EntityPass, Members
-from nimmt_agents.networks.traced import groups_of
 from nimmt_env import Phase, Rules
 from nimmt_env.jax import Env, Rollout, State, View, rollout
 from nimmt_env.plumbing import Array as HostArray
@@ -83,7 +82,7 @@ class Collector:
         self, weights: Weights, seated: Seated, actors: Actors, view: View, key: Array
     ) -> tuple[Array, Samples]:
         """Each actor answers for every table, or is skipped if none of them is its own."""
-        here, legal, groups = (view.table, view.seat), view.legal, groups_of(view)
+        here, legal, groups = (view.table, view.seat), view.legal, groups_of(self.env, view)
         actor = jnp.where(view.seat == 0, LEARNER, actors.by_member[seated.members[here]])
         real, (own, theirs) = legal.sum(axis=1) > 1, jax.random.split(key)
 
@@ -112,7 +111,7 @@ class Collector:
 
         def value(seat: Array) -> Array:
             view = self.env.view(states, seat)
-            return forward(weights, groups_of(view), view.rules)[2]
+            return forward(weights, groups_of(self.env, view), view.rules)[2]
 
         if self.env.rules.last_round == 1:
             return jnp.zeros_like(states.reward)
@@ -146,6 +145,10 @@ def gae(config: Any, played: Rollout, rewards: Array, ahead: Array) -> Array:
     return jax.lax.scan(turn, beyond, steps, reverse=True)[1]
 
 
+def groups_of(env: Env, view: View) -> dict[str, Array]:
+    return EntityGroups.trimmed(env.groups(view), env.rules)
+
+
 def forward(weights: Weights, groups: dict[str, Array], rules: Rules) -> tuple[Array, Array, Array]:
     """The logits, the margin of each action, and the value."""
     members = {name: Members(jnp, each.astype(jnp.float32)) for name, each in groups.items()}
@@ -153,7 +156,7 @@ def forward(weights: Weights, groups: dict[str, Array], rules: Rules) -> tuple[A
     return heads.logits, heads.margin[:, None] + heads.margin_by_action, heads.value
 
 
-def log_probs_of(logits: Array, legal: Array) -> Array:
+def log_probs_of(logits: Array, legal: Any) -> Array:
     return jax.nn.log_softmax(jnp.where(legal, logits, -1e30))
 
 
