@@ -30,7 +30,7 @@ def move(state: State, asked: Array, slots: Array) -> tuple[Array, Array]:
     instead = np.where(holds(options, routine[None]), routine, index_of(first(options)))
     legal = holds(options, slots)
     moves = np.where(asked, np.where(legal, slots, instead), np.uint8(game.wait))
-    faulty = state.zeros(flag=True) if game.is_built_in else overflows(state, moves)
+    faulty = overflows(state, moves) if state.rules.is_house_rule else state.zeros(flag=True)
     steps.advance(state, moves)
     over = (state.phase == Phase.ROUND_OVER) & game.game_over(state)
     assign(state.phase, over | faulty, Phase.OVER)
