@@ -86,7 +86,8 @@ class _Memory:
 
     def read(self, value: Value) -> Any:
         if isinstance(value, Ref):
-            return _cast(jax.tree.map(value.follow, self.values[value.buffer]), value.dtype)
+            view = value._replace(path=jax.tree.map(_index, value.path))
+            return _cast(jax.tree.map(view.follow, self.values[value.buffer]), value.dtype)
         if value.dtype == np.int64 and (value != value.astype(np.int32)).any():
             raise ValueError(f"A rule uses {value}, but JAX has 32 bits. Use smaller numbers.")
         return _cast(value, value.dtype)
@@ -144,6 +145,11 @@ def _cast(value: Any, dtype: np.dtype[Any]) -> Any:
         value = value.high | value.low if dtype.kind == "b" else value.low
     dtype = np.dtype(np.int32) if dtype == np.int64 else dtype
     return value if value.dtype == dtype else value.astype(dtype)
+
+
+def _index(part: Any) -> Any:
+    """JAX remembers what it made of an int64 array, even once 64-bit mode is switched."""
+    return _cast(part, part.dtype) if isinstance(part, np.ndarray) else part
 
 
 def _merged(places: Any, old: Array, new: Array) -> Array:
