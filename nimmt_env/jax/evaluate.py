@@ -50,7 +50,8 @@ def _evaluator(function: Callable[..., Any], rules: Rules, specs: tuple[Spec, ..
     program, numbers = trace(function, rules, *specs)
 
     def evaluator(fields: list[Array], arrays: tuple[Any, ...]) -> Any:
-        return sharded_last(fields[0], partial(evaluate, program))(*fields, *arrays)  # the phase
+        work = sharded_last(fields[0], partial(evaluate, program))  # which is the phase
+        return work(*fields, *map(stored, arrays))
 
     return jax.jit(evaluator), numbers
 
