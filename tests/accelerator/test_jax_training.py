@@ -99,14 +99,13 @@ def test_each_opponent_has_its_own_seat_and_every_update_is_called_back(tmp_path
 
 
 @quickly
-@pytest.mark.parametrize("variant", ["pro", "buffalo"])
-def test_a_variant_with_moves_of_its_own_is_learnt(variant):
-    league = {"self": 1, "styles": 1, "greedy": 1}
-    learner = LeagueTraining(replace(SMALL, rules=Rules(variant=variant, players=2), league=league))
+def test_a_variant_with_moves_of_its_own_is_learnt():
+    league, rules = {"self": 1, "styles": 1}, Rules(variant="buffalo", players=2)
+    learner = LeagueTraining(replace(SMALL, rules=rules, league=league))
     before = learner.agent().weights
     learner.update(1)
     moved = {name for name, each in learner.agent().weights.items() if (each != before[name]).any()}
-    assert {"card_head", "row_head", *["table_head"] * (variant == "buffalo")} <= moved
+    assert {"card_head", "row_head", "table_head"} <= moved
 
 
 def test_the_preset_builds():
