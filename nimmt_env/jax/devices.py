@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.experimental.xla_metadata import set_xla_metadata
 
 T = TypeVar("T")
 
@@ -21,6 +22,29 @@ def skipped_unless(needed: Array, work: Callable[[T], T], given: T) -> T:
         return jax.lax.cond(needed, work, lambda given: given, given)
 
     return jax.lax.platform_dependent(given, cpu=on_cpu, default=work)
+
+
+@jax.jit
+def stored(values: T) -> T:
+    """Worked out once. A CPU would otherwise fuse their making into each use, and repeat it.
+
+    It drops a barrier before it fuses, but not a call that it may not inline.
+    """
+
+    def on_cpu(values: T) -> T:
+        with set_xla_metadata(inlineable="false"):
+            return jax.jit(jax.lax.optimization_barrier)(values)
+
+    return jax.lax.platform_dependent(values, cpu=on_cpu, default=lambda values: values)
+
+
+def spaced(values: Array) -> Array:
+    """To be transposed. Lines a power of two apart push each other out of a CPU's cache."""
+
+    def on_cpu(values: Array) -> Array:
+        return stored(jnp.pad(values, [*[(0, 0)] * (values.ndim - 1), (0, 64)]))[..., :-64]
+
+    return jax.lax.platform_dependent(values, cpu=on_cpu, default=lambda values: values)
 
 
 def unfused(flags: Array) -> Array:
@@ -43,8 +67,11 @@ def per_table(values: Any, tables: Array) -> Array:
     return values + (0 * tables).astype(jnp.result_type(values))
 
 
-def look_up(entries: Any, places: Array) -> Array:
-    """Sharded as the `places` are."""
-    sharding = jax.typeof(places).sharding
-    explicit = sharding if sharding.mesh.explicit_axes else None
-    return jnp.asarray(entries).at[places].get(mode="clip", out_sharding=explicit)
+def sharded_last(tables: Array, work: Callable[..., T]) -> Callable[..., T]:
+    """As `sharded`, with the last axis of each result sharded as the (N,) `tables` are."""
+    placed = jax.typeof(tables).sharding
+
+    def moved(source: int, target: int, work: Callable[..., T]) -> Callable[..., T]:
+        return lambda *given: jax.tree.map(lambda x: jnp.moveaxis(x, source, target), work(*given))
+
+    return moved(0, -1, sharded(placed, moved(-1, 0, work))) if placed.mesh.explicit_axes else work

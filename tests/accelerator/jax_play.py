@@ -45,6 +45,12 @@ def at(tree, index):
     return jax.tree.map(lambda leaf: np.asarray(leaf)[index], tree)
 
 
+def lasting(state):
+    """Without what only tells of the latest step."""
+    others = {name: each for name, each in state.others.items() if name not in ("cost", "cleared")}
+    return state.replace(others=others, reward=None, illegal=None, final=None)
+
+
 def assert_same(found, expected):
     assert jax.tree.structure(found) == jax.tree.structure(expected)
     for (path, a), b in zip(

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from nimmt_agents.networks.entity import EntityAgent, EntityPass
+from nimmt_agents.networks.entity import EntityAgent, EntityGroups, EntityPass
 from nimmt_agents.networks.members import Members
 from nimmt_agents.networks.mlp import MlpAgent
 from nimmt_agents.networks.normalised import Normalised
@@ -20,9 +20,9 @@ def _members(groups: Mapping[str, Array]) -> dict[str, Members]:
 
 
 def _entity(agent: EntityAgent, view: View) -> tuple[Env, Any]:
-    groups = (env := make(rules=view.rules)).groups(view)
-    members = _members(groups | {"seat": groups["seat"][:, : view.rules.players]})
-    return env, EntityPass(agent.weights, members, agent.encoder.features).heads(view.rules).logits
+    groups = EntityGroups.trimmed((env := make(rules=view.rules)).groups(view), view.rules)
+    passed = EntityPass(agent.weights, _members(groups), agent.encoder.features)
+    return env, passed.heads(view.rules).logits
 
 
 def _shared(agent: SharedAgent, view: View) -> tuple[Env, Any]:
