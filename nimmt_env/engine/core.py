@@ -74,11 +74,13 @@ class Engine:
     def new_game(self, tables: Array | None = None, start: State | None = None) -> None:
         """Begin the next game at the masked `tables`, from a fresh deal or from `start`."""
         state = self.state
-        tables = np.ones(self.size, bool) if tables is None else tables
-        beginning = tables.astype(np.int32)
-        state.game += beginning
-        state.round *= (going_on := 1 - beginning)
-        state.scores *= going_on
+        if tables is None:
+            tables = ~np.zeros(self.size, bool)
+            state.round[...] = state.scores[...] = 0
+        else:
+            state.round *= (going_on := 1 - tables.astype(np.int32))
+            state.scores *= going_on
+        state.game += tables
         if start is None:
             self._deal(tables)
         else:

@@ -1,7 +1,7 @@
 """An env's observations, by the quickest way that its encoder and backend allow."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -33,12 +33,19 @@ class Observations:
         self.encoder = encoder(observation)
         self.space = space_of(self.encoder, self.rules)
         self._pieces = ENCODERS[observation] if isinstance(observation, str) else None
-        self._compiled = engine.state.compiled and self.encoder is ENCODERS["features"]
+        self._is_compiled = engine.state.compiled and self.encoder is ENCODERS["features"]
+
+    @cached_property
+    def _compiled(self) -> "_CompiledFeatures":
+        return _CompiledFeatures(self.engine)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if name != "_compiled"}
 
     def of(self, seats: int) -> Array:
         """The observations of the first `seats` seats."""
-        if self._compiled:
-            return _compiled(self.rules)(self.engine, seats)
+        if self._is_compiled:
+            return self._compiled.of(seats)
         if self._pieces:  # gathering bytes and scaling them once is quicker than gathering floats
             numbers = self._gather(seats, self._pieces.numbers, np.uint8)
             return numbers * self._pieces.scales(self.rules)[1]
@@ -68,28 +75,33 @@ def _entries(tables: int, seats: int) -> tuple[Array, Array]:
     return np.divmod(np.arange(tables * seats), seats)
 
 
-@cache
-def _compiled(rules: Rules) -> Callable[[Engine, int], Array]:
-    """What gives an engine's "features" for its first seats."""
-    from nimmt_env.backends.kernel import Kernel
-
-    kernel = Kernel(_features, rules, ((), np.dtype(np.uint8)), table_first=True, scaled=True)
-    factors, everyone = ENCODERS["features"].scales(rules)[1], np.arange(rules.players, dtype="u1")
-
-    def observe(engine: Engine, seats: int) -> Array:
-        data, counters = engine.state.data, engine.state.counters
-        out = np.empty((engine.size, seats, len(factors)), np.float32)
+class _CompiledFeatures:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._run = engine, _kernel(rules := engine.rules)
+        self._factors, state = ENCODERS["features"].scales(rules)[1], engine.state
         if engine.size == 1:  # a lone table leaves room for its seats side by side
-            data = np.ndarray((len(data), seats), np.uint8, data, 0, (1, 0))
-            counters = np.ndarray((len(counters), seats), np.int32, counters, 0, (4, 0))
-            kernel.run(0, seats, (data, counters, everyone, out[0], factors))
+            wide = (
+                np.broadcast_to(a, (len(a), rules.players)) for a in (state.data, state.counters)
+            )
+            self._seats = *wide, np.arange(rules.players, dtype=np.uint8)
+
+    def of(self, seats: int) -> Array:
+        engine, factors = self._engine, self._factors
+        out = np.empty((engine.size, seats, len(factors)), np.float32)
+        if engine.size == 1:
+            self._run(0, seats, (*self._seats, out[0], factors))
             return out
         for seat in range(seats):
-            operands = data, counters, np.full(engine.size, seat, np.uint8), out[:, seat], factors
-            share(kernel.run, engine.size, GRAIN, engine.threads, operands)
+            seen = engine.state.data, engine.state.counters, np.full(engine.size, seat, np.uint8)
+            share(self._run, engine.size, GRAIN, engine.threads, (*seen, out[:, seat], factors))
         return out
 
-    return observe
+
+@cache
+def _kernel(rules: Rules) -> Callable[..., None]:
+    from nimmt_env.backends.kernel import Kernel
+
+    return Kernel(_features, rules, ((), np.dtype(np.uint8)), table_first=True, scaled=True).run
 
 
 def _features(state: State, seats: Array) -> Array:

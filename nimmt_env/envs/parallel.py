@@ -67,22 +67,20 @@ class NimmtParallelEnv(EnvMixin, ParallelEnv):
             raise RuntimeError("No game is in progress: call reset() first.")
         core = self._core
         moves, legal = self._gather(actions)
+        illegal = None
         if legal:
-            (scored, finished), illegal = (
-                core.engine.apply(np.array(moves, np.uint8, ndmin=2).T),
-                None,
-            )
+            scored, finished = core.engine.apply(np.ndarray((len(moves), 1), "B", bytes(moves)))
         else:
             scored, finished, illegal = core.play(np.array([moves]))
         if core.reward is penalty:  # for one table, a list is quicker than an array
-            rewards = [0 - bullheads for bullheads in scored.tolist()[0]]
+            rewards = map((0.0).__sub__, scored.tolist()[0])
         else:
             rewards = core.rewards(scored, finished).tolist()[0]
         observations, infos = self._report(illegal)
         over = finished.item()
         if over:
             self.agents = []
-        rewarded = {agent: rewards[seat] for seat, agent in enumerate(agents)}
+        rewarded = dict(zip(agents, rewards, strict=False))
         ended, cut_short = dict.fromkeys(agents, over), dict.fromkeys(agents, False)
         return observations, rewarded, ended, cut_short, infos
 
@@ -93,20 +91,21 @@ class NimmtParallelEnv(EnvMixin, ParallelEnv):
         if not actions.keys() <= self.action_spaces.keys():
             for agent in actions:
                 self._known(agent)
-        moves, legal, masks = [], True, self._masks
+        moves, legal, masks = [], not self._core.checker.by_card, self._masks
         size, wait = self._core.engine.game.actions, self._core.engine.game.wait
         for seat, deciding in enumerate(self._core.engine.state.deciding.tobytes()):
             move = actions.get(agent := self.agents[seat]) if deciding else wait
             if type(move) is not int or not 0 <= move < size:
                 move = action_number(move, agent)
-            legal = legal and 0 <= move < size and masks.startswith(b"\1", seat * size + move)
+                legal = legal and 0 <= move < size
+            legal = legal and masks[seat * size + move] == 1
             moves.append(move)
         return moves, legal
 
     def _report(self, illegal: Array | None = None) -> tuple[ByAgent, ByAgent]:
         core, players = self._core, self.rules.players
         seen, masks = core.observations.of(players)[0], core.checker.masks()[0].view(np.int8)
-        self._masks = b"" if core.checker.by_card else masks.tobytes()
+        self._masks = masks.tobytes()
         replaced = [False] * players if illegal is None else illegal.tolist()[0]
         scores = core.engine.state.scores.tolist()
         observations: ByAgent = {}

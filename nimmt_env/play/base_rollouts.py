@@ -1,8 +1,10 @@
-"""A shorter way through a playout of the base game, which is twice as fast as its general `step`.
+"""Playouts of the base game, written for the compiler alone, and twice as fast as its `step`.
 
-Only a turn's lowest card can be too low, and nothing but the bullheads is asked for. The tests hold
-it equal to `rollouts.play_out`, which is the definition.
+Only a turn's lowest card can be too low, and nothing but the bullheads is asked for. Cards are
+compared as signed bytes, which is quicker. The tests hold it equal to `rollouts.play_out`.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,6 @@ from nimmt_env.engine import board
 from nimmt_env.engine.branchless import (
     assign,
     count,
-    index_of,
     indices,
     lowest,
     one_hot,
@@ -19,7 +20,6 @@ from nimmt_env.engine.branchless import (
     some,
 )
 from nimmt_env.engine.classic import Classic
-from nimmt_env.engine.control import by_line, while_any
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase, State
 from nimmt_env.engine.variants import Tactics, game_of
@@ -29,6 +29,10 @@ from nimmt_env.plumbing import Array
 
 def serves(rules: Rules) -> bool:
     return type(game_of(rules)) in (Classic, Tactics) and int(rules.card_bullheads.sum()) < 256
+
+
+def _lower(cards: Array, others: Array) -> Array:
+    return cards.view(np.int8) < others.view(np.int8)
 
 
 def ranks(state: State) -> Array:
@@ -42,65 +46,88 @@ def ranks(state: State) -> Array:
 
 def random_plays(state: State, slots: Array) -> Array:
     """By turn, the own random slot and the others' random cards, which no move changes."""
-    state, plays = state.copy(), slots.copy()
-    state.turn += state.phase == Phase.ROW
-    for _ in while_any(lambda: state.turn < len(slots), len(slots)):
-        cards = board.pull(state.hands[1:], board.line_of_turn(state, slots[:, 1:]))
-        assign(plays[:, 1:], (state.turn == indices(len(slots)))[:, None], cards)
-        state.turn += 1
-    return plays
+    others = state.hands[1:].copy()
+
+    def play(going: Array, slots: Array) -> Array:
+        return np.concatenate([slots[:1], board.pull(others, slots[1:] | only(~going, 255))])
+
+    turns: Any = indices(len(slots)) >= state.turn + (state.phase == Phase.ROW)
+    return turns.each(play, slots)
 
 
 def play_out(state: State, here: Array, move: Array, given: Array, policy: str) -> Array:
     """`given` is the `random_plays`, or for a greedy policy the `ranks`."""
-    rules, first = state.rules, here.copy()
+    rules, turns = state.rules, indices(state.rules.hand_size)
     if greedy := policy == "greedy":
         held = given[: -rules.seats - rules.rows].reshape(state.hands.shape).copy()
         revealed, ends = given[-rules.seats - rules.rows : -rules.rows], given[-rules.rows :].copy()
+        newly_shown = state.zeros(rules.seats) + 127  # which is above every card
     state.cost[...] = 0
-    for going in while_any(lambda: here & (state.turn < rules.hand_size), rules.hand_size):
-        plays = _greedy(state, held, ends) if greedy else board.line_of_turn(state, given)
+
+    def play_turn(going: Array, turn: Array, plays: Array) -> None:
+        plays, first = (
+            _greedy(state, held, ends, newly_shown) if greedy else plays,
+            turn == state.turn,
+        )
         slots, resuming = plays[: rules.seats if greedy else 1], first & (state.phase == Phase.ROW)
         assign(slots[0], first, move)
-        slots |= only(resuming, 255)
+        slots |= only(resuming | ~going, 255)
         cards = np.concatenate([board.pull(state.hands[: len(slots)], slots), plays[len(slots) :]])
         assign(cards, resuming, state.revealed)
         if greedy:
             played = board.pull(held, slots) | only(resuming, revealed)
-            newly_shown = (cards | only(resuming, 127)).view(np.int8)
-            held -= count(newly_shown < state.hands.view(np.int8)[..., None, :])
-        _place_all(state, cards, one_hot(move - rules.hand_size, rules.rows) & first, going)
+            newly_shown[...] = cards | only(resuming | ~going, 127)
+        chosen = one_hot(move - rules.hand_size, rules.rows) & resuming
+        _place_all(
+            state, only(going, cards), np.where(some(chosen), chosen, lowest(state.heads)) & going
+        )
         if greedy:
             ending = state.ends[:, None] == cards
             assign(ends, some(ending), pick(ending, played))
-            ends -= count(newly_shown < state.ends.view(np.int8)[..., None, :])
-        state.turn += going
-        first[...] = False
+            ends[...] -= count(_lower(newly_shown, state.ends[:, None]))
+
+    going: Any = here & (turns >= state.turn)
+    going.each(play_turn, turns, turns if greedy else given)
     return state.cost
 
 
-def _place_all(state: State, cards: Array, chosen: Array, going: Array) -> None:
-    game, order = state.variant, count(cards.view(np.int8)[:, None] > cards.view(np.int8))
+def _destination(state: State, cards: Array) -> Array:
+    below = only(_lower(state.ends, cards[..., None, :]), state.ends)
+    return state.ends == below.max(axis=-2, keepdims=True)
+
+
+def _place_all(state: State, cards: Array, forced: Array) -> None:
+    order = count(_lower(cards, cards[:, None]))
     for position in range(len(cards)):
         card = pick(owner := order == position, cards)
-        row = game.destination(state, card)
-        taken = row & (game.room(state) == 0)
+        row = _destination(state, card)
+        taken = row & (state.lengths == state.rules.row_size)
         if position == 0:
-            taken |= game.forced_row(state, owner, chosen) & ~some(row)
-        game.take(state, taken, owner & going)
-        board.append(state, row | taken, card)
+            taken |= forced & ~some(row)
+            row |= taken
+        state.cost += only(owner, pick(taken, state.heads))
+        state.lengths = only(~taken, state.lengths) + row
+        state.heads = only(~taken, state.heads) + only(row, board.bullheads(state, card))
+        assign(state.ends, row, card)
 
 
-def _greedy(state: State, held: Array, ends: Array) -> Array:
-    game = state.variant
-    least, at_stake = state.heads.min(axis=0), only(game.room(state) == 0, state.heads)
+def _greedy(state: State, held: Array, ends: Array, newly_shown: Array) -> Array:
+    """Each seat's slot. On the way, it takes the `newly_shown` cards off the `held` ranks."""
+    least = state.heads.min(axis=0)
+    at_stake = only(state.lengths == state.rules.row_size, state.heads)
+    best = state.zeros(len(held))
+    best_cost, best_gap = best + 127, best + 127
 
-    def merits(cards: Array, ranks: Array) -> tuple[Array, Array]:
-        row = game.destination(state, cards)
-        cost = pick(row, at_stake) | only(~some(row), least)
-        return only(cards > 0, ~cost), only(some(row), ranks - pick(row, ends))
+    def weigh(holding: Array, slot: Array, cards: Array, ranks: Array) -> Array:
+        row, ranks = _destination(state, cards), ranks - count(_lower(newly_shown, cards[:, None]))
+        cost = np.where(some(row), pick(row, at_stake), least)
+        gap = only(some(row), ranks - pick(row, ends))
+        better = holding & (_lower(cost, best_cost) | ((cost == best_cost) & _lower(gap, best_gap)))
+        for so_far, new in ((best, slot), (best_cost, cost), (best_gap, gap)):
+            assign(so_far, better, new)
+        return ranks
 
-    cheap, gap = (
-        each.reshape(held.shape) for each in by_line(merits, flat(state.hands), flat(held))
-    )
-    return index_of(lowest(gap, cheap == cheap.max(axis=1, keepdims=True)))
+    cards, ranks = state.hands.transpose(1, 0, 2), held.transpose(1, 0, 2)
+    holding: Any = cards[:, 0] > 0
+    ranks[...] = holding.each(weigh, indices(len(cards)), cards, ranks)
+    return best

@@ -35,7 +35,8 @@ class Record:
         """
         if len({record.rules for record in records}) != 1:
             raise ValueError("Give one or more records, all with the same rules.")
-        engine = make_engine(rules := records[0].rules, len(records), "numpy")
+        backend = "auto" if len(records) > 1 else "numpy"  # one game is not worth compiling for
+        engine = make_engine(rules := records[0].rules, len(records), backend)
         engine.scripts = [record.deals for record in records]
         engine.state.game[...] = 0
         steps = max(len(record.actions) for record in records)
