@@ -132,7 +132,7 @@ def main(sizes: list[int]) -> None:
 
 
 def variants(tables: int = 4096) -> None:
-    ours: dict[str, Any] = {name: CONTENDERS[name] for name in list(CONTENDERS)[3:6]}
+    ours: dict[str, Any] = {name: CONTENDERS[name] for name in list(CONTENDERS)[3:5]}
     columns = []
     for make in ours.values():
         works = [make(tables, variant=variant) for variant in Rules.variants()]

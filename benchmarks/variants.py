@@ -21,8 +21,12 @@ def speed() -> None:
         agent, rng, positions = load_agent("search"), np.random.default_rng(0), views(16, variant)
         return lambda: sum(len(agent.act(view, rng)) for view in positions)
 
+    def steps(variant: str, backend: str) -> Work:
+        play = random_play(4096, variant=variant, backend=backend)
+        return lambda: (play(), 1)[1]
+
     def row(variant: str) -> list[str]:
-        batches = (random_play(4096, variant=variant, backend=name) for name in ("numba", "numpy"))
+        batches = (steps(variant, name) for name in ("numba", "numpy"))
         pairs = [tuple(batches), (parallel(parallel_env(variant=variant)), rps)]
         if "draft" not in (rules := Rules(variant=variant)).actions and not rules.cooperative:
             pairs.append((search("classic"), search(variant)))
