@@ -1,6 +1,7 @@
 """The variants' speed and results: `python benchmarks/variants.py [SECTION ...]`."""
 
 import sys
+from operator import truediv
 
 import numpy as np
 from pettingzoo.classic import rps_v2
@@ -30,7 +31,7 @@ def speed() -> None:
         pairs = [tuple(batches), (parallel(parallel_env(variant=variant)), rps)]
         if "draft" not in (rules := Rules(variant=variant)).actions and not rules.cooperative:
             pairs.append((search("classic"), search(variant)))
-        ratios = [f"{np.divide(*rates(*pair, repeats=7)):.2g}x" for pair in pairs]
+        ratios = [f"{truediv(*rates(*pair, repeats=7)):.2g}x" for pair in pairs]
         return [f"`{variant}`", *ratios, ""][:4]
 
     columns = "BatchEnv, against numpy", "ParallelEnv, against `rps_v2`", "`search`'s time"

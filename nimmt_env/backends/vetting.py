@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.engine import chance, steps
+from nimmt_env.engine.branchless import indices
 from nimmt_env.engine.core import Engine
 from nimmt_env.engine.overflow import PACKAGE, line_of
 from nimmt_env.engine.programs import trace
@@ -66,6 +67,7 @@ def _play(rules: Rules, kind: type[Engine]) -> None:
         can_move = np.all(batch.legal().any(axis=2), axis=1) & state.deciding.any(axis=0)
         if (going & ~can_move).any():
             raise ValueError(f"{rules.variant} has a dead end: a table at which nobody can move.")
+        _require_an_order(state)
         actions = batch.random_actions(chance.random_bits(rng, (rules.players, _TABLES)))
         before, round = state.paid.sum(axis=0, dtype=int), state.round.copy()
         scored = batch.step(actions)[0].T
@@ -78,6 +80,17 @@ def _play(rules: Rules, kind: type[Engine]) -> None:
         for tables, other in others:
             other.step(actions[tables])
     raise ValueError(f"A round of {rules.variant} has not ended after {MAX_STEPS:,} steps.")
+
+
+def _require_an_order(state: State) -> None:
+    """Two cards that shared a place in the order would be placed as one."""
+    trial = state.take(np.flatnonzero(state.phase == Phase.PLAY))
+    trial.revealed = trial.hands[:, 0]
+    if (np.sort(trial.variant.placing_order(trial), axis=0) != indices(state.rules.seats)).any():
+        raise ValueError(
+            f"In {state.rules.variant}, placing_order() must give each seat a place of its own, "
+            "counted from 0. Break its ties."
+        )
 
 
 def _require_same(state: State, tables: Any, other: State) -> None:

@@ -81,9 +81,8 @@ class Classic(Variant[S]):
     def reveal(self, state: S, slots: Array, playing: Array) -> None:
         """All cards are revealed together, and will be placed lowest first."""
         state.revealed |= board.pull(state.hands, slots)
-        values = self.values(state)
-        state.journal.revealed(playing, values)
-        assign(state.order, playing, count(values[:, None] > values))
+        state.journal.revealed(playing, self.values(state))
+        assign(state.order, playing, self.placing_order(state))
         board.note(
             state,
             playing,
@@ -93,13 +92,19 @@ class Classic(Variant[S]):
             (state.past_heads, state.heads),
         )
 
+    def placing_order(self, state: S) -> Array:
+        """By seat, how many cards go before its own. Of equal values the lower card is first."""
+        values, cards = self.values(state), state.revealed
+        tied = (values[:, None] == values) & (cards[:, None] > cards)
+        return count((values[:, None] > values) | tied)
+
     def up_next(self, state: S) -> Array:
         return (state.order == state.cursor) & (state.phase == PLACING)
 
     def place(self, state: S, owner: Array, chosen: Array) -> None:
         """Place `owner`'s card. If it is too low and no row is chosen yet, pause and ask."""
         card, value = pick(owner, state.revealed), pick(owner, self.values(state))
-        row = self.destination(state, value)
+        row = self.destination(state, value) & some(owner)
         taken = row & (self.room(state) == 0)
         if anywhere(too_low := some(owner) ^ some(row)):
             taken |= self.forced_row(state, owner, chosen) & too_low

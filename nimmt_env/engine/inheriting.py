@@ -46,6 +46,8 @@ def _state_class(variant: Any) -> type[State]:
     for name in own:
         if any(hasattr(each, name) for each in (*bases, *variant.__bases__)):
             raise TypeError(f"The name of {variant.__name__}'s field {name!r} is taken. Rename it.")
+    if not {*vars(variant).get("lasting", ())} <= own.keys():
+        raise TypeError(f"{variant.__name__}.lasting must be a tuple of its own fields' names.")
     if len(bases) == 1 and not own:
         return bases[0]
     lasting = {*vars(variant).get("lasting", ()), *(n for base in bases for n in base.lasting)}
@@ -98,8 +100,7 @@ def _conflict(variant: type, one: Any, other: Any) -> str:
         if hides and name not in vars(variant) and name in own[1]:
             return (
                 f"both decide {name}(), and {one.__name__}'s would hide the other. Have it "
-                f"call super(), or write "
-                f"{name}() in {variant.__name__}, to say how they go together"
+                f"call super(), or write {name}() in {variant.__name__}, to say how they go together"
             )
     return ""
 

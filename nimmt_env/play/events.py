@@ -37,7 +37,7 @@ class Event:
     too_low: bool = False  # and whether it had to take it, since it fitted none
     took: tuple[int, ...] = ()  # the rows taken,
     taker: int | None = None  # by whom,
-    bullheads: int = 0  # and what was on their cards
+    bullheads: int = 0  # and what that cost
     marker: int | None = None  # the row that the marker or the cow moved to
     _after: State = field(repr=False, compare=False)
     _before: State | None = field(default=None, repr=False, compare=False)
@@ -71,7 +71,8 @@ class Event:
         words = Text.assemble(*self._action_words(self.seat, names))
         if self.taker is not None:
             words += " and" if self.taker == self.seat else f"; {names[self.taker]}"
-            taken = f" took {row_names(self.took)}: {plural(self.bullheads, 'bullhead')}"
+            what = f"took {row_names(self.took)}:" if self.took else "paid"
+            taken = f" {what} {plural(self.bullheads, 'bullhead')}"
             words.append(taken, "bold red")
         if self.marker is not None:
             words += f"; the {game.marker_moved} to row {ROW_NAMES[self.marker]}"

@@ -263,3 +263,37 @@ def test_spare_slots_hold_a_longer_row():
     rule = type("Six", (Roomy,), {"setup": Setup(spare_slots=1)})
     tables = Tables.from_position(FULL, variant=rule, players=2, backend="numpy")
     assert not tables.step([[0, 0]]).any() and tables.view(0).row_lengths[0, 0] == 6
+
+
+def test_cards_of_equal_value_are_both_placed_and_a_shared_place_is_refused():
+    class Tens(Classic):
+        def values(self, state):
+            return state.revealed // 10 * 10 + 9
+
+    position = {"rows": [[1], [2], [3], [4]], "hands": [[25, 90], [21, 91]]}
+    tables = Tables.from_position(position, variant=Tens, players=2, backend="numpy")
+    tables.step([[0, 0]])
+    assert tables.view(0).rows[0, 3, :3].tolist() == [4, 21, 25]
+    together = type("Together", (Classic,), {"placing_order": lambda _, state: state.zeros(4)})
+    with pytest.raises(ValueError, match="Break its ties"):
+        Tables.deal(1, variant=together, backend="numpy")
+
+
+def test_what_lasts_outlives_the_deal_and_a_record(tmp_path):
+    class Tally(Classic):
+        turns, lasting = Field(), ("turns",)
+
+        def end_turn(self, state, ended):
+            state.turns += ended
+            super().end_turn(state, ended)
+
+    rules, rng = {"variant": Tally, "rounds": 2, "hand_size": 3}, np.random.default_rng(0)
+    env = BatchEnv(1, autoreset=False, backend="numpy", record=tmp_path / "games.jsonl", **rules)
+    out = env.reset(seed=0)
+    while not out.done.all():
+        out = env.step(env.random_actions(rng))
+    assert env.view(0).extras["turns"].tolist() == [6]
+    *_, last = nimmt_env.read_transitions(tmp_path / "games.jsonl", variant=Tally)
+    assert same(last.next_obs, out.obs[0])
+    with pytest.raises(TypeError, match="own fields"):
+        type("Typo", (Classic,), {"turns": Field(), "lasting": "turns"})

@@ -51,8 +51,13 @@ class Flip(Classic[FlipState]):
         flipping = playing & (slots >= flips.start) & (slots < flips.stop)
         assign(state.flipped, flipping, state.turn + 1)
         super().reveal(state, slots - only(flipping, flips.start), playing)
-        rank = 2 * self.values(state) + ~flipping  # a flipped card goes before its equal
-        assign(state.order, playing, count(rank[:, None] > rank))
+
+    def placing_order(self, state: FlipState) -> Array:
+        """A flipped card goes before its equal."""
+        order, values = super().placing_order(state), self.values(state)
+        now, equals = _flipped_now(state), values[:, None] == values
+        yields = equals & ~now[:, None] & now & (order[:, None] < order)
+        return order + count(yields) - count(yields.transpose(1, 0, 2))
 
     def suppose(self, state: FlipState, card: Array, value: Array) -> None:
         super().suppose(state, card, value)
