@@ -97,11 +97,14 @@ class Engine:
     def position(self, table: int) -> dict[str, Any]:
         return self.game.read(self.state, table)
 
-    def parse(self, given: Mapping[str, Any], round: int = 0) -> State:
-        """One table in this position."""
+    def parse(self, given: Mapping[str, Any], table: int | None = None) -> State:
+        """One table in this position. It may stand for the round just dealt at `table`."""
         state = self.game.empty(1)
-        state.round[...] = round
+        state.round[...] = 0 if table is None else self.state.round[table]
         self.game.lay(state, given)
+        for name in {field.name for field in self.game.public_fields} & {*state.lasting}:
+            if table is not None and state.round[0]:  # no position tells what a house rule carries
+                getattr(state, name)[..., 0] = getattr(self.state, name)[..., table]
         if "scores" in given:
             position.lay_scores(state, given["scores"])
         return state
@@ -235,16 +238,13 @@ class Engine:
 
     def _follow_scripts(self, tables: Array) -> None:
         """Copies of a table share its script, and each of its deals is laid out once."""
-        deals: dict[int, tuple[Mapping[str, Any], list[int]]] = {}
+        deals: dict[Any, tuple[Mapping[str, Any], list[int]]] = {}
         for table, number in zip(tables.tolist(), self.state.round[tables].tolist(), strict=True):
             for deal in self.scripts[table][number : number + 1]:
-                deals.setdefault(id(deal), (deal, []))[1].append(table)
+                key = id(deal), self.rules.is_house_rule and table  # whose fields may last
+                deals.setdefault(key, (deal, []))[1].append(table)
         for deal, here in deals.values():
-            before = self.state.take(np.array(here))
-            self.state.data[:, here] = self.parse(deal, before.round[0]).data
-            for field in self.game.public_fields:  # which no position tells
-                if field.name in before.lasting:
-                    getattr(self.state, field.name)[..., here] = getattr(before, field.name)
+            self.state.data[:, here] = self.parse(deal, here[0]).data
 
     def _deal(self, tables: Array) -> None:
         self._known.clear()

@@ -99,8 +99,8 @@ def _conflict(variant: type, one: Any, other: Any) -> str:
         hides = isfunction(method) and "super" not in method.__code__.co_names
         if hides and name not in vars(variant) and name in own[1]:
             return (
-                f"both decide {name}(), and {one.__name__}'s would hide the other. Have it "
-                f"call super(), or write {name}() in {variant.__name__}, to say how they go together"
+                f"both decide {name}(), and {one.__name__}'s would hide the other. Have it call "
+                f"super(), or write {name}() in {variant.__name__}, to say how they go together"
             )
     return ""
 

@@ -124,7 +124,7 @@ class Game:
         if not entry.keys() & keys:
             raise self._unexpected(entry)
         _only(entry, keys)
-        deal = self._engine.parse(entry)
+        deal = self._engine.parse(entry, self._table)
         if self._deals and not self._is_fresh(deal, entry):
             raise ValueError(
                 "Only a game's first round may start from a position. Deal this one afresh, "
@@ -142,7 +142,8 @@ class Game:
     def _is_fresh(self, deal: State, entry: Entry) -> bool:
         """Is `deal` like the engine's own, but for the cards, with any marker where it starts?"""
         unmarked: Entry = {key: entry[key] for key in self._game.deal_example if key in entry}
-        plain, fields = self._engine.parse(unmarked), ("phase", "turn", "lengths", *deal.lasting)
+        plain = self._engine.parse(unmarked, self._table)
+        fields = "phase", "turn", "lengths", *deal.lasting
         return (
             "scores" not in entry
             and np.array_equal(deal.data, plain.data)
