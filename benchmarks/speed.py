@@ -176,7 +176,13 @@ def plot() -> None:
             speeds = [
                 rates(random_play(n, backend=backend, **options), seconds=0.03)[0] for n in sizes
             ]
-            axes.loglog(sizes, speeds, colour + style, marker=".", label=backend + suffix)
+            axes.loglog(
+                sizes,
+                speeds,
+                colour + style,
+                marker=".",
+                label=backend.replace("numba", "compiled") + suffix,
+            )
         peer = rates(goofspiel(observed))[0]
         axes.axhline(peer, color="grey", linestyle=style, label="Goofspiel" + suffix)
     axes.set(xlabel="Tables in the batch", ylabel="Table turns per CPU second")

@@ -12,9 +12,10 @@ from nimmt_env.engine.core import Engine
 from nimmt_env.engine.overflow import PACKAGE, line_of
 from nimmt_env.engine.programs import trace
 from nimmt_env.engine.rules import Rules
-from nimmt_env.engine.state import Phase, State
+from nimmt_env.engine.state import Counter, Phase, State, fields_of
 from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import Array
+from nimmt_env.tracing import written
 
 _TABLES, _ALONE, _ROUNDS = 256, 3, 2
 MAX_STEPS = 2000  # of a round
@@ -26,25 +27,41 @@ def vet(rules: Rules, engine: type[Engine] = Engine) -> None:
     if not rules.is_house_rule:
         return
     try:
-        trace(_all_that_is_asked, rules, ((), np.dtype(np.uint64)))
+        program, _ = trace(_all_that_is_asked, rules, ((), np.dtype(np.uint64)))
     except Exception as error:  # a rule's code may raise anything
         frames = traceback.extract_tb(error.__traceback__)
         own = [each for each in frames if not each.filename.startswith((PACKAGE, *np.__path__))]
         line = line_of(own[-1].filename, own[-1].lineno or 0) if own else ""
         cause = str(error).rstrip(".")
         raise ValueError(f"The rule {rules.variant} cannot be traced: {cause}.{line}") from error
+    fields = dict(zip(program.inputs, fields_of(game_of(rules).fields).values(), strict=False))
+    changed = map(fields.get, written(program.body))
+    for field in (each for each in changed if isinstance(each, Counter)):
+        raise ValueError(
+            f"The rule {rules.variant} writes into state.{field.name}, which only the engine may: "
+            "the rewards would not follow. To charge a seat, add to state.cost in after_placing()."
+        )
     _play(rules, engine)
 
 
 def _all_that_is_asked(state: State, keys: Array) -> None:
     game, hand = state.variant, state.hands[0]
     steps.deal(state, keys)
-    steps.advance(state, state.zeros(state.rules.players))
+    game.step(state, state.zeros(state.rules.players))
     game.legal(state, state.rules.players)
     game.outlook(state, hand, hand)
     game.neighbours(state, hand)
     game.imagine(state, keys)
-    for name in ("game_over", "routine", "offered", "facts", "exposed", "taken_back", "conceal"):
+    for name in (
+        "penalties",
+        "game_over",
+        "routine",
+        "offered",
+        "facts",
+        "exposed",
+        "taken_back",
+        "conceal",
+    ):
         getattr(game, name)(state)
 
 
@@ -74,8 +91,9 @@ def _play(rules: Rules, kind: type[Engine]) -> None:
         noted = state.paid.sum(axis=0, dtype=int) - before
         if not rules.cooperative and (scored != noted)[:, state.round == round].any():
             raise ValueError(
-                f"In {rules.variant} penalties() gives more or less at the end of a step than as "
-                "the cards are placed, so the outlook cannot be true. Override price() instead."
+                f"In {rules.variant} a step scores more or less than was paid as its cards were "
+                "placed, so its events cannot be true. Override price(), or add to state.cost in "
+                "after_placing(), where state.cursor == self.rules.seats after a turn's last card."
             )
         for tables, other in others:
             other.step(actions[tables])

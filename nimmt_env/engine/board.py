@@ -63,7 +63,7 @@ def remove(state: State, row: Array, card: Array) -> None:
 def take(state: State, rows: Array, owner: Array, price: Array) -> None:
     """`owner` takes every card of `rows`, at this price."""
     state.journal.taking(owner, rows)
-    state.cost += only(owner & some(rows), price)
+    state.cost = state.cost + only(owner & some(rows), price)  # which may be of a wider type
     state.cleared |= only(owner, total(rows, 1 << indices(len(rows))))
     kept = (~rows).view(np.uint8)
     state.rows *= kept[:, None]

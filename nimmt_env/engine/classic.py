@@ -145,7 +145,12 @@ class Classic(Variant[S]):
         return np.ones((self.rules.rows, 1), bool)
 
     def cheapest(self, state: S) -> Array:
-        return lowest(state.heads, self.takable(state))
+        """The first row with the fewest bullheads, among those of the lowest price."""
+        rows = self.takable(state)
+        if type(self).price is not Classic.price:
+            prices = self.prices(state)
+            rows = rows & (prices == pick(lowest(prices, rows), prices))
+        return lowest(state.heads, rows)
 
     def take(self, state: S, rows: Array, owner: Array) -> None:
         """`owner` takes every card of `rows`, and pays their price."""

@@ -1,12 +1,15 @@
 """What a subclass gets from the variants that it is made of, and why two may not combine."""
 
+from dataclasses import fields
 from difflib import get_close_matches
 from functools import reduce
 from inspect import isfunction
 from itertools import combinations
 from operator import add
+from types import CodeType
 from typing import Any
 
+from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Field, State, fields_of
 
 _ADDED_UP = ("setup", "position_keys", "pieces", "known_cards", "ascending")
@@ -19,8 +22,8 @@ def inherit(variant: Any) -> None:
     ancestors = variant.__mro__[::-1]
     for one, other in combinations(variant.__bases__, 2):
         _check(variant, one, other)
-
-    _check_spelling(variant)
+    if not _is_built_in(variant):
+        _check_names(variant)
 
     def declared(name: str) -> list[Any]:
         own = (vars(each).get("_declared", vars(each)) for each in ancestors)
@@ -54,17 +57,24 @@ def _state_class(variant: Any) -> type[State]:
     return type(f"{variant.__name__}State", tuple(bases), {**own, "lasting": tuple(lasting)})
 
 
-def _check_spelling(variant: Any) -> None:
-    """A method that nothing calls, and whose name is nearly a rule's, would change nothing."""
+def _check_names(variant: Any) -> None:
+    """Refuse what looks like a change of the rules, and would change nothing."""
+    for name in vars(variant).keys() & {each.name for each in fields(Rules)}:
+        raise TypeError(f"{variant.__name__}.{name} would change nothing. Give Rules({name}=...).")
     methods = {name: each for name, each in vars(variant).items() if isfunction(each)}
     known = {name for base in variant.__bases__ for name in dir(base) if name[0] != "_"}
-    called = {name for each in methods.values() for name in each.__code__.co_names}
-    for name in [] if _is_built_in(variant) else methods.keys() - known - called:
-        if name[0] != "_" and (near := get_close_matches(name, known, 1, 0.85)):
+    called = {name for each in methods.values() for name in _names_in(each.__code__)}
+    for name in methods.keys() - known - called:
+        if name[0] != "_" and (near := get_close_matches(name, known, 1, 0.8)):
             raise TypeError(
                 f"Nothing calls {variant.__name__}.{name}(). Did you mean {near[0]}()? If not, "
                 "begin its name with an underscore."
             )
+
+
+def _names_in(code: CodeType) -> set[str]:
+    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
 
 
 def _check(variant: type, one: Any, other: Any) -> None:

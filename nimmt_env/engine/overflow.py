@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_env.engine import steps
-from nimmt_env.engine.branchless import some
+from nimmt_env.engine.branchless import count, some
 from nimmt_env.engine.state import State, fields_of
 from nimmt_env.plumbing import Array
 from nimmt_env.tracing import Traced, tree_map
@@ -66,33 +66,37 @@ def _outcome(state: State, moves: Array, kind: type[_Wide] | None) -> dict[str, 
 
 
 def _faults(state: State, moves: Array, kind: type[_Wide]) -> dict[str, Array]:
+    """By what is wrong, in words, the (any, tables) mask of where."""
     narrow, wide = _outcome(state, moves, None), _outcome(state, moves, kind)
-    faults = {"rows": narrow["state.lengths"] > state.rules.row_width}
-    faults |= {name: values != wide[name] for name, values in narrow.items()}
-    return {name: each.reshape(-1, state.size) for name, each in faults.items()}
+    ends, lengths, width = narrow["state.ends"], narrow["state.lengths"], state.rules.row_width
+    faults = {
+        f"a number leaves the range of a byte, 0 to 255, which makes {name} wrong. Keep it in "
+        "range, mask it out, or work it out in wider numbers, after astype(int)": each != wide[name]
+        for name, each in narrow.items()
+    }
+    faults |= {
+        f"a row outgrows its {width} slots. room() must come down to exactly 0, and never pass it. "
+        "For longer rows, add `setup = Setup(spare_slots=n)`": lengths > width,
+        "a card goes to two rows. destination() and forced_row() must give one, so break ties "
+        "with first(mask)": (count(ends[:, None] == ends) > 1) & (ends > 0),
+        "a row has lost a card, or has been given none. Each seat must reveal one in every turn, "
+        "and cards leave a row through take()": count(narrow["state.rows"] > 0) != lengths,
+    }
+    return {fault: each.reshape(-1, state.size) for fault, each in faults.items()}
 
 
 def overflows(state: State, moves: Array) -> Array:
-    """Where these admitted `moves` would outgrow a byte, or a row its slots."""
+    """Where these admitted `moves` would outgrow a byte, or spoil a row."""
     return some(np.concatenate([*_faults(state, moves, _Wide).values()]))
 
 
 def overflow_error(state: State, moves: Array) -> ValueError:
     """For one table that `overflows`."""
     with warnings.catch_warnings(record=True, action="always") as heard:
-        wrong = [name for name, fault in _faults(state, moves, _Telling).items() if fault.any()]
+        fault = next(fault for fault, at in _faults(state, moves, _Telling).items() if at.any())
     places = dict.fromkeys((each.filename, each.lineno) for each in heard)
     lines = [line_of(*place) for place in places if not place[0].startswith(PACKAGE)]
-    if wrong == ["rows"]:
-        return ValueError(
-            f"In {state.rules.variant} a row outgrows its {state.rules.row_width} slots. Give the "
-            "rule `setup = Setup(spare_slots=n)`, or have room() reach 0 sooner."
-        )
-    return ValueError(
-        f"In {state.rules.variant} a number leaves the range of a byte, 0 to 255, which makes "
-        f"{wrong[wrong[0] == 'rows']} wrong. Keep it in range, mask it out, or widen it first with "
-        f"astype(int).{''.join(lines)}"
-    )
+    return ValueError(f"In {state.rules.variant} {fault}.{''.join(lines)}")
 
 
 def line_of(file: str, number: int) -> str:

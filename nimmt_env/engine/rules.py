@@ -153,7 +153,9 @@ class Rules(_Derived):
         card = min(55, self.cards) if self.bullheads else 55
         heads = int(self.card_bullheads[card])
         values = " ".join(f"{n}({each})" for n, each in enumerate(self.bullheads or (), 1))
-        own = self._setup.twist, values and f"The cards have other bullheads than usual: {values}."
+        house = f"The house rule {naming.title(self.variant)} changes this." * self.is_house_rule
+        cards = values and f"The cards have other bullheads than usual: {values}."
+        own = house, self._setup.twist, cards
         return (
             f"This is the card game 6 nimmt!, for {plural(self.players, 'player')}, with the cards "
             f"1 to {self.deck}. Each player holds {self.hand_size}, and there are "

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from nimmt_env.engine import board, position
-from nimmt_env.engine.branchless import index_of, indices, only, some
+from nimmt_env.engine.branchless import first, index_of, indices, one_hot, only, some
 from nimmt_env.engine.inheriting import inherit
 from nimmt_env.engine.rules import ROW_NAMES, Rules, game_of, moves_of
 from nimmt_env.engine.setup import Setup
@@ -99,7 +99,7 @@ class Variant(ABC, Generic[S]):
     @abstractmethod
     def place(self, state: S, owner: Array, chosen: Array) -> None: ...
     @abstractmethod
-    def take(self, state: S, rows: Array, owner: Array) -> None: ...
+    def price(self, state: S, rows: Array, owner: Array) -> Array: ...
     @abstractmethod
     def room(self, state: S) -> Array: ...
     @abstractmethod
@@ -116,6 +116,12 @@ class Variant(ABC, Generic[S]):
     def bullheads(self, state: S, cards: Array) -> Array:
         """What is printed on any `cards`."""
         return board.bullheads(state, cards)
+
+    def prices(self, state: S) -> Array:
+        """By row, what taking it would cost the seat whose card is next."""
+        owner, none = first(state.order == state.cursor), state.zeros()
+        rows = (one_hot(none + row, self.rules.rows) for row in range(self.rules.rows))
+        return np.stack([none + self.price(state, row, owner) for row in rows]).astype(np.uint8)
 
     def paid(self, state: S) -> Array:
         """By seat, the bullheads taken in the latest step, before a team pools them."""

@@ -19,9 +19,11 @@ from nimmt_env.variants import (
     anywhere,
     assign,
     check_variant,
+    highest,
     only,
     pick,
     some,
+    total,
 )
 from support.forms import both_backends, same
 
@@ -188,6 +190,25 @@ class Late(Classic):
         return state.cost + only(state.turn == 10, state.cost)
 
 
+class Tied(Classic):
+    def forced_row(self, state, owner, chosen):
+        return highest(state.lengths)
+
+
+class Fined(Classic):
+    def after_placing(self, state, row, taken, owner):
+        state.scores += only(owner & some(taken), 2)
+
+
+class Passing(Classic):
+    setup = Setup(moves={"pass": [0]})
+
+    def options(self, state, seats):
+        options = super().options(state, seats)
+        options[:, -1] = options[:, 0]
+        return options
+
+
 class Misspelt(Classic):
     def after_placing(self, state, row, taken, owner):
         state.costs = 0
@@ -204,6 +225,9 @@ class Misspelt(Classic):
         (Meddling, "state.takes comes out differently"),
         (Stuck, "dead end"),
         (Late, r"Override price\(\)"),
+        (Tied, "two rows"),
+        (Fined, "state.scores"),
+        (Passing, "must reveal one"),
         (Misspelt, "Did you mean 'cost'"),
     ],
 )
@@ -228,6 +252,9 @@ def test_an_overflow_that_random_play_hardly_meets_stops_the_step_and_changes_no
 def test_names_that_would_be_lost_are_refused():
     with pytest.raises(TypeError, match=r"Did you mean accepts\(\)"):
         type("Typo", (Classic,), {"acepts": lambda self, state, value: None})
+    for name in ("row_size", "bullheads"):
+        with pytest.raises(TypeError, match=rf"Give Rules\({name}="):
+            type("Idle", (Classic,), {name: 4})
     with pytest.raises(TypeError, match="'turn' is taken"):
         type("Clash", (Classic,), {"turn": Field()})
 
@@ -252,7 +279,7 @@ class Crowded(Classic):
 
 @pytest.mark.parametrize(
     ("rule", "cause"),
-    [(Peeking, "another seat's hand"), (Losing, "a card is lost"), (Crowded, "the outlook's row")],
+    [(Peeking, "another seat's hand"), (Losing, "has lost a card"), (Crowded, "the outlook's row")],
 )
 def test_the_check_finds_a_leak_a_lost_card_and_a_false_outlook(rule, cause):
     with pytest.raises(ValueError, match=cause):
@@ -297,3 +324,17 @@ def test_what_lasts_outlives_the_deal_and_a_record(tmp_path):
     assert same(last.next_obs, out.obs[0])
     with pytest.raises(TypeError, match="own fields"):
         type("Typo", (Classic,), {"turns": Field(), "lasting": "turns"})
+
+
+@both_backends
+def test_the_cheapest_row_is_that_of_the_lowest_price_in_any_type(backend):
+    class ByTheCard(Classic):
+        def price(self, state, rows, owner):
+            return total(rows, state.lengths).astype(int) * np.where(state.turn == 9, 2, 1)
+
+    position = {"rows": [[10, 11], [31, 32, 34], [55], [70, 71]], "hands": [[3], [99]]}
+    rules = Rules(variant=ByTheCard, players=2, row_choice="cheapest")
+    tables = Tables.from_position(position, rules=rules, backend=backend)
+    assert (tables.view(0).cheapest_row[0], tables.view(0).outlook.cost[0, 0]) == (2, 2)
+    assert tables.step([[0, 0]]).tolist() == [[2, 0]]
+    assert "house rule ByTheCard" in rules.describe()
