@@ -52,17 +52,9 @@ def _all_that_is_asked(state: State, keys: Array) -> None:
     game.outlook(state, hand, hand)
     game.neighbours(state, hand)
     game.imagine(state, keys)
-    for name in (
-        "penalties",
-        "game_over",
-        "routine",
-        "offered",
-        "facts",
-        "exposed",
-        "taken_back",
-        "conceal",
-    ):
-        getattr(game, name)(state)
+    asked = game.penalties, game.game_over, game.routine, game.offered, game.facts, game.exposed
+    for method in (*asked, game.taken_back, game.conceal):
+        method(state)
 
 
 def _play(rules: Rules, kind: type[Engine]) -> None:

@@ -11,7 +11,6 @@ from nimmt_env.engine.trials import for_each
 from nimmt_env.play import base_rollouts, sampling
 from nimmt_env.play.greedy import greedy_actions
 from nimmt_env.plumbing import Array
-from nimmt_env.tracing import Traced
 
 MAX_SAMPLES = 1_000_000
 _MAX_STEPS = 10_000
@@ -26,11 +25,7 @@ def totals(state: State, pile: Array, keys: Array, samples: Array, policy: str =
     game = state.variant
     legal, number = game.legal(state, 1)[0], samples[0].copy()
     sums = np.zeros_like(state.scores, shape=(game.actions, *state.scores.shape))
-
-    short, greedy = (
-        isinstance(keys, Traced) and base_rollouts.serves(state.rules),
-        policy == "greedy",
-    )
+    short, greedy = state.compiled and base_rollouts.serves(state.rules), policy == "greedy"
 
     def play(trial: State, here: Array, move: Array, keys: Array, given: Array) -> Array:
         if short:
@@ -63,10 +58,10 @@ def _random_slots(state: State, keys: Array) -> Array:
 def play_out(
     state: State, here: Array, move: Array, keys: Array, slots: Array, policy: str
 ) -> Array:
-    game, rules = state.variant, state.rules
+    """(seats, tables): what seat 0's `move` and then the policy score, at the tables `here`."""
+    game, first = state.variant, here.copy()
     scored, steps = np.zeros_like(state.scores), state.zeros()
-    first = here.copy()
-    for going in while_any(lambda: here & (state.turn < rules.hand_size), _MAX_STEPS):
+    for going in while_any(lambda: here & some(state.deciding), _MAX_STEPS):
         if policy == "greedy":
             actions = greedy_actions(state, state.phase == Phase.PLAY)[0]
         else:
@@ -86,9 +81,8 @@ def _answers(state: State, keys: Array, number: Array) -> Array:
     """To a playout's question of that number: the routine answer, or else a random one."""
     game = state.variant
     answers = game.routine(state) + np.zeros_like(state.deciding, np.uint8)
-    for unusual in when(
-        some(state.deciding & (answers == game.wait)) & (state.phase != Phase.PLAY)
-    ):
+    unanswered = some(state.deciding & (answers == game.wait)) & (state.phase != Phase.PLAY)
+    for unusual in when(unanswered):
         bits = chance.derive(keys, number.astype(np.int32) + _QUESTION_LABELS).astype(np.uint32)
         assign(answers, unusual, chance.any_of(game.options(state, state.rules.players), bits))
     return answers
