@@ -160,7 +160,7 @@ def test_vector_env_under_a_gymnasium_wrapper():
 @every_game
 def test_batch_whole_episodes(game):
     env = nimmt_env.BatchEnv(16, autoreset=False, illegal="raise", **game)
-    assert env.backend == "numpy"
+    assert env.backend == "numba"
     out, rng = env.reset(seed=0), np.random.default_rng(0)
     returns = np.zeros_like(out.reward)
     while not out.done.all():
