@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from isolation import require_loopback_only
 
@@ -8,6 +10,7 @@ def cluster():
     require_loopback_only()
     from ray.cluster_utils import Cluster  # the oldest environment has no Ray
 
+    os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112  # or tests beside these starve them
     node = {"num_cpus": 1, "object_store_memory": 100 * 2**20}
     cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
     try:

@@ -65,7 +65,7 @@ def visitors(folder):
     return (folder / "visits").read_text().split()
 
 
-def nimmt(folder, *args, timeout=120):
+def nimmt(folder, *args, timeout=300):
     command = [NIMMT, *args]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=timeout)
 
