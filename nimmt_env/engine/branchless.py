@@ -87,7 +87,9 @@ def marks(numbers: Array, size: int) -> Array:
 
 def look_up(table: Array, index: Array) -> Array:
     """`table[index]`, for at most 256 bytes that all tables share. Past the end is the last."""
-    table = np.asarray(table, np.uint8)
+    given, table = table, np.asarray(table).astype(np.uint8, copy=False)
+    if table is not given and (table.size > 256 or not np.array_equal(table, given)):
+        raise ValueError("look_up takes at most 256 whole numbers, each from 0 to 255")
     if isinstance(index, Traced):
         return index.look_up(table)
     return index.__array_wrap__(table.take(index, mode="clip"))

@@ -116,3 +116,9 @@ def plain(state):
 def test_what_cannot_be_traced_is_refused(work, cause):
     with pytest.raises((TypeError, AttributeError, OverflowError), match=cause):
         trace(work, Rules())
+
+
+@pytest.mark.parametrize("table", [np.array([0, 300]), [0, -1], [0.5], [0] * 257])
+def test_a_table_that_is_not_of_bytes_is_refused(table):
+    with pytest.raises(ValueError, match="from 0 to 255"):
+        look_up(table, np.zeros(1, np.uint8))
