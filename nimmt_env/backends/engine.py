@@ -32,10 +32,6 @@ def _advance(state: State, moves: Array) -> tuple[Array, Array]:
     return steps.advance(state, moves).astype(np.float32), state.phase == Phase.ROUND_OVER
 
 
-def _legal(state: State) -> Array:
-    return state.variant.legal(state, state.rules.players)
-
-
 def _random_actions(state: State, bits: Array) -> Array:
     options = state.variant.options(state, state.rules.players)
     return steps.random_actions(options, state.deciding, bits, state.variant.wait)
@@ -70,7 +66,7 @@ class _Kernels:
 
     @cached_property
     def legal(self) -> Kernel:
-        return Kernel(_legal, self._rules, table_first=True)
+        return Kernel(steps.masks, self._rules, table_first=True)
 
     @cached_property
     def random_actions(self) -> Kernel:

@@ -44,7 +44,6 @@ class Engine:
         self.game = game_of(state.rules)
         self.keys = np.zeros(state.size, np.uint64)  # with game and round, these fix the deals
         self.observer: Observer | None = None
-        self._guarded = self.rules.is_house_rule
         self._known: list[tuple[slice, Array]] = []  # `_options`, until a table changes
 
     def take(self, tables: Array | None = None) -> Self:
@@ -156,7 +155,7 @@ class Engine:
         closed: Callable[[Array, State], object] | None = None,
     ) -> tuple[Array, Array]:
         """As `step`, for (players, tables) bytes that are known to be legal, waits included."""
-        if self._guarded and anywhere(faulty := self._overflows(moves)):
+        if self.rules.is_house_rule and anywhere(faulty := self._overflows(moves)):
             table = np.flatnonzero(faulty)[:1]
             raise overflow_error(self.state.take(table), moves[:, table])
         if self.observer:

@@ -20,6 +20,10 @@ def deal_at(state: State, tables: Array, keys: Array) -> None:
     state.only_at(tables, lambda copy: deal(copy, keys))
 
 
+def masks(state: State) -> Array:
+    return state.variant.legal(state, state.rules.players)
+
+
 def admit(options: Array, asked: Array, actions: Array, wait: int) -> tuple[Array, Array]:
     """The (players, tables) `actions` as bytes, waits filled in, and where one is illegal."""
     moves = np.zeros_like(asked, np.uint8)

@@ -73,7 +73,7 @@ class NimmtParallelEnv(EnvMixin, ParallelEnv):
         else:
             scored, finished, illegal = core.play(np.array([moves]))
         if core.reward is penalty:  # for one table, a list is quicker than an array
-            rewards = map((0.0).__sub__, scored.tolist()[0])
+            rewards = [0 - bullheads for bullheads in scored.tolist()[0]]
         else:
             rewards = core.rewards(scored, finished).tolist()[0]
         observations, infos = self._report(illegal)

@@ -200,7 +200,7 @@ class Env:
         return moves.card_mask(self.rules, legal, hands) if self.actions == "card" else legal
 
     def _masks(self, state: State) -> Array:
-        return self._mask(state._after(steps.masks)[1], state.hands[: self.rules.players])
+        return self._mask(state._after(engine_steps.masks)[1], state.hands[: self.rules.players])
 
     def _numbers(self, state: State) -> Array:
         """The padding keeps the lines apart in the cache, for the transposition that follows."""

@@ -10,10 +10,6 @@ from nimmt_env.play import knowledge
 from nimmt_env.plumbing import Array
 
 
-def masks(state: State) -> Array:
-    return state.variant.legal(state, state.rules.players)
-
-
 def allowed(state: State, slot: Array) -> Array:
     """Whether seat 0 may take this action."""
     return holds(state.variant.legal(state, 1), slot[None])[0]
