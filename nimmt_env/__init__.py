@@ -23,11 +23,11 @@ from nimmt_env.play.agent import Agent, AgentError, every_decision
 from nimmt_env.play.driver import Driver, Outcome
 from nimmt_env.play.entrant import Entrant
 from nimmt_env.play.events import Event
-from nimmt_env.play.knowledge import History
+from nimmt_env.play.knowledge import Columns, History
 from nimmt_env.play.lineup import Lineup
 from nimmt_env.play.loading import load_agent, load_objects
 from nimmt_env.play.moves import Move
-from nimmt_env.play.outlooks import Outlook
+from nimmt_env.play.outlooks import Landing, Outlook
 from nimmt_env.play.playouts import playouts
 from nimmt_env.play.rebuilding import rebuild_view
 from nimmt_env.play.seat import Seat
@@ -46,11 +46,13 @@ __all__ = [
     "AgentError",
     "BatchEnv",
     "BatchStep",
+    "Columns",
     "Driver",
     "Encoder",
     "Entrant",
     "Event",
     "History",
+    "Landing",
     "Lineup",
     "Move",
     "Outcome",

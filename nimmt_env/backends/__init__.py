@@ -14,6 +14,7 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import State
 from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import Array, one_of, whole
+from nimmt_env.tracing import tree_map
 
 MAX_TABLES = 10_000_000
 LANES = 32  # tables that compiled code plays at once, at the least
@@ -32,19 +33,27 @@ def is_compiled(backend: str, threads: int) -> bool:
     return selftest.passes()
 
 
-def run(function: Callable[..., Any], state: State, *arrays: Array, threads: int = 1) -> Any:
+def run(
+    function: Callable[..., Any],
+    state: State,
+    *arrays: Array,
+    threads: int = 1,
+    table_first: bool = False,
+) -> Any:
     """`function(state, *arrays)`, compiled if the state's engine is. It must be traceable."""
     if not (state.compiled and state.size and all(map(len, arrays)) and selftest.passes()):
-        return function(state, *arrays)
-    kernel = _kernel(function, state.rules, *[(each.shape[:-1], each.dtype) for each in arrays])
+        found = function(state, *arrays)
+        return tree_map(lambda x: np.moveaxis(x, -1, 0).copy(), found) if table_first else found
+    specs = [(each.shape[:-1], each.dtype) for each in arrays]
+    kernel = _kernel(function, state.rules, *specs, table_first=table_first)
     return kernel(state, *map(np.ascontiguousarray, arrays), threads=threads, grain=LANES)
 
 
 @cache
-def _kernel(*what: Any) -> Callable[..., Any]:
+def _kernel(*what: Any, table_first: bool) -> Callable[..., Any]:
     from nimmt_env.backends.kernel import Kernel
 
-    return Kernel(*what)
+    return Kernel(*what, table_first=table_first)
 
 
 def engine_for(state: State, backend: str = "auto", threads: int = 1) -> Engine:

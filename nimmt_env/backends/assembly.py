@@ -1,6 +1,6 @@
 """A Circuit in LLVM's language. Each gate is a vector, with a lane for each table of a block.
 
-A flag is a byte of all ones or all zeros, and 1 or 0 in the workspace.
+A flag is a byte of all ones or all zeros, and 1 or 0 in the workspace. A float is kept as its bits.
 """
 
 from collections import defaultdict
@@ -9,10 +9,11 @@ from itertools import count
 import numpy as np
 
 from nimmt_env.backends.circuit import Circuit, Deal, Store
-from nimmt_env.backends.gates import COMPARISONS, FLAG, Block, Gate
+from nimmt_env.backends.gates import COMPARISONS, FLAG, FLOAT, Block, Gate
 
 _INSTRUCTIONS = {"add": "add", "subtract": "sub", "multiply": "mul"}
 _INSTRUCTIONS |= {"bitwise_and": "and", "bitwise_or": "or", "bitwise_xor": "xor"}
+_OF_FLOATS = "add", "subtract", "multiply", "divide", "sqrt", "minimum", "maximum"
 _CONDITIONS = dict(zip(COMPARISONS, ("eq", "ne", "lt", "le", "gt", "ge"), strict=True))
 
 
@@ -50,6 +51,7 @@ class _Writer:
         return f"<{self._lanes} x i{8 * int(type[1])}>"
 
     def _splat(self, value: int, type: str) -> str:
+        value = int(np.float32(value).view(np.int32)) if type == FLOAT else value
         return f"splat (i{8 * int(type[1])} {-value if type == FLAG else value})"
 
     def _call(self, block: Block, function: str, vector: str, *args: str) -> str:
@@ -144,6 +146,8 @@ class _Writer:
         op, block, vector = gate.op, gate.block, self._vector(gate.type)
         source = gate.args[0].type if gate.args else gate.type
         sign = "s" if source[0] == "i" else "u"
+        if source == FLOAT and op in (*_OF_FLOATS, *_CONDITIONS, "copy"):
+            return self._of_floats(gate, *filter(None, (x, y)))
         if op in _INSTRUCTIONS:
             return self._line(block, f"{_INSTRUCTIONS[op]} {vector} {x}, {y}")
         if op in _CONDITIONS:
@@ -175,10 +179,32 @@ class _Writer:
                 return self._divide(gate, x, y)
         return self._shift(gate, x, y)
 
+    def _of_floats(self, gate: Gate, *bits: str) -> str:
+        """Each operation rounds as numpy's does. A NaN may not spread as it does there."""
+        op, block, floats = gate.op, gate.block, f"<{self._lanes} x float>"
+        args = [self._line(block, f"bitcast {self._vector(FLOAT)} {x} to {floats}") for x in bits]
+        both, flags = f"{floats} {', '.join(args)}", f"<{self._lanes} x i1>"
+        if op == "copy":
+            whole = self._line(block, f"fptosi {both} to {self._vector('i4')}")
+            return self._cast(gate, self._line(block, f"freeze {self._vector('i4')} {whole}"), "s")
+        if op in _CONDITIONS:
+            holds = self._line(block, f"fcmp o{_CONDITIONS[op]} {both}")
+            return self._line(block, f"sext {flags} {holds} to {self._vector(FLAG)}")
+        if op == "sqrt":
+            found = self._call(block, f"llvm.sqrt.v{self._lanes}f32", floats, *args)
+        elif op in ("minimum", "maximum"):
+            first = self._line(block, f"fcmp o{'lt' if op == 'minimum' else 'gt'} {both}")
+            found = self._line(
+                block, f"select {flags} {first}, {floats} {args[0]}, {floats} {args[1]}"
+            )
+        else:
+            found = self._line(block, f"f{op[:3]} {both}")
+        return self._line(block, f"bitcast {floats} {found} to {self._vector(FLOAT)}")
+
     def _cast(self, gate: Gate, x: str, sign: str) -> str:
         source, vector = gate.args[0].type, self._vector(gate.type)
         given = f"{self._vector(source)} {x}"
-        if gate.type == "f4":
+        if gate.type == FLOAT and gate.op == "copy":
             x = self._line(gate.block, f"{sign}itofp {given} to <{self._lanes} x float>")
             return self._line(gate.block, f"bitcast <{self._lanes} x float> {x} to {vector}")
         if source[1] == gate.type[1]:

@@ -78,6 +78,8 @@ class Circuit:
                 return args[0]
             case "concatenate":
                 return np.concatenate(args, option)
+            case "sqrt":
+                return _map(partial(gates.make, "sqrt", type), *args)
             case "where":
                 return _map(gates.where, *args)
             case "look_up":

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-FLAG = "b1"  # types are spelt as in numpy: the kind, and the bytes
+FLAG, FLOAT = "b1", "f4"  # types are spelt as in numpy: the kind, and the bytes
 COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
 _COMMUTING = {"add", "multiply", "minimum", "maximum", "equal", "not_equal"}
 _COMMUTING |= {"bitwise_and", "bitwise_or", "bitwise_xor"}
@@ -46,11 +46,12 @@ class Gates:
 
     def __init__(self) -> None:
         self.block = self.root = Block()
-        self._constants: dict[tuple[int, str], Gate] = {}
+        self._constants: dict[tuple[float, str], Gate] = {}
 
-    def constant(self, value: int, type: str) -> Gate:
-        if (key := (int(value), type)) not in self._constants:
-            self._constants[key] = Gate("constant", type, self.root, (), int(value))
+    def constant(self, value: float, type: str) -> Gate:
+        value = float(value) if type == FLOAT else int(value)
+        if (key := (value, type)) not in self._constants:
+            self._constants[key] = Gate("constant", type, self.root, (), value)
         return self._constants[key]
 
     def make(self, op: str, type: str, *args: Gate, value: Any = None) -> Gate:
@@ -96,7 +97,7 @@ class Gates:
         return self._simplified(op, x, y) or self.make(op, type, x, y)
 
     def _simplified(self, op: str, x: Gate, y: Gate) -> Gate | None:
-        if y.op == "constant":
+        if y.op == "constant" and x.type != FLOAT:
             unsigned = x.type[0] != "i"
             if y.value == 0:
                 if op in _ZERO_IS_NEUTRAL or (op == "maximum" and unsigned):
@@ -114,7 +115,9 @@ class Gates:
             for one, other in ((x, y), (y, x)):
                 if flag := _flag_in(one):
                     return self.where(flag, other, self.constant(0, x.type))
-        if op in ("add", "subtract") and (flag := _flag_in(y)):  # all bits make -1
+        if (
+            op in ("add", "subtract") and x.type != FLOAT and (flag := _flag_in(y))
+        ):  # all bits make -1
             return self.binary("subtract" if op == "add" else "add", x, self._spread(flag, x.type))
         return None
 

@@ -15,7 +15,7 @@ from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Counter, Phase, State, fields_of
 from nimmt_env.engine.variants import game_of
 from nimmt_env.plumbing import Array
-from nimmt_env.tracing import written
+from nimmt_env.tracing import made, written
 
 _TABLES, _ALONE, _ROUNDS = 256, 3, 2
 MAX_STEPS = 2000  # of a round
@@ -34,6 +34,11 @@ def vet(rules: Rules, engine: type[Engine] = Engine) -> None:
         line = line_of(own[-1].filename, own[-1].lineno or 0) if own else ""
         cause = str(error).rstrip(".")
         raise ValueError(f"The rule {rules.variant} cannot be traced: {cause}.{line}") from error
+    if any(each.dtype.kind == "f" for each in made(program.body)):
+        raise ValueError(
+            f"The rule {rules.variant} uses floats, which may round otherwise on another device. "
+            "Keep to whole numbers, and divide with //."
+        )
     fields = dict(zip(program.inputs, fields_of(game_of(rules).fields).values(), strict=False))
     changed = map(fields.get, written(program.body))
     for field in (each for each in changed if isinstance(each, Counter)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from nimmt_env.backends import run
 from nimmt_env.engine import chance
 from nimmt_env.engine.branchless import index_of, indices
+from nimmt_env.engine.control import by_line
 from nimmt_env.engine.rules import Rules
 from nimmt_env.engine.state import Phase, State, turn_to
 from nimmt_env.engine.variants import game_of
@@ -165,6 +166,26 @@ class Fields:
         return self._ask(counting.unseen_below, self._cards(cards))
 
 
+class Columns(Fields):
+    """A View's fields as the rules keep them: mostly bytes, with the entries on the last axis."""
+
+    by_line = staticmethod(by_line)
+
+    def __init__(self, state: State) -> None:
+        self._state, self.rules = state, state.rules
+
+    def _ask(self, read: Callable[..., Any], *arrays: Any, compiled: bool = False) -> Any:
+        return read(self._state, *arrays)
+
+    def _cards(self, given: Any) -> Any:
+        return given
+
+
+@cache
+def _of_state(function: Callable[[Columns], Any]) -> Callable[[State], Any]:
+    return lambda state: function(Columns(state))
+
+
 def _public(values: Array) -> Array:
     """Batch axis first, and signed, so that users' arithmetic does not wrap round."""
     values = values.astype(bool if values.dtype.char == "?" else np.int32)
@@ -189,6 +210,17 @@ class Knowledge(Fields):
         part = type(self)(self._state, 0, index)
         part.seat = self.seat[index]
         return part
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(self._state.copy())
+
+    def compute(self, function: Callable[[Columns], Any]) -> Any:
+        """`function(view.columns)`, with the entries first again, and compiled if the tables are.
+
+        Write it as a house rule, though it may use float32 too. Pass the same one at each call.
+        """
+        return run(_of_state(function), self._state, table_first=True)
 
     def random_actions(self, rng: np.random.Generator) -> Array:
         """N: a uniformly random legal action."""

@@ -102,9 +102,14 @@ def greedy_slot(state: State) -> Array:
 
 def landing(state: State, cards: Array) -> Landing:
     game = state.variant
-    row, too_low, cost = game.outlook(state, cards, cards)
-    about_row = pick(row, game.room(state)), pick(row, game.neighbours(state, cards))
-    return Landing(_from_one(row).astype(np.int8) - 1, too_low, cost, *about_row)
+
+    def of(cards: Array) -> Landing:
+        row, too_low, cost = game.outlook(state, cards, cards)
+        about_row = pick(row, game.room(state)), pick(row, game.neighbours(state, cards))
+        return Landing(_from_one(row), too_low, cost, *about_row)
+
+    found = by_line(of, cards)
+    return replace(found, row=found.row.astype(np.int8) - 1)
 
 
 def past_landing(state: State, cards: Array, turn: Array) -> Landing:

@@ -27,10 +27,11 @@ _PRIMITIVE = {
     *(np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.left_shift, np.right_shift),
     *_COMPARISONS,
 }
+_OF_FLOATS = {np.add, np.subtract, np.multiply, np.divide, np.sqrt, np.minimum, np.maximum}
 _DERIVED: dict[np.ufunc, Callable[..., Any]] = {
     np.invert: lambda x: x ^ ~np.zeros((), x.dtype),
     np.negative: lambda x: 0 - x,
-    np.absolute: lambda x: np.maximum(x, -x) if x.dtype.kind == "i" else x.copy(),
+    np.absolute: lambda x: np.maximum(x, -x) if x.dtype.kind in "if" else x.copy(),
     np.remainder: lambda x, y: x - x // y * y,
 }
 
@@ -50,8 +51,10 @@ def _as(dtype: Any, array: Any) -> Any:
 
 
 def _whole(dtype: Any, args: Sequence[Any]) -> Any:
-    if np.dtype(dtype).kind not in "biu":
-        raise Untraceable(f"it gives {dtype}, but only whole numbers can be traced. Divide with //")
+    if np.dtype(dtype).kind not in "biu" and dtype != np.float32:
+        raise Untraceable(
+            f"it gives {dtype}, but only whole numbers and float32 can be traced. Divide with //"
+        )
     return widened(dtype, is_exact(args))
 
 
@@ -83,7 +86,7 @@ def _elementwise(tracer: Tracer, ufunc: Any, *args: Any, out: Any = None) -> Any
     args = tuple(_as(common, each) for each in args)
     if ufunc in _DERIVED:
         return _DERIVED[ufunc](*args)
-    if ufunc not in _PRIMITIVE:
+    if ufunc not in (_OF_FLOATS | _COMPARISONS if common.kind == "f" else _PRIMITIVE):
         raise Untraceable(f"np.{ufunc.__name__} is not among what can be traced")
     if ufunc is np.floor_divide and (isinstance(args[1], Traced) or not (args[1] > 0).all()):
         raise Untraceable("a divisor must be above 0, and the same at every table")

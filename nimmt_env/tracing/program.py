@@ -86,6 +86,11 @@ def written(body: Sequence[Statement]) -> Iterator[Buffer]:
         yield from written(statement.body)
 
 
+def made(body: Sequence[Statement]) -> Iterator[Buffer]:
+    for statement in body:
+        yield from (*statement.outs, *made(statement.body))
+
+
 def spelt(whole: Any) -> str:
     """All that a Program, or anything made of its parts, consists of, alike in any process."""
     numbers: dict[Buffer, int] = {}

@@ -36,6 +36,12 @@ def tried(state, x):
     return for_each(state, trial, x > 100, x, x[None])
 
 
+def floats(state, x):
+    y = x.astype(np.float32) / 7 - 9
+    clipped = np.minimum(np.sqrt(abs(y)) * 60, 255).astype(np.uint8)
+    return y * y[0] + (x > 9), (y / (x + np.float32(0.5))).sum(axis=0), y < y[1], y.max(0), clipped
+
+
 WORKS = {
     "wrapping": lambda s, x: (x + x[0], x - 200, x * x[1], -x, ~x, x & 9, x | 9, x ^ x[2]),
     "dividing": lambda s, x: (x // 7, x % 10, x.view(np.int8) // 3, x.astype(int) % 11),
@@ -55,6 +61,7 @@ WORKS = {
     "choosing": lambda s, x: (np.where(x > 99, x, 7), x.clip(9, 99), lowest(x & 3, x > 50)),
     "masks": lambda s, x: (pick(one_hot(x[0] & 7, 4), x), count(x > 99), s.zeros(2) + 3),
     "looking up": lambda s, x: (look_up(TABLE, x), look_up(TABLE[:40], x)),
+    "floats": floats,
     "loops": halving,
     "writes": overlapping,
     "trials": tried,

@@ -209,6 +209,11 @@ class Passing(Classic):
         return options
 
 
+class Fractional(Classic):
+    def after_placing(self, state, row, taken, owner):
+        state.cost = (state.cost * np.float32(1.5)).astype(np.uint8)
+
+
 class Misspelt(Classic):
     def after_placing(self, state, row, taken, owner):
         state.costs = 0
@@ -222,6 +227,7 @@ class Misspelt(Classic):
         (Tenfold, r"(?s)0 to 255.*line \d+: return super\(\).price"),
         (Unmasked, r"(?s)0 to 255.*line \d+: return value - "),
         (Roomy, "outgrows its 5 slots"),
+        (Fractional, "uses floats"),
         (Meddling, "state.takes comes out differently"),
         (Stuck, "dead end"),
         (Late, r"Override price\(\)"),

@@ -12,11 +12,11 @@ import nimmt_env
 from support.paths import ROOT
 
 PUBLIC = {
-    "nimmt_env": """Agent AgentError BatchEnv BatchStep Driver Encoder Entrant Event History Lineup
-        Move Outcome Outlook Phase Piece PieceEncoder Record RecordError Rules Seat SoloBatch Tables
-        Transition View action_encoding bullheads encoder env every_decision load_agent load_objects
-        parallel_env playouts raw_env read_records read_transitions rebuild_view record_games
-        reward_function seat_names""",
+    "nimmt_env": """Agent AgentError BatchEnv BatchStep Columns Driver Encoder Entrant Event History
+        Landing Lineup Move Outcome Outlook Phase Piece PieceEncoder Record RecordError Rules Seat
+        SoloBatch Tables Transition View action_encoding bullheads encoder env every_decision
+        load_agent load_objects parallel_env playouts raw_env read_records read_transitions
+        rebuild_view record_games reward_function seat_names""",
     "nimmt_env.variants": """Buffalo Classic EvenOdd Field Flip JumpingCow Mountain Pro Setup
         Tactics TwoEnded anywhere assign check_variant count first highest index_of indices look_up
         lowest one_hot only pick some total while_any""",

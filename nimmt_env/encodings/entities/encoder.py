@@ -5,11 +5,13 @@ from functools import cache
 
 import numpy as np
 
-from nimmt_env.encodings.entities.counting import stacked
+from nimmt_env.backends import run
+from nimmt_env.encodings.entities.counting import Features, stacked
 from nimmt_env.encodings.entities.features import features
-from nimmt_env.encodings.entities.inputs import inputs_of
-from nimmt_env.encodings.pieces import TRANSPOSED_AT_ONCE, Piece, PieceEncoder
+from nimmt_env.encodings.entities.inputs import inputs, widened
+from nimmt_env.encodings.pieces import Piece, PieceEncoder
 from nimmt_env.engine.rules import Rules
+from nimmt_env.engine.state import State
 from nimmt_env.engine.variants import game_of
 from nimmt_env.play.tables import View, a_view
 from nimmt_env.plumbing import Array
@@ -30,27 +32,16 @@ class Entities(PieceEncoder):
 
     def groups(self, view: View) -> dict[str, Array]:
         """By group, (N, members, features) bytes, not yet divided by their tops."""
-        groups = {}
-        for group, (numbers, places) in _numbers(a_view(view)).items():
-            shape = len(view), _members(view.rules)[group], len(numbers)
-            groups[group] = whole = np.zeros(shape, np.uint8)
-            for start in range(0, len(view), TRANSPOSED_AT_ONCE):
-                run = slice(start, start + TRANSPOSED_AT_ONCE)
-                whole[run, places] = numbers[..., run].copy().T
-        return groups
+        return run(_groups, a_view(view)._state, table_first=True)
 
     def subjects(self, rules: Rules) -> tuple[tuple[str, int], ...]:
         """By slot action: the group and member that it names, or "table" and a running number."""
         return _subjects(rules)
 
 
-def _blank(rules: Rules) -> View:
-    return View(game_of(rules).empty(1), 0)
-
-
 @cache
 def _tops() -> dict[str, dict[str, int]]:
-    groups = features(np, inputs_of(_blank(Rules()))[0], Rules())
+    groups = _features(game_of(Rules()).empty(1))
     return {group: {name: top for name, (_, top) in of.items()} for group, of in groups.items()}
 
 
@@ -69,26 +60,19 @@ def _subjects(rules: Rules) -> tuple[tuple[str, int], ...]:
     return tuple(subjects)
 
 
-@cache
-def _members(rules: Rules) -> dict[str, int]:
-    cards = sum(group == "card" for group, _ in _subjects(rules))
-    return {"card": cards, "row": rules.rows, "seat": SEATS, "table": 1}
+def _features(state: State) -> dict[str, Features]:
+    return features(np, widened(inputs(state)), state.rules)
 
 
-def _numbers(view: View) -> dict[str, tuple[Array, Array]]:
-    """By group: (features, members, N) bytes, and the places of those members."""
-    rules, (seen, cards) = view.rules, inputs_of(view)
-    seats = np.array([*range(rules.players), *[SEATS - 1] * rules.cooperative])
-    places = {"card": cards, "row": np.arange(rules.rows), "seat": seats, "table": np.arange(1)}
-    return {
-        group: (stacked(np, each), places[group])
-        for group, each in features(np, seen, rules).items()
-    }
+def _groups(state: State) -> dict[str, Array]:
+    """By group: (members, features, N) bytes."""
+    found = {group: stacked(np, of).transpose(1, 0, 2) for group, of in _features(state).items()}
+    seats, players = found["seat"], state.rules.players
+    empty = state.zeros(SEATS - len(seats), seats.shape[1])
+    return found | {"seat": np.concatenate([seats[:players], empty, seats[players:]])}
 
 
 def _pieces(view: View) -> Iterator[Piece]:
-    for group, (numbers, places) in _numbers(view).items():
-        whole = np.zeros((len(numbers), _members(view.rules)[group], len(view)), np.uint8)
-        whole[:, places] = numbers
-        for values, (name, top) in zip(whole, _tops()[group].items(), strict=True):
+    for group, numbers in run(_groups, view._state, table_first=True).items():
+        for values, (name, top) in zip(numbers.T, _tops()[group].items(), strict=True):
             yield Piece(f"{group}_{name}", values[0] if group == "table" else values.T, top)

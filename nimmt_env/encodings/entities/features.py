@@ -10,7 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_env.encodings.entities.counting import Features, count, least, share
+from nimmt_env.encodings.entities.counting import (
+    Features,
+    by_member,
+    count,
+    least,
+    looked_up,
+    most,
+    share,
+)
 from nimmt_env.encodings.entities.habits import habits
 from nimmt_env.encodings.entities.inputs import Cards, Inputs
 from nimmt_env.engine.rules import Rules
@@ -22,9 +30,15 @@ _NEAR = 66  # bullheads from the target, within which its nearness is told
 
 def features(xp: Any, inputs: Inputs, rules: Rules) -> dict[str, Features]:
     turns = xp.arange(len(inputs.played), dtype=xp.int16)[:, None, None]
-    last = xp.max(inputs.played * (turns == inputs.turn - 1), axis=0, initial=0)  # other seats, N
+    last = xp.max(inputs.played * (turns == inputs.turn - 1), axis=0)  # other seats, N
+    value, *more = (xp.concat(pair) for pair in zip(inputs.hand, inputs.offered, strict=True))
+    offered = (xp.arange(len(value)) >= rules.hand_size)[:, None] & (value > 0)
+
+    def of_cards(value: Array, offered: Array, *more: Array) -> Features:
+        return _cards(xp, inputs, rules, last, Cards(value, *more), offered)
+
     groups = {
-        "card": _cards(xp, inputs, rules, last),
+        "card": by_member(of_cards, value, offered, *more),
         "row": _rows(xp, inputs, rules),
         "seat": _seats(xp, inputs, rules, last),
         "table": {name: (v[None], top) for name, (v, top) in _table(xp, inputs, rules).items()},
@@ -36,14 +50,17 @@ def features(xp: Any, inputs: Inputs, rules: Rules) -> dict[str, Features]:
 
 @cache
 def _binomial(others: int) -> Array:
-    """In 200ths, at `101 * k + percent`: the chance that exactly k of the others do a thing."""
+    """In 200ths, by k and percent: the chance that exactly k of the others do a thing."""
     each = np.arange(101) / 100
-    probs = [comb(others, k) * each**k * (1 - each) ** max(others - k, 0) for k in range(13)]
-    return np.rint(200 * np.concatenate(probs)).astype(np.int16)
+    probs = [
+        comb(others, k) * each**k * (1 - each) ** max(others - k, 0) for k in range(others + 2)
+    ]
+    return np.rint(200 * np.array(probs)).astype(np.uint8)
 
 
-def _cards(xp: Any, inputs: Inputs, rules: Rules, last: Array) -> Features:
-    card = Cards(*(xp.concat(pair) for pair in zip(inputs.hand, inputs.offered, strict=True)))
+def _cards(
+    xp: Any, inputs: Inputs, rules: Rules, last: Array, card: Cards, offered: Array
+) -> Features:
     value, others, unseen = card.value, rules.seats - 1, inputs.unseen
     lands = (card.row >= 0) & ~card.too_low
     row = (xp.arange(rules.rows, dtype=xp.int16)[:, None, None] == card.row) & lands
@@ -52,7 +69,7 @@ def _cards(xp: Any, inputs: Inputs, rules: Rules, last: Array) -> Features:
 
     # A card takes if just as many others come before it as its row has room for.
     room, before = card.room * lands, card.gap + card.below * card.too_low
-    odds = xp.take(xp.asarray(_binomial(others)), 101 * room + share(xp, before, unseen, 100))
+    odds = looked_up(xp, _binomial(others), room, share(xp, before, unseen, 100))
     stake, height = xp.maximum(card.at_stake, card.cost), share(xp, card.below, unseen, 100)
 
     own = Cards(*(field[:, None] for field in inputs.hand))  # against each card
@@ -63,7 +80,7 @@ def _cards(xp: Any, inputs: Inputs, rules: Rules, last: Array) -> Features:
     to_top = unseen - card.below
     return {
         "present": (value > 0, 1),
-        "offered": ((xp.arange(len(value)) >= len(own.value))[:, None] & (value > 0), 1),
+        "offered": (offered, 1),
         "number": (share(xp, value, rules.deck, 104), 104),
         "odd": (value & 1, 1),
         "bullheads": (card.bullheads, 7),
@@ -128,7 +145,7 @@ def _seats(xp: Any, inputs: Inputs, rules: Rules, last: Array) -> Features:
     takes = waiting & (card.too_low | (count(xp, earlier) == card.room))
     of_others = {
         "last": (share(xp, last, rules.deck, 104), 104),
-        "known_high": (_players(xp, xp.max(inputs.known, axis=1, initial=0), rules), 104),
+        "known_high": (_players(xp, most(xp, inputs.known, 1), rules), 104),
         **habits(xp, inputs, rules),
     }
     return {

@@ -4,18 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_env.encodings.entities.counting import Features, count, least, share
+from nimmt_env.encodings.entities.counting import Features, by_member, count, least, share
 from nimmt_env.encodings.entities.inputs import HINDSIGHT, Hindsight, Inputs
 from nimmt_env.engine.rules import Rules
 from nimmt_env.plumbing import Array
 
 
 def habits(xp: Any, inputs: Inputs, rules: Rules) -> Features:
-    then, later = np.triu_indices(min(len(inputs.played), HINDSIGHT))
+    def of(_: Array, *by_seat: Array) -> Features:
+        return _habits(xp, Hindsight(*(each.transpose(1, 0, 2) for each in by_seat)), rules)
+
+    by_seat = (each.transpose(1, 0, 2) for each in inputs.hindsight)
+    return by_member(of, inputs.queue[1:] >= 0, *by_seat)
+
+
+def _habits(xp: Any, hindsight: Hindsight, rules: Rules) -> Features:
+    then, later = np.triu_indices(min(rules.hand_size, HINDSIGHT))
     own_turn = np.flatnonzero(then == later)
-    move = Hindsight(*(field[own_turn] for field in inputs.hindsight))
+    move = Hindsight(*(field[own_turn] for field in hindsight))
     chosen = Hindsight(*(field[then[then < later]] for field in move))
-    kept = Hindsight(*(field[np.flatnonzero(then < later)] for field in inputs.hindsight))
+    kept = Hindsight(*(field[np.flatnonzero(then < later)] for field in hindsight))
     moved, compared = move.card > 0, kept.card > 0
     moves = count(xp, moved)
 
@@ -27,14 +35,14 @@ def habits(xp: Any, inputs: Inputs, rules: Rules) -> Features:
 
     def leaning(taken: Array, left: Array, among: Array) -> Array:
         """From 0, if it always chose the lower value, through 50 to 100."""
-        up = xp.astype(count(xp, among & (taken > left)), xp.int16)
+        up = count(xp, among & (taken > left)).astype(xp.int16)
         return share(xp, 2 * up + 1, up + count(xp, among & (taken < left)) + 1, 50)
 
     safe, middle = compared & (kept.cost == 0) & (chosen.cost == 0), rules.deck // 2
     return {
         "moves": (moves, 9),
-        "first": (number(xp.max(move.card[:1], axis=0, initial=0)), 104),
-        "highest": (number(xp.max(move.card, axis=0, initial=0)), 104),
+        "first": (number(move.card[0]), 104),
+        "highest": (number(xp.max(move.card, axis=0)), 104),
         "lowest": (number(least(xp, move.card, moved, rules.deck) * (moves > 0)), 104),
         "mean": (number(mean(move.card, 1)), 104),
         "cost": (mean(move.cost, 20), 100),

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nimmt_env.backends import run
 from nimmt_env.engine import board
 from nimmt_env.engine.branchless import indices, only, pick, some
 from nimmt_env.engine.classic import Classic
@@ -12,7 +11,6 @@ from nimmt_env.engine.rules import moves_of
 from nimmt_env.engine.state import State
 from nimmt_env.engine.trials import for_each
 from nimmt_env.play import counting, outlooks
-from nimmt_env.play.tables import View
 from nimmt_env.plumbing import Array
 from nimmt_env.tracing import tree_map
 
@@ -72,24 +70,6 @@ class Inputs(NamedTuple):
     round: Array
     phase: Array
     spare: dict[str, Array]  # by group: (features, members, N), from 0 to 100
-
-
-def inputs_of(view: View) -> tuple[Inputs, Array]:
-    """Cards and turns that no entry has are left out, so this gives the places of the cards too."""
-    found, size = run(inputs, view._state), view.rules.hand_size
-    values = np.concatenate([found.hand.value, found.offered.value])
-    places = np.flatnonzero(values.any(axis=1) | (np.arange(len(values)) == 0))
-    own, others = places[places < size], places[places >= size] - size
-    turns = int(found.turn.max(initial=0))
-    pairs = np.triu_indices(min(size, HINDSIGHT))[1] < turns
-    return widened(
-        found._replace(
-            hand=Cards(*(field[own] for field in found.hand)),
-            offered=Cards(*(field[others] for field in found.offered)),
-            played=found.played[:turns],
-            hindsight=Hindsight(*(field[pairs] for field in found.hindsight)),
-        )
-    ), places
 
 
 def widened(found: Inputs) -> Inputs:
