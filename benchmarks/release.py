@@ -59,6 +59,19 @@ def single_agent(tables: int) -> Work:
     return once(lambda: [env.step(env.action_masks().argmax(axis=1)) for _ in range(12)])
 
 
+def among_masters() -> Work:
+    """The README's example."""
+    env: Any = gymnasium.make("Nimmt-v0", opponents="master", target=66)
+    env.reset(seed=0)
+
+    def play() -> None:
+        for _ in range(10):
+            if env.step(int(env.unwrapped.action_masks().argmax()))[2]:
+                env.reset()
+
+    return once(play)
+
+
 def arena(agent: Any, deals: int, **rules: Any) -> Work:
     return once(lambda: evaluate(agent, "greedy", deals, **rules))
 
@@ -93,6 +106,7 @@ CASES: dict[str, Callable[[], Work]] = {
     "ParallelEnv, numpy": lambda: parallel(nimmt_env.parallel_env(backend="numpy")),
     "VectorEnv, 1 table": lambda: single_agent(1),
     "VectorEnv, 1,024 tables": lambda: single_agent(1024),
+    "One env among masters": among_masters,
     "Playouts": playouts,
     "Playouts, greedy": lambda: playouts(policy="greedy"),
     "Arena, greedy": lambda: arena("greedy", 500),

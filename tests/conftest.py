@@ -35,6 +35,12 @@ def seeded(monkeypatch):
 
 
 @pytest.fixture
+def uncompiled(monkeypatch):
+    """For a test of many rules and few tables, which would spend its time compiling."""
+    monkeypatch.setattr("nimmt_env.backends.selftest.passes", lambda: False)
+
+
+@pytest.fixture
 def rng():
     import numpy as np
 

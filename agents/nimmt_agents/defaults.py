@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from nimmt_agents.networks.reading import is_standard
 from nimmt_env import Rules
 
 TARGET = 66
@@ -18,9 +17,15 @@ def full_game(rules: Rules) -> Rules:
 
 def best_player(rules: Rules) -> str:
     """The strongest shipped agent that answers at once."""
-    return "master" if is_standard(rules) else "heuristic"
+    return "master" if _is_official(rules) else "heuristic"
 
 
 def best_reviewer(rules: Rules) -> str:
     """The strongest shipped agent that has `values`."""
-    return "master" if is_standard(rules) else "search"
+    return "master" if _is_official(rules) else "search"
+
+
+def _is_official(rules: Rules) -> bool:
+    """One of the nine games, on the standard board and with the standard bullheads."""
+    board = "cards", "rows", "row_size", "hand_size", "bullheads"
+    return not rules.is_house_rule and all(getattr(rules, k) == getattr(Rules, k) for k in board)

@@ -14,6 +14,7 @@ from nimmt_env import (
     AgentError,
     Driver,
     Entrant,
+    Phase,
     Seat,
     Tables,
     load_agent,
@@ -82,11 +83,35 @@ def test_an_agent_with_only_act_shows_its_choice():
 
 
 @pytest.mark.slow
-def test_the_master_reviews_the_classic_game_and_search_the_others():
+def test_the_master_reviews_the_nine_games_and_search_the_others():
     assert "Ann, as master sees it" in (brief := nimmt_review(SAMPLE, "--brief"))
     assert "Loss" in brief and "Row A" not in brief
-    assert "as search sees it" in (flip := nimmt_review(SAMPLE, "--brief", "--game", 8))
-    assert "blames some good moves too" in flip
+    assert "as master sees it" in nimmt_review(SAMPLE, "--brief", "--game", 8)
+    recorded("greedy", rows=3, hand_size=3)
+    assert "as search sees it" in (other := nimmt_review("game.jsonl", "--brief"))
+    assert "blames some good moves too" in other
+
+
+def test_a_special_and_its_choices_are_one_decision():
+    class Judge(Spy):
+        """A special seems free until its choices are seen. Of those, each later one costs more."""
+
+        def values(self, view):
+            costs = (view.phase == Phase.SPECIAL)[:, None] * (1 + view.legal.cumsum(axis=1))
+            return np.where(view.legal, costs, np.inf)
+
+    record = recorded("random", variant="buffalo", players=2, backend="numpy")
+    decisions = review(record, 1, Entrant("judge", Judge())).decisions
+    specials = [each for each in decisions if ": " in each.options[each.made].label]
+    assert specials and all(each.view.phase[0] == Phase.CONFER for each in specials)
+    for each in specials:
+        margins = each.opinion.margins
+        assert each.loss == margins[each.made] >= 2 and margins[each.best] == 0
+        assert f"instead of {each.options[each.best].label} lost" in each.verdict
+
+
+def _begun(decisions):
+    return [seen for seen, _ in decisions if seen["phase"] != Phase.SPECIAL]
 
 
 @pytest.mark.parametrize("record", RECORDS, ids=lambda record: record.rules.variant)
@@ -98,7 +123,11 @@ def test_the_adviser_is_shown_what_an_agent_in_that_seat_was(record):
         if tables.deciding[0, seat]:
             expected.append((Seat(tables.view(seat)).to_dict(), actions[seat]))
         tables.step(actions[None])
-    assert [(Seat(each.view).to_dict(), each.made) for each in found.decisions] == expected
+    shown = [(Seat(each.view).to_dict(), each.made) for each in found.decisions]
+    if record.rules.cooperative:  # where a special and its choices are one decision
+        assert _begun(shown) == _begun(expected)
+    else:
+        assert shown == expected
     assert (len(spy.decisions), len(spy.rounds)) == (len(expected), len(record.deals))
     assert all(
         len({o.label for o in d.options.values()}) == len(d.options) for d in found.decisions
@@ -141,7 +170,7 @@ def test_an_infinite_margin_and_a_slow_review_are_refused():
         (["none.jsonl"], "There is no file none.jsonl"),
         ([SAMPLE, "--game", 99], r"holds \d+ games. Give a lower --game"),
         ([SAMPLE, "--seat", 4], "--seat must be from 0 to 3"),
-        ([SAMPLE, "--game", 8, "--agent", "master"], "plays only the classic game"),
+        ([SAMPLE, "--game", 8, "--agent", "champion"], "only the classic game"),
     ],
 )
 def test_bad_input(words, message):

@@ -81,7 +81,8 @@ def test_the_master_is_the_default_opponent_and_adviser():
     shown = nimmt("play --seed 0", "?\nq\n")
     assert "master_3" in shown
     assert re.search(r"The master would choose \d+", shown)
-    assert "heuristic_3" in nimmt("play --variant buffalo", "q\n")
+    assert "master_3" in nimmt("play --variant buffalo", "q\n")
+    assert "heuristic_3" in nimmt("play --rows 3", "q\n")
 
 
 def test_only_the_own_hand_is_shown(person):

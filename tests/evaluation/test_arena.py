@@ -109,7 +109,7 @@ def test_the_command_prints_json_a_table_and_a_plot(tmp_path):
         (["arena", "gredy"], "Did you mean 'greedy'"),
         (["arena", "greedy", "--players", 11], "from 2 to 10"),
         (["arena", "champion", "--variant", "flip"], "only the classic game"),
-        (["arena", "master", "--rows", "3"], "only the classic game"),
+        (["arena", "master", "--rows", "3"], "trained with rows=4"),
         (["arena", "master,temperature=-1"], "from 0 to 100"),
         (["arena", "greedy", "--against", "random", "--against", "random"], "or 3 for a table"),
         (["arena", "greedy", "--plot", "no/such/folder.png"], "create the folder"),

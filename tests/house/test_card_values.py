@@ -78,7 +78,7 @@ def test_words_and_pictures_show_them():
 def test_agents_count_with_them_or_refuse_them():
     assert (mean_bullheads(OWN), mean_bullheads(Rules(cards=50))) == (6, MEAN_BULLHEADS)
     for name in ("master", "champion"):
-        with Lineup() as lineup, pytest.raises(ValueError, match="standard bullheads"):
+        with Lineup() as lineup, pytest.raises(ValueError, match="bullheads"):
             lineup.add(name, OWN)
     with pytest.raises(ValueError, match="trained with bullheads=None"):
         Training(Rules(), 0, 0).check(OWN)

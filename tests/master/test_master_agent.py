@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 from importlib.resources import files
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,7 +18,8 @@ from support.runs import logged
 
 
 def test_it_is_small():
-    assert len((files("nimmt_agents") / "weights" / "master.npz").read_bytes()) < 2_000_000
+    weights = files("nimmt_agents") / "weights"
+    assert sum(len(each.read_bytes()) for each in weights.iterdir()) < 5_000_000
 
 
 def test_it_draws_its_moves_from_its_policy_and_the_rng(rng):
@@ -66,7 +68,7 @@ def test_its_values_hold_for_a_seat_that_waits_and_for_a_game_that_is_over(spec,
     ("field", "players", "gain"), [("greedy", 2, 0.5), ("champion", 4, 0.2), ("champion", 10, 0)]
 )
 def test_its_belief_beats_an_even_deal(field, players, gain, rng):
-    tables = after(6, 200, field, players=players, row_choice="cheapest")
+    tables = after(6, 200, field, players=players, row_choice="cheapest", backend="numpy")
     view = tables.view(0)
     belief = load_agent("master").belief(view)
     assert not belief.swapaxes(1, 2)[~view.unseen].any()
@@ -100,6 +102,32 @@ def test_it_opens_a_round_by_what_it_saw_in_the_last():
     view = tables.view(0)
     assert (view.round == 1).all() and (view.turn == 0).all()
     assert master.values(view).min(1).mean() < load_agent("master").values(view).min(1).mean() - 2
+
+
+def test_it_needs_only_act():
+    alone, told = load_agent("master"), load_agent("master")
+    opening = []
+    for master, seated in ((alone, SimpleNamespace(act=alone.act)), (told, told)):
+        tables = after(20, 200, [seated, "highest"], players=2, target=66, row_choice="cheapest")
+        opening.append(master.values(view := tables.view(0, ~tables.done)).min(axis=1).mean())
+        assert (master.encoder.statistics.recall(view)[:, 0, 1] == 2).all()  # rounds met
+    assert opening[0] == pytest.approx(opening[1], abs=0.5)
+
+
+@pytest.mark.parametrize(("field", "turn", "within"), [("master", 0, 0.3), ("greedy", 3, 1)])
+def test_its_values_are_what_then_happens(field, turn, within, rng):
+    """Among masters every seat counts, so the true mean is exactly 0."""
+    master, seats = load_agent("master"), range(4 if field == "master" else 1)
+    tables = after(turn, 2500, [master, *[field] * 3], row_choice="cheapest")
+    views, before = [tables.view(seat) for seat in seats], tables.margins
+    expected = [master.policy(v) * np.where(v.legal, master.values(v), 0) for v in views]
+    paid = (Driver(tables, [master, *[field] * 3], rng).run().margins - before)[:, seats]
+    assert np.sum(expected, axis=2).mean() == pytest.approx(paid.mean(), abs=within)
+
+
+def test_the_released_master_plays_as_it_did():
+    result = evaluate("master-v1", deals=200, seed=0)
+    assert result.bullheads == pytest.approx(7.255, abs=0.05)
 
 
 def test_a_version_3_agent_plays_as_it_did():

@@ -53,15 +53,15 @@ def test_it_tries_every_row_however_unlikely(rng):
 
 
 def test_its_values_are_closer_than_the_networks(rng):
-    tables = after(8, 300, "master", row_choice="cheapest")
+    tables = after(8, 300, "master-v1", row_choice="cheapest")
     view, before, paid = tables.view(2), tables.margins[:, 2], []
     for slot in (0, 1):
-        driver = Driver(copy := tables.copy(), ["master", "master", None, "master"], rng)
+        driver = Driver(copy := tables.copy(), ["master-v1", "master-v1", None, "master-v1"], rng)
         driver.step(np.full((300, 4), slot))
-        paid.append(Driver(copy, "master", rng).run().margins[:, 2] - before)
+        paid.append(Driver(copy, "master-v1", rng).run().margins[:, 2] - before)
     plain, searched = (
         np.square(load_agent(spec).values(view)[:, :2] - np.transpose(paid)).mean()
-        for spec in ("master", "master,search=32")
+        for spec in ("master-v1", "master-v1,search=32")
     )
     assert searched < plain
 
@@ -76,10 +76,10 @@ def test_it_overrules_the_network_only_at_times_and_never_by_hidden_cards(rng):
 
 
 @pytest.mark.parametrize("players", [2, 10])
-def test_it_plays_whole_games_and_remembers_only_the_real_rounds(players, rng):
+def test_it_plays_whole_games_and_remembers_only_the_real_rounds(players, rng, uncompiled):
     agent = load_agent("master,search=2")
     Driver(Tables.deal(2, 0, players=players, rounds=3), agent, rng).run()
-    assert len(agent._master.encoder.statistics) == 2 * players * 2
+    assert len(agent._master.encoder.statistics) == 2 * players * (3 + 2)  # last cards, and ends
 
 
 def test_it_answers_for_seats_that_wait_and_for_none(rng):

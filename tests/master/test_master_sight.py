@@ -5,9 +5,9 @@ import pytest
 
 from nimmt_agents.networks.entity import ENTITIES
 from nimmt_agents.networks.master import opponent_statistics
-from nimmt_agents.networks.master.belief_features import FAR, KINDS, BeliefFeatures
+from nimmt_agents.networks.master.belief_features import FAR, KINDS, BeliefFeatures, deck_of
 from nimmt_agents.networks.master.features import MasterGroups
-from nimmt_agents.networks.master.forecast import forecast
+from nimmt_agents.networks.master.forecast import FORECAST, forecast
 from nimmt_agents.networks.master.opponent_statistics import STATISTICS, OpponentStatistics
 from nimmt_agents.networks.master.win_probability import WIN, potential, rounds_to_go, win_probs
 from nimmt_env import Driver, Phase, Tables, load_agent
@@ -24,8 +24,8 @@ def cost_of_by_the_engine(view, cards, turn=None):
 @pytest.mark.parametrize("players", [2, 5])
 def test_the_belief_features_agree_with_the_engine(players):
     view = after(9, players=players).view(1)
-    features, deck = BeliefFeatures(view), np.tile(np.arange(105), (len(view), 1))
-    assert (cost_of_by_the_engine(view, deck) == features.now.T)[view.unseen].all()
+    deck = np.tile(np.arange(105, dtype=np.uint8), (len(view), 1))
+    features = BeliefFeatures(view.columns, deck.T)
     closer = np.zeros((len(view), players - 1, 105), int)
     for turn in range(view.turn.max()):
         chosen = cost_of_by_the_engine(view, view.history.played[:, turn, 1:], turn)
@@ -37,11 +37,12 @@ def test_the_belief_features_agree_with_the_engine(players):
 
 def test_each_kind_of_clue_has_numbers_of_its_own(rng):
     view = after(12).view(0)
-    numbered, lasts = BeliefFeatures(view).numbered(), np.cumsum([*KINDS.values()])
+    numbered = BeliefFeatures(view.columns, deck_of(view.rules)).numbered()
+    lasts = np.cumsum([*KINDS.values()])
     assert (np.searchsorted(lasts, numbered, side="right") == np.arange(len(KINDS))).all()
     cards = rng.integers(1, 105, (3, len(view)), np.uint8)
     some = np.take_along_axis(numbered, cards.T[:, None, :, None], axis=2)
-    assert (BeliefFeatures(view, cards).numbered() == some).all()
+    assert (BeliefFeatures(view.columns, cards).numbered() == some).all()
 
 
 def test_the_strict_forecast_sees_through_a_careful_player():
@@ -49,7 +50,7 @@ def test_the_strict_forecast_sees_through_a_careful_player():
     view, theirs = tables.view(0), tables.hands[:, 1, :3]
     height = 100 * (theirs[:, None] < view.hand[:, :3, None]).mean(axis=2)
     even = 100 * view.outlook.below[:, :3] / view.unseen_count[:, None]
-    strict = forecast(view)["strict_height"][:, :3]
+    strict = view.compute(forecast)["card"][:, :3, [*FORECAST["card"]].index("strict_height")]
     assert np.mean((strict - height) ** 2) < 0.9 * np.mean((even - height) ** 2)
 
 

@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from nimmt_agents import evaluate
+from nimmt_agents.networks import MasterGroups
 from nimmt_agents.networks.master.lookahead import lookahead
-from nimmt_env import Entrant, Tables, load_agent
+from nimmt_env import Entrant, Rules, Tables, load_agent
 from nimmt_training import Collector, Config, League, Policy, train
 from support.moments import after, deciders
 from support.runs import MASTER, logged, updated
@@ -67,6 +68,45 @@ def test_a_teacher_is_copied(policy):
     assert (learner.agent().policy(view) * taught).sum(axis=1).mean() > before + 0.1
 
 
+def test_one_network_learns_several_games_and_plays_only_those(uncompiled):
+    games = {"variants": {"classic": 1, "pro": 1, "buffalo": 1}, "table_sizes": (1, 4, 7)}
+    config = replace(MASTER, league={"self": 1, "champion": 1}, full_games=0.5, tables=8, **games)
+    assert [each.players for each in config.games["pro"]] == [4]
+    assert [each.players for each in config.games["buffalo"]] == [1, 4]
+    agent = updated(replace(config, table_sizes=(4,)), 4).agent()
+    assert agent.training.variants == ("pro", "buffalo")
+    learnt = dict(
+        zip(MasterGroups.features["table"], agent.weights["table"].any(axis=1), strict=True)
+    )
+    assert learnt["game_pro"] and learnt["game_buffalo"]
+    agent.check(Rules(variant="buffalo", players=2))
+    with pytest.raises(ValueError, match="variant='classic' and 2 more variants"):
+        agent.check(Rules(variant="flip"))
+
+
+def test_games_go_on_beside_a_variant_that_has_fewer_seats(uncompiled):
+    games = {"variants": {"classic": 1, "pro": 1}, "table_sizes": (2, 7), "full_games": 1}
+    config = replace(MASTER, tables=2, league={"greedy": 1}, **games)
+    with League(config) as league:
+        collector = Collector(Policy(config), league)
+        with pytest.raises(ValueError, match=r"call batches\(\)"):
+            collector.collect()
+        for _ in range(4):
+            assert [each.rules.variant for each in collector.batches()] == ["classic", "pro"]
+
+
+def test_each_critic_learns_only_from_its_own_kind_of_table():
+    def moved(league):
+        learner = updated(replace(MASTER, league=league, table_sizes=(), entropy=0), 0)
+        before = learner.agent().weights
+        learner.update()
+        after = learner.agent().weights
+        return [(before[k] != after[k])[:, :2].any() for k in ("self_play_head", "critic_head")]
+
+    assert moved({"self": 1}) == [True, False]
+    assert moved({"greedy": 1}) == [False, True]
+
+
 @pytest.mark.slow
 def test_a_run_in_workers_exports_a_master(tmp_path):
     config = replace(MASTER, threads=2, full_games=0.5, steps=900, snapshot_every=1)
@@ -78,7 +118,12 @@ def test_a_run_in_workers_exports_a_master(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"variant": "flip"}, "only the classic game"),
+        ({"variants": {"flip": 1}}, "must include classic"),
+        ({"variants": {"classic": 1, "flop": 1}}, "flip"),
+        ({"variants": {"classic": 0}}, "weight above 0"),
+        ({"variants": {"classic": 1, "pro": 1}, "table_sizes": [8]}, "from 2 to 6"),
+        ({"variants": {"classic": 1, "pro": 1}, "opponents": "champion"}, "classic"),
+        ({"variants": {"classic": 1, "flip": 1}, "policy": "mlp"}, "another size"),
         ({"reward": "win"}, "reward applies only"),
         ({"teacher": "greedy"}, "needs policy"),
         ({"temperature": 1, "policy": "entity"}, "only to policy='master'"),

@@ -12,7 +12,7 @@ from sb3_contrib import MaskablePPO
 
 from nimmt_agents import evaluate
 from nimmt_agents.networks import Training
-from nimmt_env import Move, Rules, Tables, load_agent
+from nimmt_env import Driver, Move, Rules, Tables, load_agent
 from nimmt_training import Config, EntityPolicy, Reading, SharedPolicy, make_vec_env, train
 from nimmt_training.runs import checkpoint
 from support.modules import Hand, Recurrent
@@ -91,7 +91,7 @@ def test_a_version_5_agent_of_a_users_module_plays_as_it_did():
     assert evaluate(agent, deals=200, seed=0).bullheads == pytest.approx(21.945, abs=0.05)
 
 
-@pytest.mark.parametrize("name", [*(f"run-v{n}" for n in (1, 2, 4, 6)), "mlp-run-v1"])
+@pytest.mark.parametrize("name", [*(f"run-v{n}" for n in (1, 2, 6, 7)), "mlp-run-v1"])
 def test_a_stored_run_keeps_its_weights_and_its_optimiser(name, tmp_path):
     shutil.copy(SAMPLES / f"{name}.npz", tmp_path / "checkpoint.npz")
     train(tmp_path, resume=True)  # it is finished, and so only written again
@@ -103,6 +103,25 @@ def test_a_stored_run_keeps_its_weights_and_its_optimiser(name, tmp_path):
     run, _ = checkpoint.load(tmp_path)
     train(tmp_path, replace(run.config, steps=run.steps + 1), resume=True)
     assert logged(tmp_path)[-1] > run.steps
+
+
+def test_a_version_4_run_of_a_master_keeps_every_weight_and_moment(tmp_path):
+    """Today's master has more features and heads, whose weights begin at 0."""
+
+    def numbers(path):
+        with np.load(path) as file:
+            kept = (file[k].ravel() for k in file if k != "header" and "latest." not in k)
+            return np.sort((found := np.concatenate([*kept]))[found != 0])
+
+    shutil.copy(SAMPLES / "run-v4.npz", tmp_path / "checkpoint.npz")
+    train(tmp_path, resume=True)
+    assert np.isin(numbers(SAMPLES / "run-v4.npz"), numbers(tmp_path / "checkpoint.npz")).all()
+
+
+def test_a_version_6_agent_of_several_games_plays_as_it_did(rng):
+    tables = Tables.deal(50, 0, variant="pro", backend="numpy")
+    Driver(tables, [SAMPLES / "master-v6.npz", *["greedy"] * 3], rng).run()
+    assert tables.scores[:, 0].mean() == pytest.approx(22.92, abs=0.05)
 
 
 def test_a_gymnasium_spec_opens():

@@ -127,7 +127,7 @@ def test_a_held_out_style_may_evaluate_a_league_and_a_stored_run_against_one_res
     [
         (["quickstart", "league"], "entity"),
         (["champion", "selfplay", "exploit"], "shared"),
-        (["master", "exploit-master"], "master"),
+        (["master", "master-variants", "exploit-master"], "master"),
     ],
 )
 def test_presets_build(presets, kind):

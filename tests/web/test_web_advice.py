@@ -26,7 +26,7 @@ def test_the_page_and_the_command_give_the_same_review(page):
     found = page.call("POST", "review?game=8&seat=1", data=upload)
     printed = CliRunner().invoke(app, ["review", str(SAMPLE), "--game=8", "--seat=1"]).output
     printed = " ".join(printed.split())
-    assert found["adviser"] == "search" and len(found["totals"]) == 4 and found["costliest"]
+    assert found["adviser"] == "master" and len(found["totals"]) == 4 and found["costliest"]
     assert " ".join(word for total in found["totals"] for word in total) in printed
     assert " ".join(verdict for _, verdict in found["costliest"]) in printed
     for move in found["decisions"][0]["moves"]:

@@ -120,7 +120,7 @@ def test_a_stale_or_illegal_move_changes_nothing(page, rng):
         ({"opponents": []}, "players must be from 2 to 10"),
         ({"opponents": ["search,samples=999999"]}, "Unknown agent"),
         ({"opponents": ["cmd:true"]}, "Unknown agent"),
-        ({"variant": "flip"}, "plays only the classic game"),
+        ({"variant": "flip", "opponents": ["champion"]}, "plays only the classic game"),
         ({"rounds": 51}, "rounds: .* 50"),
         ({"seed": 1}, "seed: Extra inputs"),
     ],
@@ -137,7 +137,7 @@ def test_the_page_picks_own_agents_by_key_and_never_by_spec(serve, tmp_path):
     offer, game = page.call("GET", "offer"), page.start("own-1")
     assert offer["agents"][:2] == [["own-1", own], ["master", "master"]]
     flip = next(each for each in offer["variants"] if each["name"] == "flip")
-    assert flip["refusing"] == ["master", "champion", "selfplay"] and flip["opponent"] == "own-1"
+    assert flip["refusing"] == ["master-v1", "champion", "selfplay"] and flip["opponent"] == "own-1"
     assert flip["twist"].startswith("Once a round")
     assert page.hint(game, "own-1")["moves"][-1]["chosen"]
     for spec in (own, other):

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StrictBool, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from nimmt_agents.networks import Master, Reading
+from nimmt_agents.networks import Reading, Training
 from nimmt_env import Rules, action_encoding, load_agent, reward_function
 from nimmt_env.plumbing import one_of, revised
 from nimmt_training import user_code
@@ -81,6 +81,7 @@ class Config:
     teacher_steps: Count = 4_000_000  # less and less until then
 
     league: Mapping[str, Weight] = field(default_factory=dict)  # by default, the opponents
+    variants: Mapping[str, Weight] = field(default_factory=dict)  # by default, that of the rules
     table_sizes: tuple[Annotated[Whole, Field(ge=1, le=10)], ...] = ()  # drawn evenly
     full_games: Share = 0.0  # of the rounds, those in games to 66 whatever the rules' length
     mixed: Share = 0.3  # of the tables, those at which each seat is drawn alone
@@ -98,6 +99,9 @@ class Config:
         if self.league and not any(self.league.values()):
             raise ValueError("A league needs a member with a weight above 0.")
         vars(self)["league"] = {name: weight for name, weight in self.league.items() if weight}
+        if self.variants and not any(self.variants.values()):
+            raise ValueError("variants needs one with a weight above 0.")
+        vars(self)["variants"] = {name: weight for name, weight in self.variants.items() if weight}
         for name, ours in _CODE.items():
             user_code.check(name, getattr(self, name), ours)
         action_encoding(self.actions)
@@ -108,18 +112,18 @@ class Config:
                 "trainer='jax' trains only policy='entity'. Set that, or use the preset jax."
             )
         self._refuse_unused()
-        if self.policy == "shared":
-            Reading().space(self.rules)
-        if self.policy == "master":
-            Master.check_rules(self.rules)
+        games = [each for sizes in self.games.values() for each in sizes]
+        for rules in games if self.policy == "shared" else ():
+            Reading().space(rules)
         if self.policy == "mlp" and "observation" in self.code:
             raise ValueError("An encoder of your own needs a module of your own, as policy=.")
         if self.teacher and self.actions != "slot":
             raise ValueError("A teacher needs the default slot actions. Leave out actions.")
-        for players in self.table_sizes:
-            replace(self.rules, players=players)
-        if self.full_games:
-            replace(self.rules, target=66, rounds=None)
+        for players in set(self.table_sizes) - {each.players for each in games}:
+            replace(games[0], players=players)
+        for rules in games if self.full_games else ():
+            if not (self.variants and rules.cooperative):
+                replace(rules, target=66, rounds=None)
 
     def _refuse_unused(self) -> None:
         changed = {name for name in vars(self) if getattr(self, name) != getattr(Config, name, {})}
@@ -147,6 +151,31 @@ class Config:
     def agent_code(self) -> dict[str, Any]:
         """The part of `code` that its agent needs."""
         return {name: each for name, each in self.code.items() if name != "loss"}
+
+    @property
+    def games(self) -> dict[str, list[Rules]]:
+        """By variant, its rules at each of the table sizes that it allows, the smallest first."""
+        sizes, allowed = sorted(self.table_sizes or [self.rules.players]), Rules.variants()
+        if not self.variants:
+            return {self.rules.variant: [replace(self.rules, players=n) for n in sizes]}
+        if self.rules.variant not in self.variants:
+            raise ValueError(
+                f"variants must include {self.rules.variant}, in which the run is evaluated. Or "
+                "set variant to one of them."
+            )
+        fitting = {
+            name: [n for n in sizes if n in allowed[one_of("variant", name, allowed)]] or sizes
+            for name in self.variants
+        }
+        return {
+            name: [replace(self.rules, variant=name, players=n) for n in players]
+            for name, players in fitting.items()
+        }
+
+    def training(self, steps: int | None) -> Training:
+        """What its agent records."""
+        others = tuple(name for name in self.variants if name != self.rules.variant)
+        return Training(self.rules, self.seed, steps, others)
 
     @property
     def needs_scores(self) -> bool:
@@ -203,7 +232,7 @@ _ONLY = {
     "read_opponents": ("shared",),
     "temperature": ("master",),
 }
-_TORCH_ONLY = {"device", "loss", "rollout", "teacher", "full_games"}
+_TORCH_ONLY = {"device", "loss", "rollout", "teacher", "full_games", "variants"}
 _WANTED = {
     "int_type": "a whole number",
     "tuple_type": "a list",

@@ -1,6 +1,5 @@
 """The league: who sits at the learner's tables."""
 
-from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -44,6 +43,7 @@ class League:
         seated = not (config.league or config.table_sizes) and len(weights) > 1
         self.by_seat = [self.names.index(name) for name in config.opponents] if seated else []
         self.target: Any = None  # an agent that takes every other seat, for an exploiter
+        self._unfit: set[tuple[str, str | None]] = set()  # members, and variants that they refuse
         try:
             self.agents = {name: self._load(name) for name in weights if name not in ROLES}
             self.teacher = self._load(config.teacher) if config.teacher else None
@@ -66,8 +66,14 @@ class League:
         entrant = self._lineup.add(spec, config.rules)
         if config.league or spec == config.teacher:  # a run refuses its opponents only as it begins
             refuse_held_out(entrant)
-        for players in set(config.table_sizes):
-            self._lineup.add(entrant, replace(config.rules, players=players))
+        for variant, sizes in config.games.items():
+            try:
+                for rules in set(sizes):
+                    self._lineup.add(entrant, rules)
+            except ValueError:
+                if variant == config.rules.variant or not config.league or spec == config.teacher:
+                    raise
+                self._unfit.add((spec, variant))
         return entrant
 
     def add(self, pool: str, agent: Any) -> None:
@@ -90,12 +96,13 @@ class League:
         return playing
 
     def seat(
-        self, tables: int, players: int, rng: np.random.Generator
+        self, tables: int, players: int, rng: np.random.Generator, variant: str | None = None
     ) -> tuple[list[Entrant], Array]:
         """The opponents at new tables, and their (tables, players) places as a Driver takes them.
 
         The learner is -1, and holds seat 0. One member holds all the others, except at a mixed
-        table, where each seat is drawn alone. While a pool is empty, the learner stands in for it.
+        table, where each seat is drawn alone. The learner stands in for an empty pool, and for a
+        member that cannot play this `variant`.
         """
         config, places = self.config, np.full((tables, players), LEARNER)
         if self.target:
@@ -108,7 +115,7 @@ class League:
             members[:, 1:] = self.by_seat
         agents: list[Entrant] = []
         for index, name in enumerate(self.names):
-            if entrant := self._entrant(name, rng):
+            if (name, variant) not in self._unfit and (entrant := self._entrant(name, rng)):
                 places[members == index] = len(agents)
                 agents.append(entrant)
         places[:, 0] = LEARNER

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from nimmt_agents.networks import Stored, Training
+from nimmt_agents.networks import Stored
 from nimmt_env import load_agent
 from nimmt_env.plumbing import require_extra, seed_key
 from nimmt_training import recipe
@@ -97,7 +97,7 @@ class LeagueTraining:
     def agent(self) -> Stored:
         target = self.league.target
         agent = self.learner.agent(target.weights if target else None)
-        agent.training = Training(self.config.rules, self.config.seed, self.steps)
+        agent.training = self.config.training(self.steps)
         return agent
 
     def state(self) -> Arrays:

@@ -11,6 +11,10 @@ from nimmt_training.config import Config
 VF_COEF, MARGIN_COEF, MAX_GRAD_NORM, ADAM_EPSILON = 0.5, 0.1, 0.5, 1e-5
 NO_CHOICE = "These rules leave the learner no choice to make. Deal larger hands."
 _WARM_UP = 64  # batches over which the rate rises, when there are weights to spoil
+_RARE = (
+    *("score_", "variant_", "win_", "to_target", "rounds_", "met", "earlier_"),
+    *("game_", "saves", "turn_cost", "turn_gain"),
+)
 
 
 def scheduled(config: Config, progress_remaining: float, slowed: float = 1) -> Any:
@@ -43,8 +47,7 @@ def muon_scale(shape: tuple[int, ...]) -> float:
 
 def initial_weights(network: Any, width: int, rng: np.random.Generator) -> dict[str, Array]:
     """Orthogonal. Features that a run may never see start at 0, so that they stay harmless."""
-    rare = "score_", "variant_", "win_", "to_target", "rounds_", "met", "earlier_"
-    weights, common = {}, _without(network.encoder.features, *rare)
+    weights, common = {}, _without(network.encoder.features, *_RARE)
     for name, shape in network.shapes(width).items():
         left, _, right = np.linalg.svd(rng.standard_normal(shape), full_matrices=False)
         gain = 0.05 if is_head(name) else 1.2 * max(shape[1] / shape[0], 1) ** 0.5

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nimmt_agents.advice.opinions import Adviser, Opinion, opinions, signed
-from nimmt_agents.advice.options import Option, options
+from nimmt_agents.advice.decisions import Decision
+from nimmt_agents.advice.opinions import Adviser, opinions, signed
+from nimmt_agents.advice.options import options
 from nimmt_agents.advice.view_recorder import ViewRecorder
 from nimmt_env import Driver, Event, Phase, Record, View, seat_names
 from nimmt_env.plumbing import whole
@@ -13,43 +14,6 @@ from nimmt_env.plumbing import whole
 _COSTLIEST = 5
 _LEAST_LOSS = 0.05  # bullheads: a smaller loss prints as 0.0
 _SEARCH = "; it looks no further than simple play, so it blames some good moves too"
-
-
-@dataclass(frozen=True)
-class Decision:
-    view: View
-    options: dict[int, Option]  # by action
-    made: int
-    opinion: Opinion
-    sequel: list[Event]  # all that happened before the seat's next decision
-
-    @property
-    def forced(self) -> bool:
-        return len(self.options) == 1
-
-    @property
-    def loss(self) -> float | None:
-        """How far the expected margin of the move made is above the lowest."""
-        if (margins := self.opinion.margins) is None:
-            return None
-        return float(margins[self.made] - margins[list(self.options)].min())
-
-    @property
-    def moment(self) -> str:
-        view = self.view
-        stage = f"turn {view.turn[0] + 1}"
-        if view.phase[0] == Phase.DRAFT:
-            stage = f"pick {np.count_nonzero(view.hand) + 1}"
-        return f"Round {view.round[0] + 1}, {stage}"
-
-    @property
-    def verdict(self) -> str:
-        """The move made beside the best by the agent's `values`."""
-        margins = self.opinion.margins
-        assert margins is not None
-        best = self.options[min(self.options, key=margins.__getitem__)].label
-        made = self.options[self.made].label
-        return f"{self.moment}: {made} instead of {best} lost {self.loss:.1f}"
 
 
 @dataclass(frozen=True)
@@ -77,7 +41,7 @@ class Review:
     def totals(self) -> list[tuple[str, str, str]]:
         """Each is a title, a figure and its meaning. As printed, loss and luck add up."""
         free = [each for each in self.decisions if not each.forced]
-        agreed = sum(each.made == each.opinion.choice for each in free)
+        agreed = sum(each.made == each.best for each in free)
         others = "the buffalo's" if self.cooperative else "the others' mean"
         margin = round(self.margin, 1)
         totals = [("Margin", signed(margin), f"bullheads taken minus {others}; lower is better")]
@@ -88,7 +52,7 @@ class Review:
                 ("Loss", f"{loss:.1f}", f"what {self.adviser} thinks the decisions cost{caveat}"),
                 ("Luck", signed(luck), "the rest: the cards and the others' play; below 0 is good"),
             ]
-        choices = f"{agreed} of {len(free)}", f"choices that {self.adviser} would have made too"
+        choices = f"{agreed} of {len(free)}", f"choices that {self.adviser} thinks best too"
         return [*totals, ("Agreed", *choices)]
 
 
@@ -98,16 +62,20 @@ def review(record: Record, seat: int, adviser: Adviser, seconds: float = np.inf)
     seat, start = whole("The seat", seat, 0, rules.players - 1), tables.margins
     seats = [recorder if each == seat else None for each in range(rules.players)]
     driver = Driver(tables, seats, np.random.default_rng(0))
-    made: list[tuple[View, int, list[Event]]] = []
+    made: list[tuple[View, int, list[Event], bool]] = []
+    just_decided = False
     for actions in record.actions:
         recorder.action = int(actions[seat])
-        if tables.deciding[0, seat]:
-            made.append((tables.view(seat), recorder.action, []))
+        goes_on = just_decided and tables.phase[0] == Phase.SPECIAL
+        if just_decided := bool(tables.deciding[0, seat]):
+            made.append((tables.view(seat), recorder.action, [], goes_on))
         driver.step(actions[None], watch=made[-1][2].append if made else None)
-    decisions, judged = [], opinions(adviser, recorder.views, seconds)
-    for (view, action, sequel), opinion in zip(made, judged, strict=True):
+    decisions: list[Decision] = []
+    judged = opinions(adviser, recorder.views, seconds)
+    for (view, action, sequel, goes_on), opinion in zip(made, judged, strict=True):
         by_action = {option.action: option for option in options(view, record.names)}
-        decisions.append(Decision(view, by_action, action, opinion, sequel))
+        decision = Decision(view, by_action, action, opinion, sequel)
+        decisions.append(decisions.pop().joined(decision) if goes_on else decision)
     margin = float((tables.margins - start)[0, seat])
     name = seat_names(rules, record.names)[seat]
     return Review(adviser.name, name, decisions, margin, rules.cooperative)

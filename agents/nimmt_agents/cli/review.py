@@ -9,12 +9,13 @@ from rich.table import Table
 from rich.text import Text
 
 from nimmt_agents.advice import review as reviews
+from nimmt_agents.advice.decisions import Decision
 from nimmt_agents.cli import common
 from nimmt_agents.defaults import best_reviewer
 from nimmt_env import Lineup, Seat, read_records
 from nimmt_env.plumbing import printable, whole
 
-_AGENT = "The agent that judges. Default: master where it can play, else search."
+_AGENT = "The agent that judges. Default: master, or search under a house rule or on another board."
 
 
 def review(
@@ -51,7 +52,7 @@ def review(
         out.print(f"  {title:<7}{figure:>9}  {printable(meaning)}", soft_wrap=True)
 
 
-def _print(decision: reviews.Decision, names: list[str] | None) -> None:
+def _print(decision: Decision, names: list[str] | None) -> None:
     out, seat = common.console(), Seat(decision.view)
     if not decision.forced:
         out.print(Text("\n") + seat.draw(names).text(), soft_wrap=True)
@@ -62,14 +63,14 @@ def _print(decision: reviews.Decision, names: list[str] | None) -> None:
             out.print(Text("  ") + words, soft_wrap=True)
 
 
-def _moves(decision: reviews.Decision) -> Table:
+def _moves(decision: Decision) -> Table:
     opinion = decision.opinion
     table = Table("Move", box=None, pad_edge=False)
     for title, figures in (("Chance", opinion.probs), ("Margin", opinion.margins)):
         if figures is not None:
             table.add_column(title, justify="right")
     for action, option in decision.options.items():
-        marks = ["played"] * (action == decision.made) + ["its choice"] * (action == opinion.choice)
+        marks = ["played"] * (action == decision.made) + ["its choice"] * (action == decision.best)
         if action == decision.made and decision.loss is not None:
             marks.append(f"loss {decision.loss:.1f}")
         table.add_row(option.label, *filter(None, opinion.figures(action)), ", ".join(marks))

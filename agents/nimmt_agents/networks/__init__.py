@@ -9,6 +9,7 @@ from nimmt_agents.networks.loading import champion, selfplay
 from nimmt_agents.networks.master.agent import Master
 from nimmt_agents.networks.master.belief_features import BeliefFeatures
 from nimmt_agents.networks.master.features import MasterGroups
+from nimmt_agents.networks.master.migration import migrated_master
 from nimmt_agents.networks.master.win_probability import potential
 from nimmt_agents.networks.members import Members
 from nimmt_agents.networks.memory import Memory
@@ -43,6 +44,7 @@ __all__ = [
     "Training",
     "champion",
     "is_standard",
+    "migrated_master",
     "potential",
     "read_arrays",
     "selfplay",

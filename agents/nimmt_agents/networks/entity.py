@@ -19,7 +19,7 @@ from nimmt_env.plumbing import Array
 
 ENTITIES = encoder("entities")
 BULLHEADS = 5.0  # the unit of the margins
-_CHOICES = 16  # actions that name no card, row or seat
+CHOICES = 16  # actions that name no card, row or seat
 _ALL = slice(None)
 
 Features = Mapping[str, Mapping[str, int]]  # by group, the top of each feature, in order
@@ -67,8 +67,8 @@ class EntityPass:
         self._weights, self._groups, self._xp = weights, groups, groups["table"].xp
 
         def read(group: str) -> Any:
-            scales = 1 / np.array([*features[group].values()], np.float32)[:, None]
-            return relu(groups[group].values @ (weights[group] * groups[group].constant(scales)))
+            scales = groups[group].constant(_scales(*features[group].values()))
+            return relu(groups[group].values @ (weights[group] * scales))
 
         seats = relu(read("seat") @ weights["habits"])
         self._alone = {"card": read("card"), "row": read("row"), "seat": seats}
@@ -84,42 +84,48 @@ class EntityPass:
 
     def head(self, group: str, name: str, entries: Any = _ALL, members: slice = _ALL) -> Any:
         """(entries, members, outputs). Rows and seats are put in context only where asked for."""
-        weights, xp, by_entry = self._weights, self._xp, self._groups[group].by_entry
+        weights, by_entry = self._weights, self._groups[group].by_entry
         if group == "card":
             return by_entry(self._cards @ weights[name])[entries, members]
         alone = by_entry(self._alone[group])[entries, members]
         shape, width = alone.shape[:2], alone.shape[2]
-        own = xp.reshape(
-            xp.reshape(alone, (-1, width)) @ weights[f"{group}_in_context"], alone.shape
-        )
+        own = (alone.reshape(-1, width) @ weights[f"{group}_in_context"]).reshape(alone.shape)
         hidden = relu(own + (self._context[entries] @ weights[f"context_to_{group}"])[:, None])
-        outputs = xp.reshape(hidden, (-1, width)) @ weights[name]
-        return xp.reshape(outputs, (*shape, outputs.shape[1]))
+        outputs = hidden.reshape(-1, width) @ weights[name]
+        return outputs.reshape(*shape, outputs.shape[1])
 
-    def critic(self) -> Any:
-        """(N, 2): the value and the margin."""
-        return self._summary @ self._weights["critic_head"]
+    def table_head(self, name: str) -> Any:
+        """(N, outputs)."""
+        return self._summary @ self._weights[name]
+
+    def by_action(self, group: str) -> Any:
+        """(N, members, 2): the logit of the action that names each, and what it adds."""
+        return self.head(group, f"{group}_head")
 
     def heads(self, rules: Rules) -> Heads:
-        """Without a table head, the one action that names nothing, wait, scores 0."""
-        xp, (named, order) = self._xp, _actions(rules)
-        outputs = [self.head(group, f"{group}_head") for group in named]
-        if "table_head" in self._weights:
-            outputs += [xp.reshape(self._summary @ self._weights["table_head"], (-1, _CHOICES, 2))]
-        else:
-            outputs += [0 * outputs[0][:, :1]]
-        by_action, critic = xp.concat(outputs, axis=1), self.critic()
-        starts = np.cumsum([0, *(each.shape[1] for each in outputs)])
-        by_action = by_action[:, starts[order[0]] + order[1]]
+        outputs = [self.by_action(group) for group in _named(rules)]
+        outputs += [self.table_head("table_head").reshape(-1, CHOICES, 2)]
+        by_action, critic = self._xp.concat(outputs, axis=1), self.table_head("critic_head")
+        by_action = by_action[:, _places(rules, *(each.shape[1] for each in outputs))]
         return Heads(by_action[..., 0], critic[:, 0], critic[:, 1], by_action[..., 1])
 
 
 @cache
-def _actions(rules: Rules) -> tuple[list[str], Array]:
-    """The groups that actions name. Then (2, actions): each one's group, table last, and member."""
-    subjects = ENTITIES.subjects(rules)
-    named = [*dict.fromkeys(group for group, _ in subjects if group != "table")]
-    return named, np.array([([*named, "table"].index(group), at) for group, at in subjects]).T
+def _scales(*tops: int) -> Array:
+    return 1 / np.array(tops, np.float32)[:, None]
+
+
+@cache
+def _named(rules: Rules) -> list[str]:
+    """The groups whose members actions name."""
+    return [*dict.fromkeys(group for group, _ in ENTITIES.subjects(rules) if group != "table")]
+
+
+@cache
+def _places(rules: Rules, *members: int) -> Array:
+    """Of each action, among the members of those groups and then the table's choices."""
+    starts = dict(zip([*_named(rules), "table"], np.cumsum([0, *members]), strict=False))
+    return np.array([starts[group] + member for group, member in ENTITIES.subjects(rules)])
 
 
 class EntityAgent(Stored):
@@ -151,7 +157,7 @@ class EntityAgent(Stored):
             "prospects": (wide + width, width),
             "card_head": (width, 2),
             **{f"{group}_head": (narrow, 2) for group in ("row", "seat")},
-            "table_head": (width, 2 * _CHOICES),
+            "table_head": (width, 2 * CHOICES),
             "critic_head": (width, 2),
         }
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from nimmt_agents.networks.entity import EntityAgent
 from nimmt_agents.networks.master.agent import Master
+from nimmt_agents.networks.master.migration import migrated_master
 from nimmt_agents.networks.master.search import MAX_SAMPLES, Searcher
 from nimmt_agents.networks.mlp import MlpAgent
 from nimmt_agents.networks.npz import read_arrays
@@ -54,6 +55,8 @@ def load(
 def _network(path: Path, header: dict[str, Any], weights: dict[str, Array]) -> Stored:
     try:
         weights = {name: array.astype(np.float32) for name, array in weights.items()}
+        if header["kind"] == "master" and header["version"] < 6:
+            weights = migrated_master(weights)
         network = _KINDS[header["kind"]](weights, header)
         if not network.finite:
             raise ValueError("some weights are not finite")
@@ -97,12 +100,29 @@ def _own_copy(name: str, sample: bool) -> SharedAgent:
     return network
 
 
+def _master(
+    name: str,
+    temperature: float | None = None,
+    sample: bool = True,
+    search: int = 0,
+    any_rules: bool = False,
+) -> Stored | Searcher:
+    network = Master(_shipped(name).weights, _shipped(name).header)
+    return _with_options(network, sample, temperature, search, any_rules)
+
+
 def master(
-    temperature: float | None = None, sample: bool = True, search: int = 0
+    temperature: float | None = None, sample: bool = True, search: int = 0, any_rules: bool = False
 ) -> Stored | Searcher:
     """The strongest: it plays for the win, mixes its moves, and remembers its opponents."""
-    shipped = _shipped("master")
-    return _with_options(Master(shipped.weights, shipped.header), sample, temperature, search)
+    return _master("master", temperature, sample, search, any_rules)
+
+
+def master_v1(
+    temperature: float | None = None, sample: bool = True, search: int = 0, any_rules: bool = False
+) -> Stored | Searcher:
+    """The master of version 0.1.0, for the classic game. It is a frozen yardstick."""
+    return _master("master-v1", temperature, sample, search, any_rules)
 
 
 def champion(sample: bool = False) -> SharedAgent:

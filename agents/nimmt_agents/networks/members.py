@@ -1,13 +1,14 @@
 """A group of like things in a batch, such as the cards in hand, on any array namespace `xp`."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from nimmt_env.plumbing import Array
 
-_BLOCK = 256
+_BLOCK, _FEW = 256, 8  # entries
 
 
 class Members:
@@ -16,10 +17,13 @@ class Members:
     def __init__(self, xp: Any, group: Any) -> None:
         """`group` is (N, members, features)."""
         self.xp, self._shape = xp, tuple(group.shape[:2])
-        self.values = xp.reshape(group, (-1, group.shape[2]))
-        present = group[:, None, :, 0]
-        counts = xp.sum(present, axis=2, keepdims=True)
-        self._shares = present / (counts + (counts == 0))
+        self.values = group.reshape(-1, group.shape[2])
+        self._present = group[:, None, :, 0]
+
+    @cached_property
+    def _shares(self) -> Any:
+        counts = self._present.sum(axis=2, keepdims=True)
+        return self._present / (counts + (counts == 0))
 
     def constant(self, array: Array) -> Any:
         """In the type of the values, and on their device."""
@@ -34,10 +38,10 @@ class Members:
 
     def plus(self, values: Any, of_entries: Any) -> Any:
         """Each member's values, plus those of its entry."""
-        return self.xp.reshape(self._dense(values) + of_entries[:, None], values.shape)
+        return (self._dense(values) + of_entries[:, None]).reshape(values.shape)
 
     def _dense(self, values: Any) -> Any:
-        return self.xp.reshape(values, (*self._shape, values.shape[1]))
+        return values.reshape(*self._shape, values.shape[1])
 
 
 class Trimmed(Members):
@@ -53,10 +57,15 @@ class Trimmed(Members):
         return whole
 
 
-def blocks(groups: Mapping[str, Array]) -> Iterator[dict[str, Trimmed]]:
-    """Few enough entries at a time to stay in the cache."""
-    for start in range(0, len(groups["table"]), _BLOCK):
-        yield {name: Trimmed(each[start : start + _BLOCK]) for name, each in groups.items()}
+def blocks(groups: Mapping[str, Array]) -> Iterator[dict[str, Members]]:
+    """Few enough entries at a time to stay in the cache. Very few are not worth trimming."""
+    size = len(groups["table"])
+    for start in range(0, size, _BLOCK):
+        some = {name: each[start : start + _BLOCK] for name, each in groups.items()}
+        yield {
+            name: Trimmed(each) if size > _FEW else Members(np, each.astype(np.float32))
+            for name, each in some.items()
+        }
 
 
 def relu(values: Any) -> Any:

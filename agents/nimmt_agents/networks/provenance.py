@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from nimmt_env import Rules
+from nimmt_env.plumbing import plural
 
 # Players, rounds and target are left free: one network is meant to be measured across them.
 _GAME = "variant", "cards", "rows", "row_size", "hand_size", "bullheads"
@@ -16,6 +17,7 @@ class Training:
     rules: Rules
     seed: int | None
     steps: int | None
+    variants: tuple[str, ...] = ()  # any more that it was trained in
 
     def __post_init__(self) -> None:
         if self.seed is not None:  # JSON cannot hold numpy's integers
@@ -23,20 +25,31 @@ class Training:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(Rules.from_dict(stored["rules"]), stored["seed"], stored["steps"])
+        rules, variants = Rules.from_dict(stored["rules"]), tuple(stored.get("variants", ()))
+        return cls(rules, stored["seed"], stored["steps"], variants)
+
+    @property
+    def version(self) -> int:
+        """Of the first agent file that can hold it."""
+        return 6 if self.variants else 4
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"rules": self.rules.to_dict()}
+        stored = {name: each for name, each in vars(self).items() if each != ()}
+        return stored | {"rules": self.rules.to_dict()}
 
     def check(self, rules: Rules) -> None:
         """Refuse another variant, board or card values, and row choices that it has never made."""
-        names = [*_GAME, "row_choice"] if self.rules.row_choice == "cheapest" else _GAME
+        names = [*_GAME, "row_choice"] if self.rules.row_choice == "cheapest" else [*_GAME]
+        if rules.variant in self.variants:
+            names = [name for name in names if name != "variant"]
         if differing := [n for n in names if getattr(rules, n) != getattr(self.rules, n)]:
             own, asked = (
                 ", ".join(f"{name}={getattr(each, name)!r}" for name in differing)
                 for each in (self.rules, rules)
             )
+            if self.variants and "variant" in differing:
+                own += f" and {plural(len(self.variants), 'more variant')}"
             raise ValueError(
                 f"This model was trained with {own}, but this game has {asked}. Play it under its "
-                "own rules. To see how it does under these, add ,any_rules=true to its file's name."
+                "own rules. To see how it does under these, add ,any_rules=true to its name."
             )

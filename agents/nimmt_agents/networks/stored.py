@@ -12,7 +12,7 @@ from nimmt_agents.networks.provenance import Training
 from nimmt_env import Rules, View
 from nimmt_env.plumbing import Array
 
-FORMAT, VERSION = "nimmt-agent", 5
+FORMAT, VERSION = "nimmt-agent", 6
 
 
 def linear(weights: Mapping[str, Any], name: str, inputs: Any) -> Any:
@@ -41,5 +41,5 @@ class Stored(Network):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         header = self.header | ({"training": self.training.to_dict()} if self.training else {})
-        version = max(self.version, 4 if "training" in header else 1)
+        version = max(self.version, self.training.version if self.training else 1)
         write_arrays(path, FORMAT, version, header, self.weights)

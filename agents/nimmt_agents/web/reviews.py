@@ -1,10 +1,12 @@
 """Uploaded records, and their reviews as JSON. The server keeps neither."""
 
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nimmt_agents.advice.review import Decision, review
+from nimmt_agents.advice.decisions import Decision
+from nimmt_agents.advice.review import review
 from nimmt_agents.defaults import best_reviewer
 from nimmt_agents.evaluation.wording import describe
 from nimmt_agents.web.forms import MAX_ROUNDS, Choice
@@ -58,7 +60,7 @@ def _decision(decision: Decision, names: Names) -> Json:
         "moment": decision.moment,
         "question": seat.question,
         "scene": seat.draw(names).to_dict(),
-        "moves": moves(decision.options.values(), decision.opinion),
+        "moves": moves(decision.options.values(), replace(decision.opinion, choice=decision.best)),
         "made": decision.made,
         "loss": None if decision.loss is None else f"{decision.loss:.1f}",
         "sequel": [line for event in decision.sequel if (line := event.text(names).plain)],

@@ -12,7 +12,16 @@ from nimmt_env import Entrant, Lineup, Rules, load_agent
 from nimmt_env.plumbing import one_of
 
 THINKING_SECONDS = 180  # for all the answers that one review, hint or advice takes
-_STRONGEST = ("master", "champion", "selfplay", "search", "heuristic", "greedy", "random")
+_STRONGEST = (
+    "master",
+    "master-v1",
+    "champion",
+    "selfplay",
+    "search",
+    "heuristic",
+    "greedy",
+    "random",
+)
 _SLOW = "search"  # the other shipped agents answer in milliseconds, so they need no clock
 
 

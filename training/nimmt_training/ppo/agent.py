@@ -25,8 +25,9 @@ class ModuleAgent(Stored, Model):
         self.stateless = not (policy.memory_shape or hasattr(self.encoder, "observe"))
         self._checked = {policy.config.rules}
 
-    def _scores(self, obs: Any, mask: Array, memory: Array | None = None) -> Any:
-        found = self._policy.infer(obs, mask, memory)
+    def _scores(self, seen: tuple[Any, Rules], mask: Array, memory: Array | None = None) -> Any:
+        obs, rules = seen
+        found = self._policy.infer(obs, mask, memory, rules=rules)
         return found["logits"] if memory is None else (found["logits"], found["memory"])
 
     def check(self, rules: Rules) -> None:
@@ -36,7 +37,8 @@ class ModuleAgent(Stored, Model):
             self._checked.add(rules)
 
     def inputs(self, view: View) -> tuple[Any, Array]:
-        return self._policy.encode(self.encoder, view), self._policy.actions.mask(view)
+        obs = self._policy.encode(self.encoder, view)
+        return (obs, view.rules), self._policy.actions.mask(view)
 
     def observe(self, view: View) -> None:
         if hasattr(self.encoder, "observe"):

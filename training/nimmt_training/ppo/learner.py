@@ -18,7 +18,7 @@ from nimmt_training import recipe, user_code
 from nimmt_training.arrays import Arrays, flatten, unflatten
 from nimmt_training.config import Config
 from nimmt_training.league import League
-from nimmt_training.ppo.batch import Batch
+from nimmt_training.ppo.batch import Batch, minibatches
 from nimmt_training.ppo.loss import distillation_loss, margin_loss, ppo_loss
 from nimmt_training.ppo.policy import Policy
 from nimmt_training.ppo.rollout import Collector
@@ -42,39 +42,51 @@ class TorchLearner:
     def update(self, config: Any, steps: int) -> tuple[int, dict[str, float]]:
         taught = bool(config.teacher) and steps < config.teacher_steps
         with seeded(int(self._rng.integers(2**63)), self.policy.device):  # for dropout and the like
-            batch = self._collector.collect(taught)
-            metrics = self._ppo_update(batch, config, steps)
+            batches = self._collector.batches(taught)
+            metrics = self._ppo_update(batches, config, steps)
         self._require_finite()
-        unexplained = batch.advantage.var(correction=0) / (batch.returns.var(correction=0) + 1e-12)
+        advantage = torch.cat([each.advantage for each in batches])
+        returns = torch.cat([each.returns for each in batches])
+        unexplained = advantage.var(correction=0) / (returns.var(correction=0) + 1e-12)
         metrics["explained_variance"] = 1 - float(unexplained)
         metrics = {f"train/{name}": value for name, value in metrics.items()}
         if len(episodes := self._collector.episodes):
             reward, length = episodes.mean(axis=0).tolist()
             metrics |= {"rollout/ep_rew_mean": reward, "rollout/ep_len_mean": length}
-        return int((batch.mask.sum(dim=1) > 1).sum()), metrics
+        return sum(int((each.mask.sum(dim=1) > 1).sum()) for each in batches), metrics
 
-    def _ppo_update(self, batch: Batch, config: Any, steps: int) -> dict[str, float]:
+    def _ppo_update(self, batches: list[Batch], config: Any, steps: int) -> dict[str, float]:
         model, history, seen = self.model.train(), defaultdict(list), steps
         for _ in range(config.epochs):
-            for minibatch in batch.minibatches(config.batch_size, self._rng):
-                loss, metrics = self._loss(minibatch, config, steps)
+            for parts in minibatches(batches, config.batch_size, self._rng):
                 model.zero_grad()
-                with self._loss_code.running(self._loss_name):
-                    loss.backward()
+                metrics = self._backward(parts, config, steps)
                 norm = torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.MAX_GRAD_NORM)
-                if norm.isnan() or not loss.isfinite():  # an overflowing norm clips them to 0
-                    what = "has a gradient that is" if loss.isfinite() else "is"
+                if norm.isnan() or not metrics["loss"].isfinite():  # an overflow clips them to 0
+                    what = "has a gradient that is" if metrics["loss"].isfinite() else "is"
                     raise user_code.NotFinite(f"{self._loss_name} {what} NaN or infinite.")
-                seen += len(minibatch)
+                seen += sum(map(len, parts))
                 rate = config.learning_rate * min(recipe.warm_up(config, seen), 1)
                 for optimizer in self._optimizers.values():
                     for group in optimizer.param_groups:
                         group["lr"] = rate
                     optimizer.step()
-                for name, value in (metrics | {"loss": loss, "grad_norm": norm}).items():
-                    history[name].append(torch.as_tensor(value).detach().float().mean())
+                for name, value in (metrics | {"grad_norm": norm}).items():
+                    history[name].append(value)
         means = {name: float(torch.stack(values).mean()) for name, values in history.items()}
         return means | {"learning_rate": rate}
+
+    def _backward(self, parts: list[Batch], config: Config, steps: int) -> dict[str, Tensor]:
+        """The gradient of one minibatch, which has a part for each variant, and its metrics."""
+        means: dict[str, Any] = defaultdict(float)
+        for part in parts:
+            loss, metrics = self._loss(part, config, steps)
+            share = len(part) / sum(map(len, parts))
+            with self._loss_code.running(self._loss_name):
+                (share * loss).backward()
+            for name, value in (metrics | {"loss": loss}).items():
+                means[name] += share * torch.as_tensor(value).detach().float().mean()
+        return means
 
     def _loss(self, batch: Batch, config: Config, steps: int) -> tuple[Tensor, dict[str, Any]]:
         outputs = self.policy(batch)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nimmt_agents.networks import Stored, Training
+from nimmt_agents.networks import Stored
 from nimmt_env import AgentError, Rules, Tables, View, action_encoding, encoder
 from nimmt_env.plumbing import Array, whole
 from nimmt_training import user_code
@@ -67,11 +67,13 @@ class Policy:
             given = self._observation.value
             made = isinstance(given, type) or not hasattr(given, "encode")
             self.encoder = encoder(_call(given, config) if made else given)
-            self._space = self.encoder.space(config.rules)
-        for players in config.table_sizes:
-            self.check(replace(config.rules, players=players))
+            space = self.encoder.space(config.rules)
+        self._takes_rules = _takes(getattr(kind, "forward", lambda: None), "rules")
+        self._shapes: dict[Rules, Any] = {}
+        for rules in {each for sizes in config.games.values() for each in sizes}:
+            self.check(rules)
 
-        spaces = self._space, self.actions.space(config.rules)
+        spaces = space, self.actions.space(config.rules)
         with seeded(seed, self.device), self._module.running(f"Building the {self.name}"):
             self.model = _call(kind, config, *spaces, **config.policy_kwargs)
             if not isinstance(self.model, nn.Module):
@@ -93,13 +95,21 @@ class Policy:
 
     def check(self, rules: Rules) -> None:
         own = self.config.rules
-        with self.observing():
-            fits = _shapes(self.encoder.space(rules)) == _shapes(self._space)
-        if not fits or self.actions.space(rules) != self.actions.space(own):
+        fits = self._shapes_under(rules) == self._shapes_under(own)
+        if not (
+            self._takes_rules or (fits and self.actions.space(rules) == self.actions.space(own))
+        ):
             raise ValueError(
                 f"The {self.name} was built for {own}, and its inputs or outputs have another size "
-                f"under {rules}. 'features' and 'entities' suit all table sizes."
+                f"under {rules}. 'features' and 'entities' suit all table sizes, and a module "
+                "whose forward takes rules= may have other sizes in each variant."
             )
+
+    def _shapes_under(self, rules: Rules) -> Any:
+        if rules not in self._shapes:
+            with self.observing():
+                self._shapes[rules] = _shapes(self.encoder.space(rules))
+        return self._shapes[rules]
 
     def hook(self, name: str) -> Callable[..., Any] | None:
         """An optional method of the module."""
@@ -111,34 +121,44 @@ class Policy:
     def encode(self, observing: Any, view: View) -> Any:
         with self.observing():
             obs = tree_map(_checked_copy if self._code else np.asarray, observing.encode(view))
-        found, space = tree_map(np.shape, obs), _shapes(self._space)
+        found, space = tree_map(np.shape, obs), self._shapes_under(view.rules)
         if found != (wanted := tree_map(lambda shape: (len(view), *shape), space)):
             raise AgentError(f"The observation of {self.name} has shape {found}, not {wanted}.")
         return obs
 
     def __call__(self, batch: Batch) -> Outputs:
         """With gradients. A recurrent module is unrolled along each trajectory."""
+        given = {"obs": batch.obs, "mask": batch.mask, "self_play": batch.self_play}
         if not self.memory_shape:
-            size = getattr(self.model, "chunk_size", None) if self.device.type == "cpu" else None
-            given = {"obs": batch.obs, "mask": batch.mask}
-            return self._in_chunks(given, size) if size else self.forward(**given)
+            if self.device.type == "cpu" and (size := getattr(self.model, "chunk_size", None)):
+                return self._in_chunks(given, batch.rules, size)
+            return self.forward(**given, rules=batch.rules)
         lines, goes_on = batch.first.nonzero()[:, 0], ~batch.first.roll(-1)
         memory, visited, steps = batch.extras["memory"][lines], [], []
         while len(lines):
-            obs = tree_map(lambda each, lines=lines: each[lines], batch.obs)
-            outputs = self.forward(obs, batch.mask[lines], memory)
+            now = tree_map(lambda each, lines=lines: each[lines], given)
+            outputs = self.forward(**now, memory=memory, rules=batch.rules)
             visited.append(lines)
             steps.append(vars(outputs))
             memory, lines = outputs.extras["memory"][goes_on[lines]], lines[goes_on[lines]] + 1
         order = torch.cat(visited).argsort()
         return Outputs(**tree_map(lambda *each: torch.cat(each)[order], *steps))
 
-    def forward(self, obs: Any, mask: Tensor, memory: Tensor | None = None) -> Outputs:
+    def forward(
+        self,
+        obs: Any,
+        mask: Tensor,
+        memory: Tensor | None = None,
+        self_play: Tensor | None = None,
+        rules: Rules | None = None,
+    ) -> Outputs:
+        """Where `self_play` holds, any values that the module has for that stand for its usual."""
         inputs = [obs] if memory is None else [obs, memory]
         if self._code:  # which might change them in place
             inputs = [tree_map(torch.clone, each) for each in inputs]
+        keywords = {"rules": rules or self.config.rules} if self._takes_rules else {}
         with self._module.running(f"The {self.name}"):
-            found = self.model(*inputs)
+            found = self.model(*inputs, **keywords)
         wanted = {"logits": mask.shape, "values": mask.shape[:1]}
         wanted |= {} if memory is None else {"memory": memory.shape}
         parts = list(found) if isinstance(found, tuple | list) else [found]
@@ -150,6 +170,11 @@ class Policy:
         if "margins" in extras and getattr(extras["margins"], "shape", None) != mask.shape:
             raise AgentError(f'The "margins" of {self.name} must have the shape of its logits.')
         logits, values = parts[0].float().masked_fill(~mask, _ILLEGAL), parts[1].float()
+        if self_play is not None and "self_play_values" in extras:
+            values = torch.where(self_play, extras["self_play_values"], values)
+        if self_play is not None and "self_play_margins" in extras:
+            both = extras["self_play_margins"], extras["margins"]
+            extras["margins"] = torch.where(self_play[:, None], *both)
         if not (logits.isfinite().all() and values.isfinite().all()):
             raise user_code.NotFinite(
                 f"The {self.name} gave a logit or value that is NaN or infinite."
@@ -157,19 +182,28 @@ class Policy:
         return Outputs(logits, values, extras | ({} if memory is None else {"memory": parts[2]}))
 
     @torch.no_grad()
-    def infer(self, obs: Any, mask: Array, memory: Array | None = None) -> Arrays:
+    def infer(
+        self,
+        obs: Any,
+        mask: Array,
+        memory: Array | None = None,
+        self_play: Array | None = None,
+        rules: Rules | None = None,
+    ) -> Arrays:
         """In numpy: the "logits" as log-probabilities, "values", and any "memory" and "margins"."""
-        given = {"obs": obs, "mask": mask} | ({} if memory is None else {"memory": memory})
-        outputs = self._in_chunks(to_tensors(given, self.device), _AT_ONCE, ("memory", "margins"))
+        given = {"obs": obs, "mask": mask, "memory": memory, "self_play": self_play}
+        inputs = to_tensors({k: each for k, each in given.items() if each is not None}, self.device)
+        outputs = self._in_chunks(inputs, rules, _AT_ONCE, ("memory", "margins"))
         found = outputs.extras | {"logits": outputs.logits.log_softmax(1), "values": outputs.values}
         return tree_map(lambda each: each.float().cpu().numpy(), found)
 
-    def _in_chunks(self, inputs: dict[str, Any], size: int, kept: Any = None) -> Outputs:
+    def _in_chunks(self, inputs: Any, rules: Rules | None, size: int, kept: Any = None) -> Outputs:
         """Of about `size` lines, and a multiple of 64. `kept` names the extras, if not all."""
         lines, parts = len(inputs["mask"]), []
         size = 64 * ceil(lines / max(round(lines / size), 1) / 64)
         for start in range(0, lines, size):
-            part = self.forward(**tree_map(lambda each, at=start: each[at : at + size], inputs))
+            chunk = tree_map(lambda each, at=start: each[at : at + size], inputs)
+            part = self.forward(**chunk, rules=rules)
             part.extras = {k: each for k, each in part.extras.items() if not kept or k in kept}
             parts.append(vars(part))
         return Outputs(**tree_map(lambda *each: torch.cat(each), *parts))
@@ -218,7 +252,7 @@ class Policy:
             if not weights and self.device.type == "cpu":
                 self._require_same(copy)
             agent = module_agent(copy, arrays_of(copy.model.state_dict()))
-        agent.training = Training(self.config.rules, self.config.seed, None)
+        agent.training = self.config.training(None)
         return agent
 
     def _require_same(self, copy: "Policy") -> None:
@@ -238,8 +272,11 @@ def _checked_copy(values: Array) -> Array:
 
 def _call(factory: Any, config: Config, *given: Any, **keywords: Any) -> Any:
     """It gets the config too, if it has a parameter of that name."""
-    wanted = {"config": config} if "config" in signature(factory).parameters else {}
-    return factory(*given, **wanted, **keywords)
+    return factory(*given, **{"config": config} if _takes(factory, "config") else {}, **keywords)
+
+
+def _takes(function: Any, name: str) -> bool:
+    return name in signature(function).parameters
 
 
 def _shapes(space: Any) -> Any:

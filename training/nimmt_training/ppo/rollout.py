@@ -21,7 +21,7 @@ from nimmt_training.ppo.tensors import to_tensors, tree_map
 from nimmt_training.recipe import NO_CHOICE
 
 Samples = dict[str, Any]  # a Batch's fields, in numpy
-_TABLES_A_JOB = 2000  # where tables differ in size or length. With fewer, Python's overhead shows
+_TABLES_A_JOB = 1000  # where tables differ in size or length. With fewer, Python's overhead shows
 _UNTARGETED = 0.1  # of the full games, those of four rounds instead, with a memory but no scores
 
 
@@ -44,7 +44,8 @@ class Collector:
     def __init__(self, policy: Policy, league: League, seed: int = 0, share: float = 1) -> None:
         self._policy, self._league, config = policy, league, policy.config
         self._rng, tables = np.random.default_rng(seed), config.tables * share
-        varied = len(set(config.table_sizes)) > 1 or config.full_games
+        self._games = config.games
+        varied = len(set(config.table_sizes)) > 1 or config.full_games or config.variants
         self._jobs = int(np.clip(tables // _TABLES_A_JOB, np.ceil(2 * share), 6)) if varied else 1
         self._seats = 4 * tables * config.rollout / 10 / self._jobs  # times rounds, in each job
         self._paused: list[_Job] = []
@@ -52,9 +53,15 @@ class Collector:
 
     def collect(self, taught: bool = False) -> Batch:
         """If it is `taught`, the batch has the probabilities of the config's teacher."""
-        return Batch(**to_tensors(self.samples(taught), self._policy.device))
+        if len(self._policy.config.variants) > 1:
+            raise ValueError("Each variant has a Batch of its own: call batches() for them all.")
+        return self.batches(taught)[0]
 
-    def samples(self, taught: bool) -> Samples:
+    def batches(self, taught: bool = False) -> list[Batch]:
+        """One for each variant that came up in this rollout."""
+        return by_variant(self.samples(taught), self._policy)
+
+    def samples(self, taught: bool) -> list[tuple[str, Samples]]:
         self._policy.model.eval()
         jobs: list[_Job] = []
         for rules in self._rules():
@@ -63,20 +70,24 @@ class Collector:
         parts, episodes = zip(*(job.play(taught) for job in jobs), strict=True)
         self.episodes = np.concatenate(episodes)
         self._paused = [job for job in dict.fromkeys([*self._paused, *jobs]) if not job.finished]
-        return concatenate(parts)
+        return [(job.variant, part) for job, part in zip(jobs, parts, strict=True) if part]
 
     def restart(self) -> None:
         """Drop the games in progress."""
         self._paused = []
 
     def _rules(self) -> Iterator[Rules]:
-        """Table sizes and lengths are spread evenly over the jobs."""
+        """Variants, table sizes and lengths are spread evenly over the jobs."""
         config, rng = self._policy.config, self._rng
-        sizes = sorted(config.table_sizes or [config.rules.players])
         seatings, lengths = (np.arange(self._jobs) + rng.random((2, 1))) / self._jobs
-        for seating, length in zip(rng.permutation(seatings), lengths, strict=True):
-            rules = replace(config.rules, players=sizes[int(seating * len(sizes))])
-            if length >= config.full_games:
+        games = [self._games[config.rules.variant]] * self._jobs
+        if config.variants:
+            edges = np.cumsum([*config.variants.values()])
+            spots = (rng.permutation(self._jobs) + rng.random()) / self._jobs * edges[-1]
+            games = [[*self._games.values()][each] for each in edges.searchsorted(spots)]
+        for sizes, seating, length in zip(games, rng.permutation(seatings), lengths, strict=True):
+            rules = sizes[int(seating * len(sizes))]
+            if length >= config.full_games or rules.cooperative:
                 yield rules
             elif rng.random() < _UNTARGETED:
                 yield replace(rules, target=None, rounds=4)
@@ -98,9 +109,19 @@ def _rounds_at_once(policy: Policy) -> int:
     return 1 if policy.hook("potential") else 12
 
 
-def concatenate(parts: Sequence[Samples]) -> Samples:
-    if not (parts := list(filter(None, parts))):
+def by_variant(parts: Sequence[tuple[str, Samples]], policy: Policy) -> list[Batch]:
+    if not parts:
         raise ValueError(NO_CHOICE)
+    games = policy.config.games
+    groups = {name: [each for of, each in parts if of == name] for name in games}
+    return [
+        Batch(**to_tensors(concatenate(group), policy.device), rules=games[name][0])
+        for name, group in groups.items()
+        if group
+    ]
+
+
+def concatenate(parts: Sequence[Samples]) -> Samples:
     return tree_map(lambda *each: np.concatenate(each), *parts) if parts[1:] else parts[0]
 
 
@@ -111,12 +132,15 @@ class _Job:
         self, policy: Policy, league: League, tables: Tables, first: int, rng: np.random.Generator
     ) -> None:
         self._policy, self._league, self._tables, self.first = policy, league, tables, first
+        self.variant = tables.rules.variant
         self._encoder, self._potential = deepcopy(policy.encoder), policy.hook("potential")
         if observe := getattr(self._encoder, "observe", None):
             self.observe = policy.observing()(observe)
         self._level: Any = self._potential(tables) if self._potential else None
-        agents, places = league.seat(len(tables), tables.rules.players, rng)
+        agents, places = league.seat(len(tables), tables.rules.players, rng, self.variant)
         self._driver = Driver(tables, [*agents, self], rng, places % (len(agents) + 1))
+        self._self_play = (places == LEARNER).all(axis=1)
+        self._forced = bool(policy.memory_shape) or getattr(policy.model, "forced_moves", False)
         # The rest is by trajectory, table * players + seat.
         self._learning = (places == LEARNER).ravel()
         self._totals = np.zeros((places.size, 2))  # in this episode: unscaled reward, and margin
@@ -131,8 +155,9 @@ class _Job:
         return self._tables.done.mean() >= (0.9 if self._potential else 1)
 
     def is_like(self, rules: Rules) -> bool:
-        """Its games are as long, whatever their table size."""
-        return replace(self._tables.rules, players=rules.players) == rules
+        """Its games are the same, but for their table size."""
+        own = self._tables.rules
+        return own.variant == rules.variant and replace(own, players=rules.players) == rules
 
     def play(self, taught: bool) -> tuple[Samples, Array]:
         """One rollout: its samples, and the reward and length of each episode that ended in it."""
@@ -164,9 +189,9 @@ class _Job:
         self._totals += np.stack([reward, margin], axis=-1).reshape(-1, 2)
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        """A forced move is no sample, unless a memory takes it in."""
+        """A forced move is no sample, unless a memory takes it in or the module asks for it."""
         policy, actions = self._policy, view.legal.argmax(axis=1)
-        asked = view.legal.sum(axis=1) > (0 if policy.memory_shape else 1)
+        asked = view.legal.sum(axis=1) > (0 if self._forced else 1)
         if not asked.any():
             return actions
         view = view if asked.all() else view[asked]
@@ -175,7 +200,7 @@ class _Job:
         obs = policy.encode(self._encoder, view)
         mask = np.ascontiguousarray(policy.actions.mask(view))
         extras = {"memory": self._memory[own]} if policy.memory_shape else {}
-        found = policy.infer(obs, mask, extras.get("memory"))
+        found = policy.infer(obs, mask, extras.get("memory"), self._self_play[tables], view.rules)
         noise = np.log(rng.standard_exponential(mask.shape, np.float32) + 1e-20)
         action = np.where(mask, found["logits"] - noise, -np.inf).argmax(axis=1)
         actions[asked], taken = policy.actions.to_slots(action, view), (np.arange(len(own)), action)
@@ -198,6 +223,7 @@ class _Job:
                 "logits": found["logits"],
                 "log_prob": found["logits"][taken],
                 "value": found["values"],
+                "self_play": self._self_play[tables],
                 "extras": extras,
                 "trajectory": own,
                 "round": np.array(view.round),

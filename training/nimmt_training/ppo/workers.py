@@ -13,8 +13,8 @@ from nimmt_training.config import Config
 from nimmt_training.league import League, specs_of
 from nimmt_training.ppo.batch import Batch
 from nimmt_training.ppo.policy import Policy
-from nimmt_training.ppo.rollout import Collector, Samples, concatenate
-from nimmt_training.ppo.tensors import arrays_of, seeded, to_tensors
+from nimmt_training.ppo.rollout import Collector, Samples, by_variant
+from nimmt_training.ppo.tensors import arrays_of, seeded
 
 _NICENESS = 5  # they give way to the learner, or they would run out of games before it is done
 _CLOSING = 10  # seconds for them to finish a rollout, and to close their agents
@@ -41,8 +41,8 @@ class RolloutWorkers:
         self._ahead: list[Any] = []
         self.episodes = np.zeros((0, 2))
 
-    def collect(self, taught: bool) -> Batch:
-        """It was played by the weights of one update ago."""
+    def batches(self, taught: bool) -> list[Batch]:
+        """They were played by the weights of one update ago."""
         try:
             due = self._ahead or self._submit(taught, restart=True)
             self._ahead = self._submit(taught, restart=False)
@@ -53,7 +53,7 @@ class RolloutWorkers:
                 "the run, with threads=1 to see the cause."
             ) from error
         self.episodes = np.concatenate(episodes)
-        return Batch(**to_tensors(concatenate(parts), self._policy.device))
+        return by_variant([each for part in parts for each in part], self._policy)
 
     def _submit(self, taught: bool, restart: bool) -> list[Any]:
         policy, league, rng = self._policy, self._league, self._rng
@@ -103,7 +103,7 @@ def _begin(packed: bytes, seed: int, share: float) -> None:
 
 def _play(
     weights: Arrays, frozen: dict[str, Arrays], taught: bool, restart: bool
-) -> tuple[Samples, Any]:
+) -> tuple[list[tuple[str, Samples]], Any]:
     policy, league, collector = _worker["policy"], _worker["league"], _worker["collector"]
     policy.load(weights)
     agents = {name: policy.agent(each) for name, each in frozen.items()}

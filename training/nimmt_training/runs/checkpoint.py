@@ -10,7 +10,7 @@ from nimmt_training.config import DEFAULT_MINUTES, Config
 from nimmt_training.league_training import passed
 from nimmt_training.runs.migrations import migrated
 
-FORMAT, VERSION = "nimmt-run", 6
+FORMAT, VERSION = "nimmt-run", 7
 CHECKPOINT, AGENT, MODEL, CURVE = "checkpoint.npz", "agent.npz", "model.zip", "curve.png"
 TENSORBOARD, KEPT, SEED = "tensorboard", "agents", "seed-"
 

@@ -1,23 +1,28 @@
 """The master's network as an agent, in numpy."""
 
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from nimmt_agents.networks.agent import parts, softmax
-from nimmt_agents.networks.entity import BULLHEADS, EntityAgent
+from nimmt_agents.networks.agent import Network, parts, softmax
+from nimmt_agents.networks.entity import BULLHEADS, EntityAgent, EntityPass
 from nimmt_agents.networks.master.belief import card_probs
-from nimmt_agents.networks.master.belief_features import DECK, KINDS
+from nimmt_agents.networks.master.belief_features import KINDS
 from nimmt_agents.networks.master.features import MasterGroups
-from nimmt_agents.networks.reading import is_standard
-from nimmt_env import Driver, Phase, Rules, View
+from nimmt_agents.networks.provenance import Training
+from nimmt_env import Driver, Entrant, Phase, Rules, View
 from nimmt_env.plumbing import Array
+
+# The logits of self-play between which it gives up assuming equals. With no evidence, it is near 0.
+_EQUALS, _OTHERS = -0.5, -2.0
 
 
 class Master(EntityAgent):
     """It draws from the softmax of its logits over its temperature. At 0 it plays the top move."""
 
-    stateless, version = False, 3
+    stateless, version = False, 6
     encoder: Any = MasterGroups
 
     def __init__(self, weights: dict[str, Array], header: dict[str, Any]) -> None:
@@ -26,60 +31,67 @@ class Master(EntityAgent):
         if not isinstance(self._temperature, int | float) or not 0 <= self._temperature <= 100:
             raise ValueError(f"temperature must be from 0 to 100, but got {self._temperature!r}.")
         self.sample = self._temperature > 0
+        self.training = self.training or Training(Rules(), None, None)
 
     @classmethod
     def shapes(cls, width: int) -> dict[str, tuple[int, int]]:
-        """No action of the base game names a seat, and only wait names nothing."""
+        """The order is that of a checkpoint's optimiser, so the newest come last."""
         shapes = super().shapes(width) | {"belief_head": (width // 2, sum(KINDS.values()))}
-        del shapes["seat_head"], shapes["table_head"]
-        return shapes
+        newest = {name: shapes.pop(name) for name in ("seat_head", "table_head")}
+        return shapes | newest | {"self_play_head": (width, 3)}
 
     @property
     def temperature(self) -> float:
         """A network that was saved at 0 draws at 1 if it is told to sample."""
         return (self._temperature or 1) if self.sample else 0
 
-    @staticmethod
-    def check_rules(rules: Rules) -> None:
-        if not is_standard(rules):
-            raise ValueError(
-                "The master's network plays only the classic game on the standard board, with "
-                "the standard bullheads. For these rules use heuristic, search, or train "
-                "policy='entity'."
-            )
-
-    def check(self, rules: Rules) -> None:
-        self.check_rules(rules)
-        super().check(rules)
+    def act(self, view: View, rng: np.random.Generator) -> Array:
+        self.encoder.observe(view)
+        return super().act(view, rng)
 
     def observe(self, view: View) -> None:
         self.encoder.observe(view)
+
+    def imagined(self, temperature: float) -> Entrant:
+        """A copy that remembers nothing, to play in sampled deals."""
+        copy = Master(self.weights, self.header | {"temperature": temperature})
+        copy.any_rules = True
+        return Entrant("master", SimpleNamespace(act=partial(Network.act, copy)))
+
+    def critic(self, view: View) -> Array:
+        """(N, 2), in bullheads: the value of what it plays for, and its margin."""
+        return np.concatenate([_critic(each) for each in self.passes(view)])
 
     def values(self, view: View) -> Array:
         """(N, actions): the margin that it expects from here to the round's end; inf if illegal."""
         self.check(view.rules)
         margins = np.zeros(view.legal.shape)
         for entries, part in parts(view, np.flatnonzero(view.deciding)):
-            logits, _, margin, by_action = self.heads(part)
+            passes = [(each.heads(view.rules), _critic(each)) for each in self.passes(part)]
+            found = ((h.logits, h.margin_by_action, critic[:, 1]) for h, critic in passes)
+            logits, by_action, margin = map(np.concatenate, zip(*found, strict=True))
             usual = (softmax(np.where(part.legal, logits, -np.inf)) * by_action).sum(axis=1)
-            margins[entries] = BULLHEADS * (by_action + (margin - usual)[:, None])
-        waiting = ~view.deciding & (view.phase == Phase.ROW)
+            margins[entries] = margin[:, None] + BULLHEADS * (by_action - usual[:, None])
+        waiting = ~view.deciding & ~np.isin(view.phase, (Phase.OVER, Phase.ROUND_OVER))
         for entries, part in parts(view, np.flatnonzero(waiting)):
-            margins[entries] = self._once_a_row_is_taken(part)[:, None]
+            margins[entries] = self._at_its_next_decision(part)[:, None]
         return np.where(view.legal, margins, np.inf)
 
-    def _once_a_row_is_taken(self, view: View) -> Array:
-        """The critic knows only decisions, so the seat that chooses takes the cheapest row."""
+    def _at_its_next_decision(self, view: View) -> Array:
+        """The critic knows only decisions, so the others first make theirs in a sampled deal."""
         tables = view.sample(rng := np.random.default_rng(0))
         own, before = (np.arange(len(view)), view.seat), tables.margins
-        Driver(tables, "greedy", rng).step()
-        later = self.heads(tables.view(view.seat)).margin
-        goes_on = view.turn < view.rules.hand_size - 1
-        return (tables.margins - before)[own] + BULLHEADS * later * goes_on
+        driver = Driver(tables, self.imagined(0), rng)
+        while True:
+            over = tables.done | (tables.round != view.round)
+            if (settled := over | tables.deciding[own]).all():
+                later = self.critic(tables.view(view.seat))[:, 1]
+                return (tables.margins - before)[own] + later * ~over
+            driver.step(idle=settled)
 
     def belief(self, view: View) -> Array:
         """(N, players - 1, cards + 1): the probability that each next seat holds each card."""
-        probs = np.zeros((len(view), view.rules.players - 1, len(DECK)))
+        probs = np.zeros((len(view), view.rules.players - 1, view.rules.cards + 1))
         for entries, part in parts(view, np.arange(len(view))):
             logits = [each.head("seat", "belief_head") for each in self.passes(part)]
             probs[entries] = card_probs(part, np.concatenate(logits))
@@ -87,3 +99,10 @@ class Master(EntityAgent):
 
     def forward(self, view: View, moving: bool) -> Array:
         return self.heads(view).logits / max(self.temperature or 1, 1e-9)
+
+
+def _critic(trunk: EntityPass) -> Array:
+    """That of self-play, until the others show that they are not its equals."""
+    league, self_play = trunk.table_head("critic_head"), trunk.table_head("self_play_head")
+    equals = np.interp(self_play[:, 2:], (_OTHERS, _EQUALS), (0, 1))
+    return BULLHEADS * (equals * self_play[:, :2] + (1 - equals) * league)

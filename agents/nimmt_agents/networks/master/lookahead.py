@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from nimmt_agents.networks.entity import BULLHEADS
 from nimmt_agents.networks.master.agent import Master
 from nimmt_agents.networks.master.win_probability import potential
 from nimmt_env import Driver, Entrant, Tables
@@ -31,6 +30,5 @@ def lookahead(
         driver.step(idle=settled)
     values = np.zeros(before.shape, np.float32)
     if not over.all():
-        passes = master.passes(tables.view(seats[~over], ~over))
-        values[~over] = np.concatenate([each.critic() for each in passes])
-    return potential(tables)[own] - before + BULLHEADS * values
+        values[~over] = master.critic(tables.view(seats[~over], ~over))
+    return potential(tables)[own] - before + values

@@ -1,14 +1,15 @@
 """How each opponent played in the earlier rounds of a game."""
 
 from itertools import islice, repeat
+from typing import Any
 
 import numpy as np
 
 from nimmt_agents.networks.entity import ENTITIES
-from nimmt_env import Phase, View
+from nimmt_env import Phase, Rules, View
 from nimmt_env.plumbing import Array
 
-MAX_KEPT = 250_000  # rounds of one seat at one table. The oldest go first
+MAX_KEPT = 500_000  # files, of which a seat's round makes two. The oldest go first
 _SEAT = list(ENTITIES.features["seat"])
 _HABITS = slice(_SEAT.index("first"), _SEAT.index("likes_safe_room") + 1)
 _ROUNDS = 6  # beyond which the earliest fade
@@ -22,7 +23,9 @@ STATISTICS = {
 class OpponentStatistics:
     """The mean of each opponent's habits, filed under the point of the game that it leads to.
 
-    So games may be copied, taken back or played in any order. One that was not observed has none.
+    So games may be copied, taken back or played in any order. A round's last card does not tell
+    the scores that it leads to. What is filed then serves only if the round's end is not seen, and
+    no score has fallen.
     """
 
     def __init__(self) -> None:
@@ -33,26 +36,41 @@ class OpponentStatistics:
 
     def recall(self, view: View) -> Array:
         """(N, others, STATISTICS) bytes, as of the start of this round."""
-        shape = len(view), view.rules.players - 1, len(STATISTICS)
-        if not view.round.any():
-            return np.zeros(shape, np.uint8)
-        keys = _keys(view, view.round, view.scores - view.history.paid.sum(axis=1))
-        files = map(self._filed.get, keys, repeat(bytes(shape[1] * shape[2])))
-        return np.frombuffer(b"".join(files), np.uint8).reshape(shape)
+        scores = view.scores - view.history.paid.sum(axis=1)
+        found = self._look_up(view, _keys(view, view.round, scores))
+        if (missing := (found["statistics"][:, :1, 0] == 0).any(axis=1) & (view.round > 0)).any():
+            early = self._look_up(view, _keys(view, view.round, np.full_like(scores, -1)))
+            found = np.where(missing & (early["scores"] <= scores).all(axis=1), early, found)
+        return found["statistics"]
+
+    def _look_up(self, view: View, keys: list[bytes]) -> Array:
+        layout = _layout(view.rules)
+        files = map(self._filed.get, keys, repeat(bytes(layout.itemsize)))
+        return np.frombuffer(b"".join(files), layout)
 
     def observe(self, view: View) -> None:
-        """At the end of a round."""
-        if not len(view := view[view.phase == Phase.ROUND_OVER]):
+        """It takes in the entries at a round's last card, and at its end."""
+        if view.rules.last_round == 1:
             return
-        earlier = self.recall(view).astype(np.float32)
+        last_card = (view.phase == Phase.PLAY) & (view.turn == view.rules.hand_size - 1)
+        if not (ending := last_card | (view.phase == Phase.ROUND_OVER)).any():
+            return
+        earlier = self.recall(view := view[ending]).astype(np.float32)
         habits = ENTITIES.groups(view)["seat"][:, 1 : view.rules.players, _HABITS]
         rounds = np.minimum(earlier[..., 1:2] + 1, _ROUNDS)
         means = earlier[..., 2:] + (habits - earlier[..., 2:]) / rounds
-        files = np.concatenate([rounds > 0, rounds, means.round()], axis=2).astype(np.uint8)
-        keys = _keys(view, view.round + 1, view.scores)
+        files = np.zeros(len(view), _layout(view.rules))
+        files["scores"] = view.scores
+        files["statistics"] = np.concatenate([rounds > 0, rounds, means.round()], axis=2)
+        keys = _keys(view, view.round + 1, np.where(last_card[ending, None], -1, view.scores))
         self._filed.update(zip(keys, _lines(files), strict=True))
         if len(self) > 2 * MAX_KEPT:
             self._filed = dict(islice(self._filed.items(), len(self) - MAX_KEPT, None))
+
+
+def _layout(rules: Rules) -> np.dtype[Any]:
+    statistics = rules.players - 1, len(STATISTICS)
+    return np.dtype([("scores", "i4", (rules.seats,)), ("statistics", "u1", statistics)])
 
 
 def _keys(view: View, rounds: Array, scores: Array) -> list[bytes]:

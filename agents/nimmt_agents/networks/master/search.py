@@ -7,7 +7,7 @@ import numpy as np
 from nimmt_agents.networks.agent import parts
 from nimmt_agents.networks.master.agent import Master
 from nimmt_agents.networks.master.lookahead import lookahead
-from nimmt_env import Entrant, Phase, View
+from nimmt_env import Phase, View
 from nimmt_env.plumbing import Array
 
 MAX_SAMPLES = 4096  # which is also how many deals are imagined at a time
@@ -29,10 +29,10 @@ class Searcher:
     def __init__(self, master: Master, samples: int) -> None:
         self._master, self.samples = master, samples
         self.check, self.observe, self.belief = master.check, master.observe, master.belief
-        rival = Entrant("rival", Master(master.weights, {"temperature": 1.0}))
-        self._rival = Entrant(rival.name, rival)  # which hides `observe` from imagined rounds
+        self._rival = master.imagined(1.0)
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
+        self.observe(view)
         actions = view.legal.argmax(axis=1)
         for entries, part in self._parts(view, view.legal.sum(axis=1) > 1):
             heads = self._master.heads(part)

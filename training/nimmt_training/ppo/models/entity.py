@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from nimmt_agents.networks import EntityAgent, EntityGroups, EntityPass, Stored
+from nimmt_env import Rules
 from nimmt_training import recipe
 from nimmt_training.arrays import Arrays
 from nimmt_training.config import Config
@@ -33,12 +34,14 @@ class EntityModel(nn.Module):
         for group, mask in recipe.grad_masks(self.observation.features, config).items():
             self.get_parameter(group).register_hook(lambda g, mask=mask: g * g.new_tensor(mask))
 
-    def trunk(self, obs: dict[str, Tensor]) -> EntityPass:
+    def trunk(self, obs: dict[str, Tensor], kind: type[EntityPass] = EntityPass) -> Any:
         weights = {name: each.to(self._dtype) for name, each in self.named_parameters()}
-        return EntityPass(weights, members_of(obs, self._dtype), self.observation.features)
+        return kind(weights, members_of(obs, self._dtype), self.observation.features)
 
-    def forward(self, obs: dict[str, Tensor]) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        heads = self.trunk(obs).heads(self._config.rules)
+    def forward(
+        self, obs: dict[str, Tensor], rules: Rules | None = None
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        heads = self.trunk(obs).heads(rules or self._config.rules)
         logits, value, margin, by_action = (each[: len(obs["table"])].float() for each in heads)
         return logits, value, {"margins": margin[:, None] + by_action}
 

@@ -1,20 +1,29 @@
-"""The master's network: the entity network, with a reward and two loss terms of its own."""
+"""The master's network: the entity network, with a reward and three loss terms of its own."""
 
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from nimmt_agents.networks import BeliefFeatures, Master, MasterGroups, Stored, potential
-from nimmt_env import Tables, View
+from nimmt_agents.networks import (
+    BeliefFeatures,
+    EntityPass,
+    Master,
+    MasterGroups,
+    Stored,
+    potential,
+)
+from nimmt_env import Rules, Tables, View
 from nimmt_env.plumbing import Array
 from nimmt_training.arrays import Arrays
 from nimmt_training.ppo.batch import Batch
 from nimmt_training.ppo.models.entity import EntityModel
 from nimmt_training.recipe import MARGIN_COEF
 
-_PHASE_ROW = [*MasterGroups.features["table"]].index("phase_row")
+_NAMING_A_ROW = [[*MasterGroups.features["table"]].index(f"phase_{k}") for k in ("row", "special")]
+_SELF_PLAY_COEF = 0.05
 _BELIEF_COEF, _BELIEF_STRIDE = 0.05, 4  # so small a head needs only every fourth sample
 _NEGATIVES = 11  # cards drawn from the deck, among which the belief must pick out one that is held
 
@@ -26,46 +35,79 @@ class _Forgetful(MasterGroups):
         super().observe(view[(view.table + view.seat + 5 * view.round) % 12 > 0])
 
 
+class _Pass(EntityPass):
+    """Rows are scored only where one may be named."""
+
+    choosing: Tensor
+
+    def by_action(self, group: str) -> Any:
+        if group != "row":
+            return super().by_action(group)
+        some = self.head(group, "row_head", self.choosing)
+        rows = some.new_zeros(len(self._context), *some.shape[1:])
+        return rows.index_copy(0, self.choosing, some)
+
+
 class MasterModel(EntityModel):
     observation, network = _Forgetful, Master
+    forced_moves = True  # so that it has values at the last card too
 
-    def forward(self, obs: dict[str, Tensor]) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        """Rows are scored only at a row choice, and the belief is only for training."""
-        trunk, size = self.trunk(obs), len(obs["table"])
-        cards, critic = trunk.head("card", "card_head")[:size], trunk.critic()[:size].float()
-        rows = cards.new_zeros(size, self._config.rules.rows + 1, 2)  # the last is wait
-        choosing = obs["table"][:, 0, _PHASE_ROW].nonzero()[:, 0]
-        rows[choosing, :-1] = trunk.head("row", "row_head", choosing)
-        logits, by_action = torch.cat([cards, rows], dim=1).float().unbind(dim=2)
-        extras = {"margins": critic[:, 1:].expand_as(logits), "by_action": by_action}
+    def forward(
+        self, obs: dict[str, Tensor], rules: Rules | None = None
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """The belief is only for training."""
+        trunk, size = self.trunk(obs, _Pass), len(obs["table"])
+        trunk.choosing = obs["table"][:, 0, _NAMING_A_ROW].any(dim=1).nonzero()[:, 0]
+        heads = *trunk.heads(rules or self._config.rules), trunk.table_head("self_play_head")
+        logits, value, margin, by_action, self_play = (each[:size].float() for each in heads)
+        extras = {
+            "margins": margin[:, None].expand_as(logits),
+            "by_action": by_action,
+            "self_play_values": self_play[:, 0],
+            "self_play_margins": self_play[:, 1:2].expand_as(logits),
+            "self_play_logit": self_play[:, 2],
+        }
         if self.training:
             some, next_seat = slice(0, size, _BELIEF_STRIDE), slice(1, 2)
             extras["belief"] = trunk.head("seat", "belief_head", some, next_seat)[:, 0].float()
-        return logits, critic[:, 0], extras
+        return logits, value, extras
 
     def potential(self, tables: Tables) -> Array:
         return potential(tables)[..., 0]
 
     def targets(self, view: View, hands: Array, rng: np.random.Generator) -> Arrays:
         """The belief features of a card that the next seat holds, and then of negatives."""
-        entries, held = np.arange(len(view)), np.maximum((hands[:, 1] > 0).sum(axis=1), 1)
+        entries, hand = np.arange(len(view)), hands[:, 1 % view.rules.players]
         cards = rng.integers(1, view.rules.cards + 1, (1 + _NEGATIVES, len(view)), np.uint8)
-        cards[0] = hands[entries, 1, rng.integers(held)]
-        features = BeliefFeatures(view, cards, others=1).numbered()[:, 0]
-        return {"belief_features": features, "unseen": view.unseen[entries, cards].T}
+        cards[0] = hand[entries, rng.integers(np.maximum((hand > 0).sum(axis=1), 1))]
+        features = BeliefFeatures(view.columns, cards, others=1).numbered()[:, 0]
+        hidden = view.unseen[entries, cards].T & ("draft" not in view.rules.actions)
+        return {"belief_features": features, "unseen": hidden}
 
     def auxiliary_loss(self, outputs: Any, batch: Batch) -> Tensor:
-        """What the action added to the margin, as in a dueling network, and the belief."""
-        by_action, extras = outputs.extras["by_action"], batch.extras
-        usual = (batch.logits.exp() * by_action).sum(dim=1)
-        added = by_action.gather(1, batch.action[:, None])[:, 0] - usual
-        residual = extras["margin_returns"] - outputs.extras["margins"][:, 0].detach()
-
-        features, unseen = (extras[k][::_BELIEF_STRIDE] for k in ("belief_features", "unseen"))
-        logits = outputs.extras["belief"].gather(1, features.flatten(1).long()).view(features.shape)
-        log_probs = logits.sum(dim=2).masked_fill(~unseen, -1e4).log_softmax(dim=1)
-        belief_loss = -torch.mean(log_probs[:, 0] * unseen[:, 0])  # an empty hand teaches nothing
-        return MARGIN_COEF * (added - residual).square().mean() + _BELIEF_COEF * belief_loss
+        logit = outputs.extras["self_play_logit"]
+        self_play_loss = binary_cross_entropy_with_logits(logit, batch.self_play.float())
+        outputs.metrics["self_play_loss"] = self_play_loss
+        return (
+            MARGIN_COEF * _dueling_loss(outputs, batch)
+            + _BELIEF_COEF * _belief_loss(outputs, batch)
+            + _SELF_PLAY_COEF * self_play_loss
+        )
 
     def export(self, weights: Arrays) -> Stored:
         return Master(weights, {"kind": "master", "temperature": self._config.temperature})
+
+
+def _dueling_loss(outputs: Any, batch: Batch) -> Tensor:
+    """What each action adds to the margin is learnt apart, from what the critic did not foresee."""
+    by_action = outputs.extras["by_action"]
+    made, usual = by_action.gather(1, batch.action[:, None]), batch.logits.exp() * by_action
+    residual = batch.extras["margin_returns"] - outputs.extras["margins"][:, 0].detach()
+    return (made[:, 0] - usual.sum(dim=1) - residual).square().mean()
+
+
+def _belief_loss(outputs: Any, batch: Batch) -> Tensor:
+    features, unseen = (batch.extras[k][::_BELIEF_STRIDE] for k in ("belief_features", "unseen"))
+    logits = outputs.extras["belief"].gather(1, features.flatten(1).long()).view(features.shape)
+    log_probs = logits.sum(dim=2).masked_fill(~unseen, -1e4).log_softmax(dim=1)
+    return -torch.mean(log_probs[:, 0] * unseen[:, 0])  # a hand with no hidden card teaches nothing
