@@ -101,7 +101,6 @@ def _win_features(view: View) -> dict[str, Array]:
 
 def _forgone(view: View) -> Array:
     """(N, rows): at a row choice, how much less likely each makes the win than the best does."""
-    outcomes = (view.scores + paid for paid in view.row_outlook.paid.swapaxes(0, 1))
-    after = (win_probs(each, rounds_to_go(view, each, view.turn + 1)) for each in outcomes)
-    probs = np.column_stack([each[:, 0] for each in after])
+    scores = view.scores + view.row_outlook.paid.swapaxes(0, 1)
+    probs = win_probs(scores, rounds_to_go(view, scores, view.turn + 1))[..., 0].T
     return probs.max(axis=1, keepdims=True) - probs

@@ -20,9 +20,12 @@ def _rise(rules: Rules) -> float:
 
 
 def rounds_to_go(at: Tables | View, scores: Array, turn: Array) -> Array:
-    """(N): about how many, if the game at `at` stood at these (N, players) scores and this turn."""
+    """(N): about how many, if the game at `at` stood at these (N, players) scores and this turn.
+
+    Here and below, scores may have more axes in front.
+    """
     rules = at.rules
-    left, short = 1 - turn / rules.hand_size, (rules.target or 0) - scores.max(axis=1)
+    left, short = 1 - turn / rules.hand_size, (rules.target or 0) - scores.max(axis=-1)
     more = np.logaddexp(0, 3 * (short / _rise(rules) - left + 0.4)) / 3
     more = np.maximum(more, left == 0) * (short > 0)
     allowed = np.inf if rules.last_round is None else rules.last_round - at.round - 1
@@ -31,13 +34,13 @@ def rounds_to_go(at: Tables | View, scores: Array, turn: Array) -> Array:
 
 def spread(rounds: Array) -> Array:
     """(N, 1): the lead that makes a win e times as likely, with so many rounds to go."""
-    return _SPREAD * np.sqrt(rounds[:, None]) + 1e-3
+    return _SPREAD * np.sqrt(rounds[..., None]) + 1e-3
 
 
 def win_probs(scores: Array, rounds: Array) -> Array:
     """(N, players). With no rounds to go, they are the shares of the win."""
-    odds = np.exp((scores.min(axis=1, keepdims=True) - scores) / spread(rounds))
-    return odds / odds.sum(axis=1, keepdims=True)
+    odds = np.exp((scores.min(axis=-1, keepdims=True) - scores) / spread(rounds))
+    return odds / odds.sum(axis=-1, keepdims=True)
 
 
 def potential(tables: Tables) -> Array:
