@@ -83,7 +83,8 @@ def test_a_step_of_learning_is_the_torch_trainers(played, monkeypatch, rng):
         "returns": batch["returns"][:, 0],
         "extras": {"margin_returns": batch["returns"][:, 1]},
     }
-    expected = peer._ppo_update(Batch(**to_tensors(fields, "cpu")), config, 0)
+    given = Batch(**to_tensors(fields, "cpu") | {"rules": RULES})
+    expected = peer._ppo_update([given], config, 0)
 
     # Two devices, each with half of the samples and some that do not count.
     idle = jax.tree.map(lambda leaf: leaf[~samples["valid"]][:100], samples)

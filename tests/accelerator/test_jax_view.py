@@ -28,11 +28,11 @@ def facts(view, cards, rng):
     }
 
 
-def test_it_has_every_name_but_that_of_sampling():
+def test_it_has_every_name_but_those_of_sampling_and_compiling():
     def names(kind):
         return {name for name in dir(kind) if not name.startswith(("_", "tree_"))}
 
-    assert names(nimmt_env.View) - names(nimmt_env.jax.View) == {"sample"}
+    assert names(nimmt_env.View) - names(nimmt_env.jax.View) == {"sample", "compute", "columns"}
 
 
 @pytest.mark.parametrize("variant", ["classic", "pro", "mountain", "flip", "buffalo", "two_ended"])
