@@ -220,6 +220,8 @@ class Knowledge(Fields):
 
         Write it as a house rule, though it may use float32 too. Pass the same one at each call.
         """
+        if len(self) == 1 and not self._state.compiled:  # numpy would sum its floats in pairs
+            return tree_map(lambda each: each[:1], self[[0, 0]].compute(function))
         return run(_of_state(function), self._state, table_first=True)
 
     def random_actions(self, rng: np.random.Generator) -> Array:

@@ -43,6 +43,14 @@ def test_its_features_are_the_same_compiled_and_hold_no_hidden_card(variant, rng
         np.testing.assert_equal(MasterGroups().encode(other), found)
 
 
+def test_a_lone_entrys_floats_round_as_compiled_ones_do():
+    def total(columns):
+        return (np.arange(105, dtype=np.float32)[:, None] / (columns.hand[0] + 7)).sum(axis=0)
+
+    view, plain = (after(0, 20, backend=each).view(0) for each in ("numba", "numpy"))
+    assert [plain[entry].compute(total)[0] for entry in range(20)] == view.compute(total).tolist()
+
+
 @pytest.mark.parametrize("variant", [name for name in Rules.variants() if name != "buffalo"])
 def test_it_beats_the_heuristic(variant):
     tables = Tables.deal(150, 0, variant=variant, backend="numpy")
