@@ -24,6 +24,7 @@ from nimmt_training.recipe import MARGIN_COEF
 
 _NAMING_A_ROW = [[*MasterGroups.features["table"]].index(f"phase_{k}") for k in ("row", "special")]
 _SELF_PLAY_COEF = 0.05
+_MAX_PRIOR = 3  # so that a league without self-play teaches it to expect none
 _BELIEF_COEF, _BELIEF_STRIDE = 0.05, 4  # so small a head needs only every fourth sample
 _NEGATIVES = 11  # cards drawn from the deck, among which the belief must pick out one that is held
 
@@ -85,9 +86,7 @@ class MasterModel(EntityModel):
         return {"belief_features": features, "unseen": hidden}
 
     def auxiliary_loss(self, outputs: Any, batch: Batch) -> Tensor:
-        logit = outputs.extras["self_play_logit"]
-        self_play_loss = binary_cross_entropy_with_logits(logit, batch.self_play.float())
-        outputs.metrics["self_play_loss"] = self_play_loss
+        outputs.metrics["self_play_loss"] = self_play_loss = _self_play_loss(outputs, batch)
         return (
             MARGIN_COEF * _dueling_loss(outputs, batch)
             + _BELIEF_COEF * _belief_loss(outputs, batch)
@@ -104,6 +103,15 @@ def _dueling_loss(outputs: Any, batch: Batch) -> Tensor:
     made, usual = by_action.gather(1, batch.action[:, None]), batch.logits.exp() * by_action
     residual = batch.extras["margin_returns"] - outputs.extras["margins"][:, 0].detach()
     return (made[:, 0] - usual.sum(dim=1) - residual).square().mean()
+
+
+def _self_play_loss(outputs: Any, batch: Batch) -> Tensor:
+    """The league's odds of self-play at each table size are given, so it learns the evidence."""
+    seats = batch.obs["seat"][:, :, 0].sum(dim=1).long()
+    counts = 1 + torch.bincount(2 * seats + batch.self_play, minlength=2 * int(seats.max()) + 2)
+    prior = (counts[1::2] / counts[::2]).log().clamp(-_MAX_PRIOR, _MAX_PRIOR)[seats]
+    logits = outputs.extras["self_play_logit"] + prior
+    return binary_cross_entropy_with_logits(logits, batch.self_play.float())
 
 
 def _belief_loss(outputs: Any, batch: Batch) -> Tensor:
