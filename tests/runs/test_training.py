@@ -127,7 +127,7 @@ def test_a_held_out_style_may_evaluate_a_league_and_a_stored_run_against_one_res
     [
         (["quickstart", "league"], "entity"),
         (["champion", "selfplay", "exploit"], "shared"),
-        (["master", "master-variants", "exploit-master"], "master"),
+        (["master", "exploit-master"], "master"),
     ],
 )
 def test_presets_build(presets, kind):
@@ -137,13 +137,19 @@ def test_presets_build(presets, kind):
         )
 
 
-def test_the_masters_second_stage_starts_from_its_first(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "stages",
+    [("master", "master-finish"), ("master-variants", "master-variants-finish", "master-polish")],
+)
+def test_each_of_the_masters_stages_starts_from_the_one_before(stages, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "runs" / "master").mkdir(parents=True)
-    first = LeagueTraining(Config().updated(read_settings("master"))).agent()
-    first.save("runs/master/agent.npz")
-    second = LeagueTraining(Config().updated(read_settings("master-finish") | {"seed": 1})).agent()
-    np.testing.assert_array_equal(second.weights["card"], first.weights["card"])
+    weights = []
+    for seed, stage in enumerate(stages):
+        (folder := tmp_path / "runs" / stage).mkdir(parents=True)
+        agent = LeagueTraining(Config().updated(read_settings(stage) | {"seed": seed})).agent()
+        agent.save(folder / "agent.npz")
+        weights.append(agent.weights["card"])
+    assert (weights[0] == weights).all()
 
 
 def test_whole_numbers_may_be_written_as_powers_of_ten(tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from nimmt_env import Driver, Entrant, Phase, Rules, View
 from nimmt_env.plumbing import Array
 
 # The logits of self-play between which it gives up assuming equals. With no evidence, it is near 0.
-_EQUALS, _OTHERS = -0.5, -2.0
+_EQUALS, _OTHERS = -0.4, -1.6
 
 
 class Master(EntityAgent):
