@@ -35,13 +35,12 @@ def variants() -> None:
 
 
 def buffalo() -> None:
-    def wins(team: str, players: int) -> str:
+    def row(players: int) -> list[object]:
         how: dict[str, Any] = {"variant": "buffalo", "players": players, "rotate": False}
-        return figures(evaluate(team, team, 2000 // players, SEED, workers=2, **how))[2]
+        return [players, *figures(evaluate(AGENT, AGENT, 600 // players, SEED, **how))]
 
-    sizes = 1, 2, 4, 6
-    rows = ([f"`{team}`", *(wins(team, n) for n in sizes)] for team in (AGENT, "heuristic"))
-    print_table("Wins of a team in buffalo", ["Team", *map(str, sizes)], rows)
+    columns = ["Players", "Bullheads", "Margin", "Wins"]
+    print_table("A team in buffalo", columns, map(row, (1, 2, 4, 6)))
 
 
 def bias(field: str, variant: str, first_turn: int, rounds: int = 3000) -> str:

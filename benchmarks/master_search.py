@@ -1,5 +1,6 @@
-"""What search gains for the master, and what it costs: `python benchmarks/master_search.py`."""
+"""What search gains for a master, and costs: `python benchmarks/master_search.py [AGENT]`."""
 
+import sys
 import time
 from collections.abc import Iterator
 
@@ -9,8 +10,9 @@ from timing import SEED, print_table
 from nimmt_agents import compare
 from nimmt_env import Driver, Tables, load_agent
 
-AGENT = "master,search=32"
-TABLES = (4, "champion", 1000), (4, "master", 750), (4, "greedy", 750), (2, "champion", 1000)
+PLAIN = sys.argv[1] if sys.argv[1:] else "master"
+AGENT = f"{PLAIN},search=32"
+TABLES = (4, "champion", 1000), (4, PLAIN, 750), (4, "greedy", 750), (2, "champion", 1000)
 
 
 def move_times(players: int, rounds: int = 10) -> list[float]:
@@ -30,7 +32,7 @@ def move_times(players: int, rounds: int = 10) -> list[float]:
 
 def rows() -> Iterator[list[object]]:
     for players, field, deals in TABLES:
-        found = compare("master", AGENT, field, deals, SEED, players=players)
+        found = compare(PLAIN, AGENT, field, deals, SEED, players=players)
         gain = f"{found.difference:.2f} ± {found.difference_ci:.2f}"
         times = move_times(players)
         yield [players, f"`{field}`", gain, f"{np.mean(times):.0f}", f"{max(times):.0f}"]
@@ -38,4 +40,4 @@ def rows() -> Iterator[list[object]]:
 
 if __name__ == "__main__":
     columns = ["Players", "Field", "Gain", "Mean ms", "Most ms"]
-    print_table(f"The gain of {AGENT} over master, on paired deals", columns, rows())
+    print_table(f"The gain of {AGENT} over {PLAIN}, on paired deals", columns, rows())

@@ -104,6 +104,17 @@ def test_it_opens_a_round_by_what_it_saw_in_the_last():
     assert master.values(view).min(1).mean() < load_agent("master").values(view).min(1).mean() - 2
 
 
+def test_what_it_charges_for_random_moves_is_what_they_cost(rng):
+    master, tables, charged = load_agent("master"), Tables.deal(400, 0), np.zeros(400)
+    driver = Driver(tables, [None, *["master"] * 3], rng)
+    while not tables.done.all():
+        actions, asked = tables.random_actions(rng), tables.deciding[:, 0]
+        values = master.values(tables.view(0, asked))
+        charged[asked] += values[np.arange(len(values)), actions[asked, 0]] - values.min(axis=1)
+        driver.step(actions, idle=tables.done)
+    assert charged.mean() == pytest.approx(tables.margins[:, 0].mean(), rel=0.12)
+
+
 def test_it_needs_only_act():
     alone, told = load_agent("master"), load_agent("master")
     opening = []

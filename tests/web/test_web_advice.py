@@ -30,7 +30,7 @@ def test_the_page_and_the_command_give_the_same_review(page):
     assert " ".join(word for total in found["totals"] for word in total) in printed
     assert " ".join(verdict for _, verdict in found["costliest"]) in printed
     for move in found["decisions"][0]["moves"]:
-        assert f"{move['label']} {move['margin']}" in printed
+        assert f"{move['label']} {move['chance']} {move['margin']}" in printed
     assert not any(found["decisions"][0]["scene"]["players"][0]["hand"])
 
 
