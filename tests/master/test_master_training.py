@@ -107,6 +107,36 @@ def test_each_critic_learns_only_from_its_own_kind_of_table():
     assert moved({"greedy": 1}) == [False, True]
 
 
+def test_members_that_refuse_a_variant_leave_its_seats_to_the_others(rng):
+    members = {"self": 1, "champion": 8, "snapshots": 1, "greedy": 2}
+    config = replace(MASTER, league=members, variants={"classic": 1, "flip": 1}, mixed=0)
+    with League(config) as league:
+        league.add("snapshots", load_agent("master"))
+        agents, places = league.seat(4000, 4, rng, "flip")
+    assert [each.name for each in agents] == ["snapshots", "greedy"]
+    np.testing.assert_allclose(np.bincount(places[:, 1] + 1) / 4000, [0.25, 0.25, 0.5], atol=0.03)
+
+
+def test_off_policy_moves_teach_only_their_own_margins():
+    settings = {"league": {"self": 1}, "table_sizes": (), "tables": 100, "gae_lambda": 1}
+    config = replace(MASTER, off_policy={"highest": 1}, **settings)
+    with League(config) as league:
+        batch = Collector(Policy(config), league).collect()
+    played, off = batch.extras["played"], batch.advantage == 0
+    assert (played == batch.action)[~off].all() and 0.09 < off.float().mean() < 0.16
+    assert batch.self_play[off].all()  # only the seat with those moves is among equals
+    assert 0.2 < batch.self_play.float().mean() < 0.3
+    cards = off & batch.mask[:, :10].any(dim=1)
+    assert (played == batch.mask.cumsum(dim=1).argmax(dim=1))[cards].all()
+    assert (batch.returns == batch.value)[off].all()
+    margins = batch.extras["margin_returns"], batch.extras["played_returns"]
+    assert (margins[0] == margins[1])[~off].all() and margins[0][off].std() < margins[1][off].std()
+    before = off.roll(-1) & ~off & ~batch.done
+    np.testing.assert_allclose(
+        batch.returns[before], (batch.reward + batch.value.roll(-1))[before], atol=1e-5
+    )
+
+
 @pytest.mark.slow
 def test_a_run_in_workers_exports_a_master(tmp_path):
     config = replace(MASTER, threads=2, full_games=0.5, steps=900, snapshot_every=1)
@@ -124,6 +154,9 @@ def test_a_run_in_workers_exports_a_master(tmp_path):
         ({"variants": {"classic": 1, "pro": 1}, "table_sizes": [8]}, "from 2 to 6"),
         ({"variants": {"classic": 1, "pro": 1}, "opponents": "champion"}, "classic"),
         ({"variants": {"classic": 1, "flip": 1}, "policy": "mlp"}, "another size"),
+        ({"off_policy": {"random": 0.6, "greedy": 0.6}}, "at most 1"),
+        ({"off_policy": {"median": 0.1}}, "held out"),
+        ({"off_policy": {"random": 0.1}, "policy": "entity"}, "only to policy='master'"),
         ({"reward": "win"}, "reward applies only"),
         ({"teacher": "greedy"}, "needs policy"),
         ({"temperature": 1, "policy": "entity"}, "only to policy='master'"),

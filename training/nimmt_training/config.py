@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from nimmt_agents.networks import Reading, Training
 from nimmt_env import Rules, action_encoding, load_agent, reward_function
-from nimmt_env.plumbing import one_of, revised
+from nimmt_env.plumbing import float_sum, one_of, revised
 from nimmt_training import user_code
 
 DEFAULT_MINUTES = 1.75
@@ -85,6 +85,7 @@ class Config:
     table_sizes: tuple[Annotated[Whole, Field(ge=1, le=10)], ...] = ()  # drawn evenly
     full_games: Share = 0.0  # of the rounds, those in games to 66 whatever the rules' length
     mixed: Share = 0.3  # of the tables, those at which each seat is drawn alone
+    off_policy: Mapping[str, Share] = field(default_factory=dict)  # shares of the tables, by agent
     snapshot_every: Count = 3_000_000
     exploiter_every: Count = 20_000_000
     exploiter_steps: Count = 1_000_000
@@ -96,12 +97,15 @@ class Config:
 
     def __post_init__(self) -> None:
         vars(self).update(_validated(vars(self)))
-        if self.league and not any(self.league.values()):
-            raise ValueError("A league needs a member with a weight above 0.")
-        vars(self)["league"] = {name: weight for name, weight in self.league.items() if weight}
-        if self.variants and not any(self.variants.values()):
-            raise ValueError("variants needs one with a weight above 0.")
-        vars(self)["variants"] = {name: weight for name, weight in self.variants.items() if weight}
+        for setting in ("league", "variants", "off_policy"):
+            weights = getattr(self, setting)
+            vars(self)[setting] = {name: weight for name, weight in weights.items() if weight}
+            if weights and not getattr(self, setting) and setting != "off_policy":
+                raise ValueError(f"{setting} needs a member with a weight above 0.")
+        if float_sum(self.off_policy.values()) > 1:
+            raise ValueError(
+                "off_policy gives shares of the tables, which must add up to at most 1."
+            )
         for name, ours in _CODE.items():
             user_code.check(name, getattr(self, name), ours)
         action_encoding(self.actions)
@@ -230,7 +234,7 @@ _ONLY = {
     "start": ("shared", "entity", "master", "own"),  # an MLP's file has no critic
     "policy_kwargs": ("own",),
     "read_opponents": ("shared",),
-    "temperature": ("master",),
+    **dict.fromkeys(("temperature", "off_policy"), ("master",)),
 }
 _TORCH_ONLY = {"device", "loss", "rollout", "teacher", "full_games", "variants"}
 _WANTED = {

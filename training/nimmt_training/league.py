@@ -28,7 +28,8 @@ def refuse_held_out(entrant: Entrant) -> None:
 
 def specs_of(config: Config) -> list[str]:
     """Every agent that a run loads."""
-    members = (name for name in config.league if name not in (*ROLES, "styles"))
+    named = *config.league, *config.off_policy
+    members = (name for name in named if name not in (*ROLES, "styles"))
     return [*dict.fromkeys(filter(None, (*config.opponents, *members, config.teacher)))]
 
 
@@ -46,6 +47,7 @@ class League:
         self._unfit: set[tuple[str, str | None]] = set()  # members, and variants that they refuse
         try:
             self.agents = {name: self._load(name) for name in weights if name not in ROLES}
+            self._behaviours = {name: self._load(name) for name in config.off_policy}
             self.teacher = self._load(config.teacher) if config.teacher else None
             if self.teacher and not self.teacher.offers("policy"):
                 raise ValueError(f"A teacher needs policy(view), which {config.teacher} lacks.")
@@ -64,8 +66,8 @@ class League:
         ):
             raise ValueError(unknown("league member", spec, roles) + " Or name an agent.")
         entrant = self._lineup.add(spec, config.rules)
-        if config.league or spec == config.teacher:  # a run refuses its opponents only as it begins
-            refuse_held_out(entrant)
+        if config.league or spec not in config.opponents or spec == config.teacher:
+            refuse_held_out(entrant)  # a run refuses its opponents only as it begins
         for variant, sizes in config.games.items():
             try:
                 for rules in set(sizes):
@@ -88,10 +90,15 @@ class League:
         members = self.pools.get(pool)
         return members[int(len(members) * rng.random() ** 0.5)] if members else None
 
-    def substitutes(self, rng: np.random.Generator) -> Array:
+    def _probs(self, variant: str | None) -> Array:
+        """Those that cannot play it are left out, unless that is all."""
+        fit = np.array([(name, variant) not in self._unfit for name in self.names])
+        return self.probs if fit.all() or not fit.any() else self.probs * fit / (self.probs @ fit)
+
+    def substitutes(self, rng: np.random.Generator, variant: str | None = None) -> Array:
         """By member, the one that plays for it. Networks are costly, so one answers for all."""
-        playing, probs = np.arange(len(self.names)), self.probs[self._networks]
-        if len(probs):
+        playing, probs = np.arange(len(self.names)), self._probs(variant)[self._networks]
+        if probs.any():
             playing[self._networks] = rng.choice(self._networks, p=probs / probs.sum())
         return playing
 
@@ -102,15 +109,15 @@ class League:
 
         The learner is -1, and holds seat 0. One member holds all the others, except at a mixed
         table, where each seat is drawn alone. The learner stands in for an empty pool, and for a
-        member that cannot play this `variant`.
+        league of which no member can play this `variant`.
         """
         config, places = self.config, np.full((tables, players), LEARNER)
         if self.target:
             places[:, 1:] = 0
             return [Entrant("the learner", self.target)], places
         mixed = rng.random((tables, 1)) < config.mixed
-        members = rng.choice(len(self.names), places.shape, p=self.probs)
-        members = self.substitutes(rng)[np.where(mixed, members, members[:, :1])]
+        members = rng.choice(len(self.names), places.shape, p=self._probs(variant))
+        members = self.substitutes(rng, variant)[np.where(mixed, members, members[:, :1])]
         if self.by_seat:
             members[:, 1:] = self.by_seat
         agents: list[Entrant] = []
@@ -121,12 +128,17 @@ class League:
         places[:, 0] = LEARNER
         return agents, places
 
+    def behaviour(self, rng: np.random.Generator, variant: str) -> Entrant | None:
+        """An agent to make the learner's off-policy moves, drawn by its share."""
+        if not (shares := self.config.off_policy):
+            return None
+        name = rng.choice([*shares], p=np.divide([*shares.values()], float_sum(shares.values())))
+        return None if (name, variant) in self._unfit else _anew(self._behaviours[name], rng)
+
     def _entrant(self, name: str, rng: np.random.Generator) -> Entrant | None:
         if name in ROLES:
             return Entrant(name, agent) if (agent := self.sample(name, rng)) else None
-        if type(agent := self.agents[name].agent) is Styles:  # or each table would keep its styles
-            return Entrant(name, Styles(int(rng.integers(2**63)), agent.alike))
-        return self.agents[name]
+        return _anew(self.agents[name], rng)
 
     def close(self) -> None:
         self._lineup.close()
@@ -136,3 +148,10 @@ class League:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _anew(entrant: Entrant, rng: np.random.Generator) -> Entrant:
+    """Or each table would keep its styles."""
+    if type(agent := entrant.agent) is Styles:
+        return Entrant(entrant.name, Styles(int(rng.integers(2**63)), agent.alike))
+    return entrant

@@ -27,7 +27,7 @@ class Batch:
     first: Tensor  # the line before is not this seat's previous decision
     advantage: Tensor
     returns: Tensor
-    self_play: Tensor  # the learner holds every seat at its table
+    self_play: Tensor  # the learner plays every other seat at its table
     extras: dict[str, Tensor]  # any "memory", "teacher" and "margin_returns", and the targets
     rules: Rules  # its games differ from these at most in their table size and length
 

@@ -25,16 +25,20 @@ _TABLES_A_JOB = 1000  # where tables differ in size or length. With fewer, Pytho
 _UNTARGETED = 0.1  # of the full games, those of four rounds instead, with a memory but no scores
 
 
-def gae(rewards: Array, values: Array, dones: Array, gamma: float, gae_lambda: float) -> Array:
+def gae(
+    rewards: Array, values: Array, dones: Array, gamma: float, gae_lambda: float | Array
+) -> Array:
     """Generalised advantages, with time as the first axis. Nothing is counted past the last step.
 
     `dones` marks the steps that end an episode. The returns are the advantages plus `values`.
+    `gae_lambda` may differ by step: it is how much of that step's advantage the one before gets.
     """
     advantages = np.zeros(np.shape(rewards), np.float32)
+    traces = np.broadcast_to(np.float32(gae_lambda), advantages.shape)
     later: Any = 0.0  # the next value, plus its discounted advantage
     for step in reversed(range(len(advantages))):
         advantages[step] = rewards[step] + gamma * later * (1 - dones[step]) - values[step]
-        later = values[step] + gae_lambda * advantages[step]
+        later = values[step] + traces[step] * advantages[step]
     return advantages
 
 
@@ -139,10 +143,16 @@ class _Job:
         self._level: Any = self._potential(tables) if self._potential else None
         agents, places = league.seat(len(tables), tables.rules.players, rng, self.variant)
         self._driver = Driver(tables, [*agents, self], rng, places % (len(agents) + 1))
-        self._self_play = (places == LEARNER).all(axis=1)
+        self._behaviour, epsilon = league.behaviour(rng, self.variant), np.zeros(places.shape)
+        if self._behaviour:
+            chosen = rng.random(len(tables)) < sum(policy.config.off_policy.values())
+            epsilon[:, 0] = chosen * rng.random(len(tables))
+        others = (places != LEARNER) | (epsilon > 0)
         self._forced = bool(policy.memory_shape) or getattr(policy.model, "forced_moves", False)
         # The rest is by trajectory, table * players + seat.
         self._learning = (places == LEARNER).ravel()
+        self._epsilon = epsilon.ravel()  # the probability that the behaviour agent makes a move
+        self._self_play = (others.sum(axis=1, keepdims=True) == others).ravel()
         self._totals = np.zeros((places.size, 2))  # in this episode: unscaled reward, and margin
         self._lengths = np.zeros(places.size, int)
         self._memory = np.zeros((places.size, *policy.memory_shape), np.float32)
@@ -200,15 +210,19 @@ class _Job:
         obs = policy.encode(self._encoder, view)
         mask = np.ascontiguousarray(policy.actions.mask(view))
         extras = {"memory": self._memory[own]} if policy.memory_shape else {}
-        found = policy.infer(obs, mask, extras.get("memory"), self._self_play[tables], view.rules)
+        found = policy.infer(obs, mask, extras.get("memory"), self._self_play[own], view.rules)
         noise = np.log(rng.standard_exponential(mask.shape, np.float32) + 1e-20)
         action = np.where(mask, found["logits"] - noise, -np.inf).argmax(axis=1)
-        actions[asked], taken = policy.actions.to_slots(action, view), (np.arange(len(own)), action)
+        played, off_policy = action.copy(), np.zeros(len(own), bool)
+        if self._behaviour and (off_policy := rng.random(len(own)) < self._epsilon[own]).any():
+            played[off_policy] = self._behaviour.act(view[off_policy], rng)
+        actions[asked], taken = policy.actions.to_slots(played, view), (np.arange(len(own)), action)
 
         if "memory" in found:
             self._memory[own] = found["memory"]
         if "margins" in found:
             extras["margin_returns"] = found["margins"][taken]  # so far, the values
+            extras["played"] = played
         if self._taught and self._league.teacher:
             extras["teacher"] = np.asarray(self._league.teacher.ask("policy", view), np.float32)
         if targets := policy.hook("targets"):
@@ -223,9 +237,10 @@ class _Job:
                 "logits": found["logits"],
                 "log_prob": found["logits"][taken],
                 "value": found["values"],
-                "self_play": self._self_play[tables],
+                "self_play": self._self_play[own],
                 "extras": extras,
                 "trajectory": own,
+                "on_policy": ~off_policy,
                 "round": np.array(view.round),
                 "totals": self._totals[own],
             }
@@ -233,9 +248,11 @@ class _Job:
         return actions
 
     def _with_advantages(self, samples: Samples) -> Samples:
+        """As in Watkins's Q(λ), what follows an off-policy move tells only of that move."""
         config, order = self._policy.config, samples["trajectory"].argsort(kind="stable")
         samples = tree_map(lambda each: each.take(order, axis=0), samples)
         own, rounds, totals = (samples.pop(name) for name in ("trajectory", "round", "totals"))
+        on_policy, extras = samples.pop("on_policy"), samples["extras"]
         first, last = np.diff(own, prepend=-1) != 0, np.diff(own, append=-1) != 0
         gained = np.where(last[:, None], self._totals[own], np.roll(totals, -1, axis=0)) - totals
         round_ends = last | (np.roll(rounds, -1) != rounds)
@@ -249,12 +266,14 @@ class _Job:
         cells = np.arange(len(own)) - np.flatnonzero(first)[column], column
 
         def advantages(rewards: Array, values: Array, dones: Array, gamma: float) -> Array:
-            by_time = np.zeros((3, cells[0].max() + 1, column[-1] + 1), np.float32)
-            by_time[:, *cells] = rewards, values, dones
-            return gae(by_time[0], by_time[1], by_time[2], gamma, config.gae_lambda)[cells]
+            by_time = np.zeros((4, cells[0].max() + 1, column[-1] + 1), np.float32)
+            by_time[:, *cells] = rewards, values, dones, config.gae_lambda * on_policy
+            return gae(by_time[0], by_time[1], by_time[2], gamma, by_time[3])[cells]
 
-        advantage = advantages(reward, samples["value"], done, config.gamma)
-        if (margins := samples["extras"].get("margin_returns")) is not None:
-            margins += advantages(gained[:, 1] / BULLHEADS, margins, round_ends, 1)
+        advantage = on_policy * advantages(reward, samples["value"], done, config.gamma)
+        if (margins := extras.get("margin_returns")) is not None:
+            surprise = advantages(gained[:, 1] / BULLHEADS, margins, round_ends, 1)
+            extras["played_returns"] = margins + surprise
+            margins += on_policy * surprise
         found = {"advantage": advantage, "returns": advantage + samples["value"]}
         return samples | found | {"reward": reward, "done": done, "first": first}

@@ -99,9 +99,9 @@ class MasterModel(EntityModel):
 
 def _dueling_loss(outputs: Any, batch: Batch) -> Tensor:
     """What each action adds to the margin is learnt apart, from what the critic did not foresee."""
-    by_action = outputs.extras["by_action"]
-    made, usual = by_action.gather(1, batch.action[:, None]), batch.logits.exp() * by_action
-    residual = batch.extras["margin_returns"] - outputs.extras["margins"][:, 0].detach()
+    by_action, played = outputs.extras["by_action"], batch.extras["played"]
+    made, usual = by_action.gather(1, played[:, None]), batch.logits.exp() * by_action
+    residual = batch.extras["played_returns"] - outputs.extras["margins"][:, 0].detach()
     return (made[:, 0] - usual.sum(dim=1) - residual).square().mean()
 
 
