@@ -7,12 +7,12 @@ NEWEST ?= python3.14
 PACKAGES_libraries := torch torchrl supersuit 'ray[rllib]' -e '.[ray]'
 PACKAGES_oldest := -e .
 # The oldest torch is a CUDA build of 5 GB, so only test-oldest-torch installs it.
-PACKAGES_oldest-extras = $(shell grep ^torch== constraints.txt) -e '.[data,fast,jax,openspiel,ray,train,web]'
+PACKAGES_oldest-extras = $(shell grep ^torch== constraints.txt) -e '.[data,fast,hub,jax,onnx,openspiel,ray,train,web]'
 PACKAGES_oldest-torch := torch==2.4.0 -e '.[train]'
 PACKAGES_newest := pytest-xdist hypothesis -e '.[web]'
 # The core tests need no torch. SB3 is the env form of that name, which every form includes.
 NO_SB3 := -k 'not SB3 and not deals_alike_in_every_form'
-NO_TORCH := $(addprefix --ignore tests/,accelerator browser datasets learner master networks openspiel project runs sb3 play/test_driver.py)
+NO_TORCH := $(addprefix --ignore tests/,accelerator browser datasets learner master networks openspiel project runs sb3 sharing play/test_driver.py)
 
 .PHONY: test-newest test-oldest test-oldest-torch test-libraries test-integration environments
 environments: $(READY) $(foreach name,libraries oldest-extras newest oldest,.venv-$(name)/.installed)

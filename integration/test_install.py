@@ -36,6 +36,12 @@ def test_the_wheel_runs_the_main_job(tmp_path, monkeypatch):
         run(*install, f"{wheel}[{extra}]")
         assert "greedy" in run(tools / "nimmt", *job).stdout
 
+    shared = "arena", ROOT / "tests/golden/samples/agent-v1.onnx", "--variant=mountain", "--deals=5"
+    assert "`hub` extra" in run(tools / "nimmt", "arena", "hf://ann/bot", check=False).stderr
+    assert "`onnx` extra" in run(tools / "nimmt", *shared, check=False).stderr
+    run(*install, f"{wheel}[onnx]")
+    assert "agent-v1.onnx" in run(tools / "nimmt", *shared).stdout
+
     assert "`web` extra" in run(tools / "nimmt", "web", check=False).stderr
     run(*install, f"{wheel}[web]")
     with serving(command=tools / "nimmt", cwd=tmp_path) as url:

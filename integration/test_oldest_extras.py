@@ -20,6 +20,8 @@ from nimmt_agents import evaluate, export_minari, write_dataset
 from nimmt_env import Rules, load_agent
 from nimmt_training import export, make_vec_env, train
 from support.commands import nimmt, serving
+from support.hub import local_hub
+from support.paths import SAMPLES
 from support.runs import ENTITY, MASTER, TINY, logged
 
 TENSORBOARD = Path(sys.executable).with_name("tensorboard")
@@ -115,6 +117,18 @@ def test_data_extra_in_a_folder_named_like_a_partition(tmp_path, monkeypatch):
     export_minari(made.folder, "test/greedy-v0")
     assert pq.read_table(made.folder).num_rows == made.decisions
     assert sum(map(len, minari.load_dataset("test/greedy-v0"))) == made.decisions
+
+
+def test_onnx_extra(tmp_path):
+    export("champion", tmp_path / "champion.onnx")
+    margins = (evaluate(each, deals=5).margin for each in ("champion", tmp_path / "champion.onnx"))
+    assert len({*margins}) == 1
+
+
+def test_hub_extra(tmp_path):
+    with local_hub(SAMPLES / "bundle-v1", tmp_path) as (run, _):
+        done = run("arena", "hf://ann/bot", "--variant=mountain", "--players=3", "--deals=5")
+    assert "hf://ann/bot" in done.stdout, done.stderr
 
 
 def test_web_extra():

@@ -9,6 +9,7 @@ import pytest
 # Tests run side by side, so the numerical libraries keep to one thread each.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("NIMMT_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "code"))
 
 if os.name == "nt":  # these send POSIX signals, set resource limits or make symbolic links

@@ -16,18 +16,23 @@ from nimmt_agents.evaluation.suite import Scorecard, benchmark
 from nimmt_agents.external.text import TextAgent
 from nimmt_agents.networks.agent import from_model
 from nimmt_agents.on_device import jax_policy
+from nimmt_agents.populations.measuring import population
+from nimmt_agents.populations.results import Population
+from nimmt_agents.sharing.writing import bundle
 from nimmt_env.plumbing import keep_importable
 
 __all__ = [
     "Comparison",
     "Dataset",
     "Ladder",
+    "Population",
     "Result",
     "Scorecard",
     "Styles",
     "TextAgent",
     "Tournament",
     "benchmark",
+    "bundle",
     "compare",
     "evaluate",
     "export_minari",
@@ -35,6 +40,7 @@ __all__ = [
     "jax_policy",
     "ladder",
     "load_results",
+    "population",
     "records_to_dataset",
     "tournament",
     "write_dataset",

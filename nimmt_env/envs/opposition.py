@@ -1,10 +1,8 @@
 """The opponents of a single-agent env: fixed or drawn from pools, and changed between games."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +10,9 @@ import numpy as np
 from nimmt_env.play.driver import Driver
 from nimmt_env.play.entrant import Entrant
 from nimmt_env.play.lineup import Lineup, check_count
-from nimmt_env.play.loading import AgentSpec, BotFiles, name_of
+from nimmt_env.play.loading import AgentSpec, BotFiles
 from nimmt_env.play.tables import Tables
-from nimmt_env.plumbing import Array, listed, pack, seed_key, unpack
+from nimmt_env.plumbing import Array, listed, pack, seed_key, unpack, weighted
 
 Pool = Mapping[Any, float]  # the weight of each spec
 Opponents = AgentSpec | Pool | Sequence[AgentSpec | Pool]
@@ -38,14 +36,16 @@ class Opposition:
 
     def change(self, opponents: Opponents) -> None:
         """Specs are loaded anew, since their files may have changed. A bad one changes nothing."""
-        pools = [_weights(each) for each in listed(opponents)]
+        if any(each is None for each in listed(opponents)):
+            raise TypeError("An opponent cannot be None. Name an agent, such as 'greedy'.")
+        pools = [weighted(each) for each in listed(opponents)]
         check_count(len(pools), self._rules)
         specs = [spec for pool in pools for spec, _ in pool]
         entrants = self._lineup._each(specs, self._rules)
         each, self._choices = iter(entrants), list[_Choice]()
         for pool in pools:
-            weights = np.array([weight for _, weight in pool], float) / max(w for _, w in pool)
-            self._choices.append(_Choice([next(each) for _ in pool], weights / weights.sum()))
+            probs = np.array([prob for _, prob in pool])
+            self._choices.append(_Choice([next(each) for _ in pool], probs))
         named = zip(entrants, specs, strict=True)
         self._loaded += [e for e, spec in named if isinstance(spec, str | os.PathLike)]
         self.given, self._settled = opponents, False
@@ -111,19 +111,3 @@ class Opposition:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         _, packed, rest = state
         vars(self).update(unpack(packed, rest) if packed else rest)
-
-
-def _weights(given: AgentSpec | Pool) -> list[tuple[AgentSpec, float]]:
-    if given is None:
-        raise TypeError("An opponent cannot be None. Name an agent, such as 'greedy'.")
-    if not isinstance(given, Mapping):
-        return [(given, 1)]
-    for spec, weight in given.items():
-        if not (isinstance(weight, Real) and 0 <= float(weight) < math.inf):
-            raise ValueError(
-                f"A pool gives each opponent a weight of 0 or more, as in {{'greedy': 3, "
-                f"'random': 1}}, but {name_of(spec)} has {weight!r}."
-            )
-    if not any(given.values()):
-        raise ValueError("A pool of opponents needs one with a weight above 0.")
-    return list(given.items())

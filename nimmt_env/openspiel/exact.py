@@ -1,7 +1,7 @@
 """Exact exploitability on a small board, by OpenSpiel's best response."""
 
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from itertools import permutations
 from typing import Any
@@ -19,10 +19,11 @@ from nimmt_env.openspiel.policy_queries import SAMPLES, PolicyQueries
 from nimmt_env.openspiel.states import State
 from nimmt_env.openspiel.to_openspiel import warn_of_estimates
 from nimmt_env.play.loading import AgentSpec
-from nimmt_env.plumbing import one_of, revised
+from nimmt_env.plumbing import Array, one_of, pool_name, revised, weighted
 
 _OPTIONS = "board", "rules", "samples", "seed", "progress"
 _MOST_ENDINGS, _MOST_AT_ONCE = 7, 5.5  # powers of ten: of the tree, and of one opening's
+_Pool = dict[PolicyQueries, float]
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Exploitability:
 
 
 def exploitability(
-    agent: AgentSpec,
+    agent: AgentSpec | Mapping[Any, float],
     board: str | None = None,
     *,
     rules: Rules | None = None,
@@ -61,6 +62,7 @@ def exploitability(
     """On a named `board`, "tiny" by default, or under `rules`. Any `fields` change either.
 
     An agent that plays by chance and has no `policy` is estimated from `samples` moves at a time.
+    From a pool, such as {"greedy": 3, "random": 1}, each seat draws an agent for the whole game.
     """
     if board is not None and rules is not None:
         raise ValueError("Give the name of a board or rules, not both.")
@@ -68,18 +70,21 @@ def exploitability(
     rules = revised(Rules, rules or named, fields, _OPTIONS)
     sizes.require_playable(rules)
     _require_small(rules)
-    game, queries = load_game(rules), PolicyQueries(agent, rules, samples, seed)
-    with closing(queries.lineup):
-        solved = np.array([_solve(game, queries, each) for each in _openings(rules, progress)])
-    if queries.estimating:
+    game, pool = load_game(rules), {}
+    with ExitStack() as stack:
+        for member, prob in (each for each in weighted(agent) if each[1]):
+            pool[queries := PolicyQueries(member, rules, samples, seed)] = prob
+            stack.callback(queries.lineup.close)
+        solved = np.array([_solve(game, pool, each) for each in _openings(rules, progress)])
+    for queries in (estimated := [each for each in pool if each.estimating]):
         warn_of_estimates(queries)
     gains, (states, nodes) = solved[:, :-2].mean(axis=0), solved[:, -2:].sum(axis=0)
     return Exploitability(
-        agent=queries.entrant.name,
+        agent=pool_name([(each.entrant.name, prob) for each, prob in pool.items()]),
         rules=rules,
         value=float(gains.mean()),
         by_seat=tuple(gains.tolist()),
-        samples=queries.samples if queries.estimating else None,
+        samples=queries.samples if estimated else None,
         deals=sizes.deals(rules),
         information_states=int(states),
         nodes=int(nodes),
@@ -109,14 +114,14 @@ def _require_small(rules: Rules) -> None:
         )
 
 
-def _solve(game: Game, queries: PolicyQueries, opening: tuple[int, ...]) -> list[float]:
+def _solve(game: Game, pool: _Pool, opening: tuple[int, ...]) -> list[float]:
     """Each seat's best return after this opening, and its information states and nodes."""
     root = game.new_initial_state()
     root.follow(opening)
     root.node = root.node.memoized()
     for node in (nodes := [root.node]):
         nodes += map(node.child, node.actions)
-    policy = _Answers(game, queries, [node for node in nodes if node.player >= 0])
+    policy = _Answers(game, pool, nodes)
     responses = (BestResponsePolicy(game, seat, policy, root) for seat in range(game.num_players()))
     return [*(response.value(root) for response in responses), policy.states, len(nodes)]
 
@@ -124,18 +129,42 @@ def _solve(game: Game, queries: PolicyQueries, opening: tuple[int, ...]) -> list
 class _Answers(Policy):
     """The agent's, asked in one batch. What it never plays is left out, and so not walked."""
 
-    def __init__(self, game: Game, queries: PolicyQueries, nodes: list[Node]) -> None:
+    def __init__(self, game: Game, pool: _Pool, nodes: list[Node]) -> None:
+        """Each of `nodes` comes after its parent."""
         super().__init__(game, list(range(game.num_players())))
-        keys = {node: information_state(node, node.player) for node in nodes}
+        keys = {node: information_state(node, node.player) for node in nodes if node.player >= 0}
         examples = {key: node for node, key in keys.items()}
         open_ = {key: node for key, node in examples.items() if len(node.actions) > 1}
         answers = {key: {node.actions[0]: 1.0} for key, node in examples.items()}
         if open_:
-            probs = queries.probs([queries.path(node, node.player) for node in open_.values()])
-            for key, row in zip(open_, probs.tolist(), strict=True):
+            asked = (q.probs([q.path(n, n.player) for n in open_.values()]) for q in pool)
+            probs = dict(zip(open_, np.stack([*asked], axis=1), strict=True))
+            posteriors = _posteriors(pool, nodes, keys, probs)
+            for key, by_member in probs.items():
+                row = (posteriors[key] @ by_member).tolist()
                 answers[key] = {slot: prob for slot, prob in enumerate(row) if prob}
         self._answers = {node: answers[key] for node, key in keys.items()}
         self.states = len(examples)
 
     def action_probabilities(self, state: State, player_id: int | None = None) -> dict[int, float]:
         return self._answers[state.node]
+
+
+def _posteriors(
+    pool: _Pool, nodes: list[Node], keys: dict[Node, str], probs: dict[str, Array]
+) -> dict[str, Array]:
+    """By information state, how likely each member is to hold the seat, given its moves so far."""
+    prior, found = np.array([*pool.values()]), {}
+    if len(pool) == 1:
+        return dict.fromkeys(probs, prior)
+    reach = {nodes[0]: [prior] * nodes[0].rules.players}
+    for node in nodes:
+        before, key = reach.pop(node), keys.get(node, "")
+        if key in probs:
+            own = before[node.player]
+            found[key] = own / own.sum() if own.any() else prior
+        for action in node.actions:
+            reach[node.child(action)] = after = before.copy()
+            if key in probs:
+                after[node.player] = own * probs[key][:, action]
+    return found

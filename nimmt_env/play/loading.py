@@ -1,8 +1,8 @@
 """Finding the agent that a spec names.
 
 Names resolve through the entry-point group `nimmt_env.agents`, saved models through
-`nimmt_env.models` by suffix, and `cmd:` through `nimmt_env.schemes`, so this package imports no
-agent itself.
+`nimmt_env.models` by suffix or as "folder", and `cmd:` and `hf:` through `nimmt_env.schemes`, so
+this package imports no agent itself.
 """
 
 import inspect
@@ -63,8 +63,11 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
     if not (source and attribute.isidentifier()):
         path = Path(text).expanduser()
         beside = [_file_in(each) for each in written.values() if isinstance(each, str)]
-        files = path, *filter(Path.is_file, beside)
-        return _load_model(path, options), tuple(str(each.resolve()) for each in files)
+        agent, files = (
+            _load_model(path, options),
+            (*_model_files(path), *filter(Path.is_file, beside)),
+        )
+        return agent, tuple(str(each.resolve()) for each in files)
     module, isolation = load_module(source, fresh, AgentError)
     found = attribute_of(module, source, attribute)
     with isolation or nullcontext():
@@ -168,7 +171,14 @@ def _build(factory: Callable[..., Any], name: str, options: dict[str, Any], *giv
     return _adapt(built, name, {})
 
 
+def _model_files(path: Path) -> list[Path]:
+    kinds = {*registered("models"), "json"}
+    return sorted(p for p in path.iterdir() if p.suffix[1:] in kinds) if path.is_dir() else [path]
+
+
 def _load_model(path: Path, options: dict[str, Any]) -> Agent:
+    if path.name and os.path.isdir(path):  # noqa: PTH112  # any length
+        return _build(registered("models")["folder"].load(), str(path), options, path)
     loader = registered("models").get(path.suffix[1:].lower())
     if loader and path.is_file():
         return _build(loader.load(), str(path), options, path)
@@ -176,13 +186,12 @@ def _load_model(path: Path, options: dict[str, Any]) -> Agent:
         raise ValueError(f"There is no model file {path}. Check the path.")
     if path.suffix.lower() == ".py":
         raise ValueError(f"Name the function or class in the file too, as in {path}:play.")
-    if path.is_dir() and (models := sorted(path.glob("*.npz"))):
-        raise ValueError(f"{path} is a folder. Name the model in it, as in {models[0]}.")
     if "," in str(path) and str(path).partition(",")[0] in registered("agents"):
         raise ValueError(f"Cannot read the options in {path}. Write each as ,name=value.")
     raise ValueError(
         unknown("agent", str(path), registered("agents"))
-        + " Or give file.py:function, module:attribute, cmd:COMMAND, or a saved .npz or .zip model."
+        + " Or give file.py:function, module:attribute, cmd:COMMAND, a saved .npz, .onnx or .zip "
+        "model, a bundle's folder, or hf://owner/name."
     )
 
 

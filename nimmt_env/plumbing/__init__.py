@@ -28,7 +28,7 @@ from nimmt_env.plumbing.files import (
 )
 from nimmt_env.plumbing.folders import claimed, contents, locked
 from nimmt_env.plumbing.import_isolation import ImportIsolation
-from nimmt_env.plumbing.lists import listed, once_each
+from nimmt_env.plumbing.lists import listed, once_each, pool_name, weighted
 from nimmt_env.plumbing.moved import keep_importable
 from nimmt_env.plumbing.opened import OpenedFiles, digests, watch_files
 from nimmt_env.plumbing.snapshots import Snapshot

@@ -8,6 +8,7 @@ import ismcts
 import language_model
 import mirror_descent
 import opponent_model
+import psro
 import recurrent_policy
 import set_transformer
 from support.paths import ROOT
@@ -36,6 +37,13 @@ def test_an_example_learns_in_the_league(example):
 def test_the_tree_search_beats_greedy():
     result = ismcts.main(iterations=200, deals=100)
     assert result.margin + result.margin_ci < 0
+
+
+@pytest.mark.slow
+def test_psro_lowers_the_exact_exploitability():
+    found = psro.main(iterations=2, steps=60_000, games=4000)
+    assert found[-1] < 0.6 * found[0]
+    assert len(Path(psro.__file__).read_text().splitlines()) < 60
 
 
 def test_a_language_model_that_says_nothing_is_retired():

@@ -23,9 +23,9 @@ PUBLIC = {
     "nimmt_env.jax": "AutoReset Env JaxMARL Rollout State View make rollout",
     "nimmt_env.openspiel": """Exploitability boards exploitability load_game to_agent to_bot
         to_policy""",
-    "nimmt_agents": """Comparison Dataset Ladder Result Scorecard Styles TextAgent Tournament
-        benchmark compare evaluate export_minari from_model jax_policy ladder load_results
-        records_to_dataset tournament write_dataset""",
+    "nimmt_agents": """Comparison Dataset Ladder Population Result Scorecard Styles TextAgent
+        Tournament benchmark bundle compare evaluate export_minari from_model jax_policy ladder
+        load_results population records_to_dataset tournament write_dataset""",
     "nimmt_training": """Config EntityPolicy Reading SharedPolicy export make_self_play_vec_env
         make_vec_env read_settings train train_seeds Batch Collector League Outputs Policy Update
         gae ppo_loss""",
@@ -74,7 +74,8 @@ def test_training_and_the_examples_take_only_exported_names():
         for alias in node.names
     }
     private = {(module, name) for module, name in taken if name not in exported(module)}
-    assert len(taken) > 50 and private == {("nimmt_agents", "experiments")}  # which is public
+    public_modules = {("nimmt_agents", "experiments"), ("nimmt_env", "openspiel")}
+    assert len(taken) > 50 and private == public_modules
 
 
 def test_no_imports_run_in_a_circle():

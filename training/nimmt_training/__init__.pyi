@@ -1,6 +1,7 @@
 from .callbacks import Update as Update
 from .config import Config as Config
 from .config import Reading as Reading
+from .exporting.formats import export as export
 from .league import League as League
 from .ppo.batch import Batch as Batch
 from .ppo.loss import ppo_loss as ppo_loss
@@ -9,7 +10,6 @@ from .ppo.policy import Policy as Policy
 from .ppo.rollout import Collector as Collector
 from .ppo.rollout import gae as gae
 from .presets import read_settings as read_settings
-from .sb3.exporting import export as export
 from .sb3.policies import EntityPolicy as EntityPolicy
 from .sb3.policies import SharedPolicy as SharedPolicy
 from .sb3.self_play import make_self_play_vec_env as make_self_play_vec_env

@@ -5,8 +5,9 @@ import sys
 import typer
 
 from nimmt_agents.cli import common
-from nimmt_agents.cli.arena import arena, compare, ladder
+from nimmt_agents.cli.arena import arena, compare, ladder, population
 from nimmt_agents.cli.benchmark import benchmark
+from nimmt_agents.cli.bundle import bundle
 from nimmt_agents.cli.dataset import dataset
 from nimmt_agents.cli.exploitability import exploitability
 from nimmt_agents.cli.output import with_csv_target
@@ -20,8 +21,10 @@ for command in (
     arena,
     compare,
     ladder,
+    population,
     benchmark,
     exploitability,
+    bundle,
     dataset,
     play,
     replay,
@@ -33,7 +36,7 @@ for command in (
 
 @app.callback()
 def _about() -> None:
-    """Measure agents, make data sets, and play, replay and review games of 6 nimmt!"""
+    """Measure and share agents, make data sets, and play, replay and review games of 6 nimmt!"""
 
 
 def _run() -> None:

@@ -1,4 +1,4 @@
-"""`nimmt arena`, `nimmt compare` and `nimmt ladder`, which share most of their options."""
+"""`nimmt arena`, `compare`, `ladder` and `population`, which share most of their options."""
 
 import inspect
 from collections.abc import Callable
@@ -15,7 +15,10 @@ from nimmt_agents.external.program import START_SECONDS
 _SPECS = "Names, file.py:function, module:attribute, cmd:COMMAND or model files."
 Against = Annotated[
     list[str] | None,
-    typer.Option(help="The field: once, or once for each other seat. Default: greedy."),
+    typer.Option(
+        help="The field: once, or once for each other seat. Each is an agent, or a pool such as "
+        "'{greedy=3, random=1}'. Default: greedy."
+    ),
 ]
 Deals = Annotated[int, typer.Option(help="Games for each seat.")]
 
@@ -61,9 +64,7 @@ def arena(
 ) -> Any:
     """Measure one agent against a field, or rank several in a tournament."""
     if len(agents) == 1:
-        return nimmt_agents.evaluate(
-            agents[0], against or "greedy", deals, rotate=rotate, **options
-        )
+        return nimmt_agents.evaluate(agents[0], _field(against), deals, rotate=rotate, **options)
     if against:
         raise ValueError("A tournament has no --against: list every agent, or measure just one.")
     return nimmt_agents.tournament(agents, deals, rotate=rotate, **options)
@@ -83,7 +84,7 @@ def compare(
         a, b = agents[:1], agents[1:]
     else:
         raise ValueError("Give two agents, or two sides with vs between them: A1 A2 vs B1 B2.")
-    return nimmt_agents.compare(a, b, against or "greedy", deals, **options)
+    return nimmt_agents.compare(a, b, _field(against), deals, **options)
 
 
 @_command
@@ -94,3 +95,17 @@ def ladder(
 ) -> Any:
     """Rate many agents at mixed tables."""
     return nimmt_agents.ladder(agents, games, **options)
+
+
+@_command
+def population(
+    agents: Annotated[list[str], typer.Argument(help=f"{_SPECS} Also folders of bots.")],
+    games: Annotated[int, typer.Option(help="Games for each composition of the table.")] = 1000,
+    **options: Any,
+) -> Any:
+    """The payoffs of every mixed table, their Nash mixture, and alpha-rank."""
+    return nimmt_agents.population(agents, games, **options)
+
+
+def _field(against: list[str] | None) -> list[Any]:
+    return [*map(common.spec_or_pool, against or ["greedy"])]

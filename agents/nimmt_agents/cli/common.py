@@ -1,10 +1,13 @@
 """What the commands share: the options that set the rules, and errors without tracebacks."""
 
+import json
 import os
 import signal
 import sys
+import tomllib
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -88,6 +91,26 @@ def card_values(typed: str) -> list[int]:
         raise ValueError(
             f"bullheads takes a whole number for each card, as in 1,1,2, but got {typed!r}."
         ) from None
+
+
+def spec_or_pool(typed: str) -> Any:
+    """A pool is an inline table of TOML, or an object of JSON."""
+    if not (typed.startswith("{") and typed.endswith("}")):
+        return typed
+    try:
+        with suppress(json.JSONDecodeError):
+            return json.loads(typed)
+        pool = tomllib.loads(f"pool = {typed}")["pool"]
+        if not any(
+            isinstance(each, dict) for each in pool.values()
+        ):  # as a bare name with a dot is
+            return pool
+    except tomllib.TOMLDecodeError:
+        pass
+    raise ValueError(
+        f"Cannot read the pool {typed}. Give each agent once, and quote any but a plain name, as "
+        'in {greedy=3, "bot.py:play"=1}.'
+    )
 
 
 def taking(parameters: list[Parameter], command: Callable[..., None]) -> Callable[..., None]:

@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, TextIO
 
-from nimmt_agents import Comparison, Ladder, Result, Tournament
+from nimmt_agents import Comparison, Ladder, Population, Result, Tournament
 from nimmt_agents.cli import common
 from nimmt_agents.evaluation import report, spreadsheets
 from nimmt_agents.evaluation.results import stamp
@@ -105,6 +105,8 @@ def _write_csv(outcome: Any, file: TextIO) -> None:
     match outcome:
         case Ladder():
             return spreadsheets.write_standings(outcome, file)
+        case Population():
+            return spreadsheets.write_payoffs(outcome, file)
         case Result():
             outcome = [outcome]
         case Tournament():

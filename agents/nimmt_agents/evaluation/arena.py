@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nimmt_agents.evaluation.entries import Spec
+from nimmt_agents.evaluation.entries import Field, Spec
 from nimmt_agents.evaluation.matches import Match, play_matches
 from nimmt_agents.evaluation.results import Result, Tournament, summarise
 from nimmt_agents.evaluation.runner import File, Runner
@@ -15,7 +15,7 @@ from nimmt_env import Rules
 
 def evaluate(
     agent: Spec,
-    opponents: Spec | Sequence[Spec] = "greedy",
+    opponents: Field = "greedy",
     deals: int = 10_000,
     seed: int | None = None,
     *,
@@ -34,6 +34,7 @@ def evaluate(
 ) -> Result:
     """Play `agent` against `opponents`: one for all the other seats, or one for each.
 
+    Each may be a pool, such as {"greedy": 3, "random": 1}, of which each game draws a member.
     There are `deals` games for each seat. The default `seed` is a fixed one, far from those that
     envs are trained with. With `rotate` the seats share their deals; without it, or with `isolate`
     or `move_seconds`, every game has its own. `on_fault` may be "forfeit".
@@ -44,10 +45,10 @@ def evaluate(
     fields |= {"move_seconds": move_seconds, "start_seconds": start_seconds}
     fields |= {"workers": workers, "ray": ray, "record": record, "out": out, "progress": progress}
     with Runner(seed, rules=rules, **fields) as runner:
-        seated = [runner.enter(agent), *runner.opponents(opponents, runner.rules)]
-        if any(entry.uncopyable for entry in seated):
+        entry, field = runner.enter(agent), runner.opponents(opponents, runner.rules)
+        match = Match(entry, field, runner.rules, deals, runner.seed)
+        if any(each.uncopyable for each in match.entries):
             runner.stop_rotating()
-        match = Match(seated, runner.rules, deals, runner.seed)
         return play_matches(runner, [match], lambda results: results[0])
 
 
@@ -60,7 +61,7 @@ def tournament(
     with Runner(seed, **options) as runner:
         entries, rules = [*map(runner.enter_rival, agents)], runner.rules
         matches = [
-            Match([entry, *[field] * (rules.players - 1)], rules, deals, runner.seed)
+            Match(entry, [[(field, 1)]], rules, deals, runner.seed)
             for entry in entries
             for field in entries
         ]

@@ -33,7 +33,11 @@ class Played:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Without `seating`, the first entry goes round the table, and the others follow it."""
+    """Without `seating`, the first entry goes round the table, and the others follow it.
+
+    With `pools`, each seat after it has as many entries as probabilities, and draws one a game.
+    A single pool makes one draw for them all.
+    """
 
     match: int  # which of a run's series of blocks it belongs to
     entries: Sequence[Entry]  # by place
@@ -43,6 +47,7 @@ class Block:
     games: int
     seating: Array | None = None  # games, players: the place of each seat's entry
     stream: int = 0  # which of the seed's generators the first entry draws from
+    pools: Sequence[Sequence[float]] = ()
 
     @property
     def rotates(self) -> bool:
@@ -58,9 +63,17 @@ class Block:
 
     @property
     def places(self) -> Array:
+        if self.seating is not None:
+            return self.seating.astype(int)
         players = self.rules.players
         turning = (np.arange(players) - self.numbers[:, None]) % players
-        return turning if self.seating is None else self.seating
+        if not self.pools:
+            return turning
+        rng = np.random.default_rng(seed_key(self.seed, f"pools {self.first}"))
+        drawn = np.zeros_like(turning)
+        drawn[:, 1:].T[:] = [rng.choice(len(each), self.games, p=each) for each in self.pools]
+        sizes = np.resize([*map(len, self.pools)], players - 2)
+        return np.take_along_axis(np.cumsum([0, 1, *sizes]) + drawn, turning, axis=1)
 
     @property
     def seated(self) -> Array:
@@ -96,7 +109,8 @@ class Block:
         seats["rounds"] = tables.round[:, None] + 1
         unmoved = seats["faults"] >= seats["rounds"] * self.rules.hand_size
         for number, each in conduct.items():
-            each.retired |= bool(unmoved[self.seated == number].all())
+            if (own := self.seated == number).any():
+                each.retired |= bool(unmoved[own].all())
         hashes = _hashes(tables, self.seated) if drafted else np.zeros(0, np.uint64)
         records = [(deals[table], texts[table]) for table in sorted(texts)]
         if len(set(records)) == len({deal for deal, _ in records}):  # the rotations changed nothing

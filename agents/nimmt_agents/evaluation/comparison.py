@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nimmt_agents.evaluation import intervals
-from nimmt_agents.evaluation.entries import Spec
+from nimmt_agents.evaluation.entries import Field, Spec
 from nimmt_agents.evaluation.matches import Match, play_matches
 from nimmt_agents.evaluation.results import Result, factored, stamp
 from nimmt_agents.evaluation.runner import Runner
@@ -42,7 +42,7 @@ class Comparison:
 def compare(
     a: Side,
     b: Side,
-    opponents: Side = "greedy",
+    opponents: Field = "greedy",
     deals: int = 10_000,
     seed: int | None = None,
     **options: Any,
@@ -59,7 +59,7 @@ def compare(
         entries = [*map(runner.enter_rival, (*first, *second))]
         field = runner.opponents(opponents, runner.rules)
         matches = [
-            Match([entry, *field], runner.rules, deals, runner.seed, stream)
+            Match(entry, field, runner.rules, deals, runner.seed, stream)
             for stream, entry in enumerate(entries)
         ]
 

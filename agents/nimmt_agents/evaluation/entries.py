@@ -3,8 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import entry_points
 from inspect import isfunction
@@ -16,10 +17,12 @@ from nimmt_agents.evaluation.conditions import Conditions
 from nimmt_agents.evaluation.uncopyable import Uncopyable, code_of, uncopyable_parts
 from nimmt_agents.external.isolated import Hosts, Isolated
 from nimmt_agents.external.program import Program
+from nimmt_agents.sharing.hub import downloaded, on_the_hub
 from nimmt_env import Agent, Entrant, Lineup, Rules, Seat, load_agent
 from nimmt_env.plumbing import Array, OpenedFiles, Snapshot, digests, watch_files
 
 Spec = Agent | Callable[[Seat], Any] | str | os.PathLike[str]
+Field = Spec | Mapping[Any, float] | Sequence[Spec | Mapping[Any, float]]  # specs, or pools
 ReuseKey = tuple[int, int] | None  # a match, and a place in it
 _MAX_COPY = 250_000_000  # bytes, unless it must travel
 
@@ -66,8 +69,11 @@ class Entry:
 
     def _admit(self, rules: Rules, lineup: Lineup, hosts: Hosts, travels: bool) -> None:
         files: Sequence[str] = ()
+        if moved := self.spec is not None and on_the_hub(self.spec):  # all must be of one commit
+            self.spec = self._given = downloaded(str(self.spec))
         if self.spec is None or not self.isolated:
-            self._first = first = self._load(self._given, rules, lineup)
+            first = self._load(self._given, rules, lineup)
+            self._first = first = replace(first, name=self.name) if moved else first
             self.name, self.stateless, files = first.name, first.stateless, first.files
             travels |= self.isolated
             if not (self._shipped or self.program) and (travels or not self.stateless):

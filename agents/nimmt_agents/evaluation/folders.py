@@ -1,12 +1,46 @@
 """Finding the bots in a folder, without running any of them."""
 
 import ast
+import os
 import warnings
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
+
+from nimmt_agents.evaluation.entries import Spec, is_shipped
+from nimmt_agents.sharing.bundles import is_bundle
 
 _MODELS = {".npz": "header.npy", ".zip": "policy.pth"}  # what each kind of model holds
 _MAIN = ("bot", "agent", "main")
+
+
+def expanded(given: Sequence[Spec]) -> tuple[list[Spec], list[bool]]:
+    """The specs, with each folder's in its place, and whether each was found there, not typed."""
+    specs: list[Spec] = []
+    found: set[str] = set()
+    for spec in given:
+        if isinstance(spec, str | os.PathLike) and _is_folder(spec):
+            specs += (inside := bots_in(Path(spec).expanduser()))
+            found.update(inside)
+        elif isinstance(spec, str) and _is_folder((parts := spec.partition(",policy="))[0]):
+            specs += ["".join([each, *parts[1:]]) for each in bots_in(Path(parts[0]).expanduser())]
+        elif isinstance(spec, str) and _is_missing_folder(spec):
+            raise ValueError(f"There is no folder {spec}. Check the path.")
+        else:
+            specs.append(spec)
+    return specs, [isinstance(spec, str) and spec in found for spec in specs]
+
+
+def _is_missing_folder(spec: str) -> bool:
+    named = spec.endswith(("/", os.sep)) and not spec.startswith(("cmd:", "hf:"))
+    return named and not Path(spec).expanduser().is_dir()
+
+
+def _is_folder(spec: str | os.PathLike[str]) -> bool:
+    """`runs` is a shipped agent, even beside a folder of that name. `runs/` is the folder."""
+    named = isinstance(spec, str) and (not spec or is_shipped(spec))
+    path = Path(spec).expanduser()
+    return not named and os.path.isdir(path) and not is_bundle(path)  # noqa: PTH112  # any length
 
 
 def bots_in(folder: Path) -> list[str]:
@@ -31,6 +65,8 @@ def _main_spec(folder: Path) -> str | None:
 
     Nor is a model beside a Python bot, whose weights it would be.
     """
+    if is_bundle(folder):
+        return str(folder)
     files = [path for path in _visible(folder) if path.is_file()]
     mains = [p for p in files if p.stem.lower() in _MAIN and (_is_python(p) or _is_model(p))]
     found = {path.name: spec for path in mains or files if (spec := _spec(path))}
@@ -51,7 +87,7 @@ def _is_python(path: Path) -> bool:
 def _is_model(path: Path) -> bool:
     """Other archives are some bot's data. Of a damaged one, loading it will say what is wrong."""
     if not (member := _MODELS.get(path.suffix.lower())):
-        return False
+        return path.suffix.lower() == ".onnx"
     try:
         with zipfile.ZipFile(path) as archive:
             return any(name.endswith(member) for name in archive.namelist())

@@ -1,18 +1,16 @@
 """Who is the best of many? They meet at mixed tables, so the cost follows the games alone."""
 
-import os
 import warnings
 from collections.abc import Sequence
 from functools import partial
 from math import ceil
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nimmt_agents.evaluation.blocks import BLOCK, FIGURES, ROW, Block, Played
-from nimmt_agents.evaluation.entries import Entry, Spec, is_shipped
-from nimmt_agents.evaluation.folders import bots_in
+from nimmt_agents.evaluation.entries import Entry, Spec
+from nimmt_agents.evaluation.folders import expanded
 from nimmt_agents.evaluation.ratings import rate
 from nimmt_agents.evaluation.results import count_distinct
 from nimmt_agents.evaluation.runner import Runner
@@ -40,7 +38,7 @@ def ladder(
 
     `games` is rounded up so that all have each seat equally often, and at least 16 times.
     """
-    specs, found = _expanded(listed(agents))
+    specs, found = expanded(listed(agents))
     games = whole("games", games, 1, MAX_GAMES)
     if not 2 <= len(specs) <= MAX_AGENTS:
         raise ValueError(f"A ladder takes 2 to {MAX_AGENTS} agents, not {len(specs)}.")
@@ -48,9 +46,7 @@ def ladder(
         rules = runner.rules
         if rules.cooperative:
             raise ValueError(f"In {rules.variant} a table wins together. Use compare instead.")
-        entries = [
-            runner.enter_rival(spec, isinstance(spec, str) and spec in found) for spec in specs
-        ]
+        entries = [*map(runner.enter_rival, specs, found)]
         blocks = _schedule(runner, entries, games, 0)
 
         def replan(done: Sequence[Block]) -> list[Block]:
@@ -80,29 +76,6 @@ def _schedule(runner: Runner, entries: list[Entry], games: int, first: int) -> l
 def _counted(runner: Runner, seated: Array) -> Array:
     """The games without a retired agent, whose random moves would change the others' luck."""
     return np.isin(seated, list(runner.retired)).sum(axis=1) == 0
-
-
-def _expanded(given: Sequence[Spec]) -> tuple[list[Spec], list[str]]:
-    """The specs, and those among them that were found in folders."""
-    specs: list[Spec] = []
-    found: list[str] = []
-    for spec in given:
-        if isinstance(spec, str | os.PathLike) and _is_folder(spec):
-            specs += (inside := bots_in(Path(spec).expanduser()))
-            found += inside
-        elif isinstance(spec, str) and _is_folder((parts := spec.partition(",policy="))[0]):
-            specs += ["".join([each, *parts[1:]]) for each in bots_in(Path(parts[0]).expanduser())]
-        elif isinstance(spec, str) and spec.endswith(("/", os.sep)) and not spec.startswith("cmd:"):
-            raise ValueError(f"There is no folder {spec}. Check the path.")
-        else:
-            specs.append(spec)
-    return specs, found
-
-
-def _is_folder(spec: str | os.PathLike[str]) -> bool:
-    """`runs` is a shipped agent, even beside a folder of that name. `runs/` is the folder."""
-    named = isinstance(spec, str) and (not spec or is_shipped(spec))
-    return not named and os.path.isdir(Path(spec).expanduser())  # noqa: PTH112  # any length
 
 
 def _every_seat(block: Block, played: Played) -> _Part:

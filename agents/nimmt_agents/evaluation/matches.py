@@ -10,29 +10,46 @@ import numpy as np
 from nimmt_agents.evaluation.blocks import BLOCK, Block, Played
 from nimmt_agents.evaluation.entries import Entry
 from nimmt_agents.evaluation.results import Result, count_distinct, summarise
-from nimmt_agents.evaluation.runner import Outcome, Runner
+from nimmt_agents.evaluation.runner import Outcome, Pool, Runner
 from nimmt_agents.evaluation.wording import repetition
 from nimmt_env import Rules
-from nimmt_env.plumbing import Array, whole
+from nimmt_env.plumbing import Array, pool_name, whole
 
 MAX_DEALS = 10_000_000
 
 
 @dataclass(frozen=True)
 class Match:
-    """The first of `entries` against the others, who follow it round the table in order."""
+    """One agent against the others, who follow it round the table in order."""
 
-    entries: Sequence[Entry]
+    agent: Entry
+    field: Sequence[Pool]  # one, whose drawn member fills the table, or one for each seat
     rules: Rules
     deals: int
     seed: int
     stream: int = 0
 
+    @property
+    def _by_seat(self) -> list[Pool]:
+        return [self.field[seat % len(self.field)] for seat in range(self.rules.players - 1)]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [self.agent, *(entry for pool in self._by_seat for entry, _ in pool)]
+
+    @property
+    def opponents(self) -> tuple[str, ...]:
+        alike = len(self.field) < self.rules.players - 1 and len(self.field[0]) > 1
+        pools = ([(entry.name, prob) for entry, prob in pool] for pool in self._by_seat)
+        return tuple(pool_name(each) + " alike" * alike for each in pools)
+
     def blocks(self, number: int) -> list[Block]:
         games = whole("deals", self.deals, 2, MAX_DEALS) * self.rules.players
         size, shared = BLOCK * self.rules.players, (number, self.entries, self.rules, self.seed)
+        drawn = any(pool[1:] for pool in self._by_seat)
+        pools = [[prob for _, prob in pool] for pool in self.field if drawn]
         return [
-            Block(*shared, first, min(size, games - first), stream=self.stream)
+            Block(*shared, first, min(size, games - first), stream=self.stream, pools=pools)
             for first in range(0, games, size)
         ]
 
@@ -76,12 +93,11 @@ def _own_games(block: Block, played: Played) -> _Part:
 
 
 def _result(runner: Runner, match: Match, parts: list[_Part]) -> Result:
-    agent, *opponents = (entry.name for entry in match.entries)
     retired = (entry.name for entry in match.entries if entry.number in runner.retired)
     return summarise(
         np.concatenate([part.games for part in parts]),
-        agent=agent,
-        opponents=tuple(opponents),
+        agent=match.agent.name,
+        opponents=match.opponents,
         seed=match.seed,
         rules=match.rules,
         opponent_faults=sum(part.opponent_faults for part in parts),

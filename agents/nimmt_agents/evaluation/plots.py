@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from nimmt_agents.evaluation.wording import describe, field_name, marked, relation
 from nimmt_env import Rules
@@ -14,6 +15,7 @@ from nimmt_env.plumbing import Array, printable
 
 Result = Any  # whatever has a Result's fields: the results know their plots, not the reverse
 _MARGIN = "Margin per round (lower is better)"
+_WITH_INTERVAL = "margin", "margin_ci"
 
 
 class Picture(Figure):
@@ -108,6 +110,33 @@ def plot_ladder(standings: Sequence[Any], rules: Rules) -> Figure:
     _dots(axes := picture.subplots(), labels, standings, "rating")
     axes.set_xlabel("Rating (higher is better)")
     picture.suptitle(f"{describe(rules)}; 95% intervals")
+    return picture
+
+
+def plot_population(found: Any, times: Array, mixtures: Array) -> Figure:
+    """`mixtures` is the path of the replicator dynamics."""
+    names, lines = found.agents, np.arange(len(found.agents))
+    labels = [marked(name, found.faults[name]) for name in names]
+    picture = Picture(12 + 0.5 * len(names), 3 + 0.3 * len(names))
+    grid, dynamics, weights = picture.subplots(1, 3, width_ratios=[2 + 0.3 * len(names), 4, 3])
+    cells = [[found.payoff(name, field) for field in names] for name in names]
+    margins, widths = (np.array([[c[k] for c in row] for row in cells]) for k in _WITH_INTERVAL)
+    _grid(grid, margins, labels, names)
+    invades = margins - margins.diagonal() < -np.hypot(widths, widths.diagonal())
+    for row, column in np.argwhere(invades):
+        grid.add_patch(Rectangle((column - 0.46, row - 0.46), 0.92, 0.92, fill=False))
+    grid.set(title="Margin of an invader; boxed if it gains", xlabel="At a table of")
+    bands = dynamics.stackplot(times, mixtures.T, edgecolor="white", linewidth=0.3)
+    dynamics.legend(bands[::-1], map(_text, names[::-1]), fontsize=8)
+    dynamics.set(title="Replicator dynamics", xlabel="Time", xlim=times[[0, -1]], ylim=(0, 1))
+    for shift, label, key in ((-0.15, "Nash", "nash"), (0.15, "alpha-rank", "alpha_rank")):
+        values, bounds = ([getattr(found, k)[n] for n in names] for k in (key, f"{key}_range"))
+        (dots,) = weights.plot(values, lines + shift, "o", label=label)
+        weights.hlines(lines + shift, *np.transpose(bounds), dots.get_color())
+    weights.set_yticks(lines, map(_text, names))
+    weights.set(title="Weights, in 95% of resamples", ylim=(len(names) - 0.5, -0.5))
+    weights.legend()
+    picture.suptitle(describe(found.rules))
     return picture
 
 

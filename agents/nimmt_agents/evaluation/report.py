@@ -17,6 +17,8 @@ from nimmt_agents.evaluation.conditions import Conditions
 from nimmt_agents.evaluation.results import Result, Tournament
 from nimmt_agents.evaluation.standings import Ladder, Standing
 from nimmt_agents.evaluation.wording import describe, field_name, relation, repetition
+from nimmt_agents.populations.game import compositions
+from nimmt_agents.populations.results import Population
 from nimmt_env.plumbing import printable
 
 
@@ -42,13 +44,18 @@ class Sheet:
 
     def markdown(self) -> str:
         rule = ["---"] * self.labels + ["---:"] * (len(self.columns) - self.labels)
-        rows = [[*map(_text, row[: self.labels]), *row[self.labels :]] for row in self.rows]
+        rows = [[*map(escaped, row[: self.labels]), *row[self.labels :]] for row in self.rows]
         table = "\n".join(f"| {' | '.join(line)} |" for line in (self.columns, rule, *rows))
-        parts = self.title and f"### {_text(self.title)}", table, " ".join(map(_text, self.notes))
+        parts = (
+            self.title and f"### {escaped(self.title)}",
+            table,
+            " ".join(map(escaped, self.notes)),
+        )
         return "\n\n".join(filter(None, parts))
 
 
-def _text(words: str) -> str:
+def escaped(words: str) -> str:
+    """For Markdown."""
     return re.sub(r"([\\`*_\[\]<>|&~$!#:@])", r"\\\1", printable(words))
 
 
@@ -63,6 +70,8 @@ def sheets(outcome: Any) -> list[Sheet]:
             return [_comparison(outcome)]
         case Ladder():
             return [_ladder(outcome)]
+        case Population():
+            return _population(outcome)
         case suite.Scorecard():
             return _scorecard(outcome)
     return [_results([result]) for result in outcome]
@@ -180,6 +189,55 @@ def _rated(line: Standing) -> list[str]:
         return ["none", "", ""]
     rating = f"{line.rating:+.2f} ± {line.rating_ci:.2f}"
     return [rating, f"{line.margin:+.2f}", f"{line.win_share:.1%}"]
+
+
+def _population(found: Population) -> list[Sheet]:
+    def weight(value: float, bounds: Sequence[float]) -> str:
+        return f"{value:.1%} ({bounds[0]:.0%} to {bounds[1]:.0%})"
+
+    margins, widths = found.nash_margins, found.nash_margins_ci
+    names = sorted(found.agents, key=lambda name: (margins[name], -found.nash[name]))
+    ranked = [
+        [
+            str(place),
+            name,
+            weight(found.nash[name], found.nash_range[name]),
+            f"{margins[name]:+z.2f} ± {widths[name]:.2f}",
+            weight(found.alpha_rank[name], found.alpha_rank_range[name]),
+            f"{found.faults[name]:,}",
+        ]
+        for place, name in enumerate(names, 1)
+    ]
+    columns = ["", "Agent", "Nash weight", "Margin against Nash", "Alpha-rank", "Faults"]
+    equilibria = [
+        [
+            "Nash" * (place == 0),
+            ", ".join(
+                f"{n} {weight(w, each['range'][n])}" for n in names if (w := each["weights"][n])
+            ),
+            f"{each['recurs']:.0%}",
+        ]
+        for place, each in enumerate(found.equilibria)
+    ]
+    chosen = "Nash is the one that the logit equilibria tend to as their noise dies away."
+    cells = [[found.payoff(name, field) for field in names] for name in names]
+    grid = [[*row[:2], *(f"{c['margin']:+.2f}" for c in cells[i])] for i, row in enumerate(ranked)]
+    widest = max(cell["margin_ci"] for row in cells for cell in row)
+    tables = len(compositions(len(names), found.rules.players))
+    notes = [
+        f"{describe(found.rules)}; {found.games:,} games in each of {tables:,} compositions, "
+        f"seed {found.seed}{_treatment(found.conditions)}.",
+        "Margins are per round, and lower is better. ± is a 95% interval, and brackets hold a "
+        "weight in 95% of the resamples of the games. --csv gives every composition.",
+        *[f"Retired, and left out: {', '.join(found.retired)}."] * bool(found.retired),
+        *repetition([(found.distinct_games, found.games * tables)]),
+    ]
+    title = f"One agent's margin at a table of another (each within ± {widest:.2f})"
+    return [
+        Sheet("", columns, ranked, 2),
+        Sheet("Equilibria found", ["", "Weights", "Recurs in resamples"], equilibria, 2, [chosen]),
+        Sheet(title, ["", "Agent", *(row[0] for row in ranked)], grid, 2, notes),
+    ]
 
 
 def _scorecard(card: suite.Scorecard) -> list[Sheet]:

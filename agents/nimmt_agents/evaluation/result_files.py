@@ -13,10 +13,11 @@ from nimmt_agents.evaluation.conditions import Conditions
 from nimmt_agents.evaluation.results import VERSION, Result, Tournament
 from nimmt_agents.evaluation.standings import Ladder, Standing
 from nimmt_agents.evaluation.suite import Line, Scorecard
+from nimmt_agents.populations.results import Population
 from nimmt_env import Rules
 from nimmt_env.plumbing import require_version, whole
 
-Results = Result | Tournament | Scorecard | Comparison | Ladder | tuple[Result, ...]
+Results = Result | Tournament | Scorecard | Comparison | Ladder | Population | tuple[Result, ...]
 _MAX_BYTES = 100_000_000
 _PARTS: dict[str, Any] = {"rules": Rules.from_dict, "conditions": lambda kept: Conditions(**kept)}
 _COUNTS = {"deals", "seed", "games", "faults", "opponent_faults", "distinct_games"}
@@ -46,7 +47,8 @@ def _build(kind: Any, data: dict[str, Any], **parts: Any) -> Any:
     given = {each.name: data[each.name] for each in fields(kind) if each.name in data}
     given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
     given |= {name: _PARTS[name](given[name]) for name in given.keys() & _PARTS}
-    given |= {name: whole(name, given[name], 0) for name in given.keys() & _COUNTS}
+    counts = (name for name in given.keys() & _COUNTS if not isinstance(given[name], dict | None))
+    given |= {name: whole(name, given[name], 0) for name in counts}
     try:
         _validator(kind).validate_python((built := kind(**given | parts),))
     except ValidationError as error:
@@ -107,5 +109,6 @@ _READERS: dict[str, Any] = {
     "nimmt-scorecard": _scorecard,
     "nimmt-comparison": _comparison,
     "nimmt-ladder": _ladder,
+    "nimmt-population": partial(_build, Population),
     "nimmt-partial": partial(_results, key="results"),
 }

@@ -17,7 +17,19 @@ FIGURES = ("bullheads", "bullheads_ci", "margin", "margin_ci", "win_share", "win
 _FAULT_KEYS = ("faults", "opponent_faults", "retired", "conditions")
 
 
-class WithGames:
+class WithConditions:
+    def __getstate__(self) -> dict[str, Any]:
+        """With its conditions as a dict, so that a pickle names no private class."""
+        conditions = vars(self).get("conditions")
+        return vars(self) | {"conditions": conditions and asdict(conditions)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(conditions := state.get("conditions"), dict):
+            vars(self)["conditions"] = Conditions(**conditions)
+
+
+class WithGames(WithConditions):
     """The games behind some figures. They are no part of its equality or of its JSON."""
 
     @property
@@ -28,16 +40,6 @@ class WithGames:
     def holding(self, games: Array) -> Self:
         vars(self)["_games"] = games.view(np.recarray)
         return self
-
-    def __getstate__(self) -> dict[str, Any]:
-        """With its conditions as a dict, so that a pickle names no private class."""
-        conditions = vars(self).get("conditions")
-        return vars(self) | {"conditions": conditions and asdict(conditions)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if isinstance(conditions := state.get("conditions"), dict):
-            vars(self)["conditions"] = Conditions(**conditions)
 
 
 @dataclass(frozen=True)

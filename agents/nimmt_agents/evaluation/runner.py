@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 from nimmt_agents.evaluation.blocks import Block, Played
 from nimmt_agents.evaluation.conditions import Conditions
-from nimmt_agents.evaluation.entries import Entry, Spec
+from nimmt_agents.evaluation.entries import Entry, Field, Spec
 from nimmt_agents.evaluation.record_file import record_file
 from nimmt_agents.evaluation.saved import Saved, default_seed, resumable
 from nimmt_agents.evaluation.supervisor import Conduct
@@ -20,11 +20,12 @@ from nimmt_agents.evaluation.uncopyable import note_deals, require_new_deals
 from nimmt_agents.evaluation.workers import Workers
 from nimmt_agents.external.isolated import Hosts
 from nimmt_env import AgentError, Lineup, Rules
-from nimmt_env.plumbing import listed, once_each, revised, watch_files, whole
+from nimmt_env.plumbing import listed, once_each, revised, watch_files, weighted, whole
 
 File = str | os.PathLike[str]
 Part = TypeVar("Part")
 Outcome = TypeVar("Outcome")
+Pool = Sequence[tuple[Entry, float]]  # with probabilities
 Plan = Callable[[Sequence[Block]], Sequence[Block]]  # the blocks to play, after those given
 SEED = 6_104_000_066  # the default: above 2**32, where few seeds of training are
 _CONDITIONS = [field.name for field in fields(Conditions)]
@@ -108,15 +109,16 @@ class Runner:
             entry.name += f" ({len(self._entries)})"
         return entry
 
-    def opponents(self, specs: Spec | Sequence[Spec], rules: Rules) -> list[Entry]:
-        """One entry for each other seat, from one spec for all or a spec for each."""
-        specs, others = listed(specs), rules.players - 1
-        if len(specs) not in (1, others):
+    def opponents(self, field: Field, rules: Rules) -> list[Pool]:
+        """One pool for all the other seats, or one for each. A spec is a pool of one."""
+        pools, others = [*map(weighted, listed(field))], rules.players - 1
+        if len(pools) not in (1, others):
             raise ValueError(
-                f"Give one opponent, or {others} for a table of {rules.players}, not {len(specs)}."
+                f"Give one opponent, or {others} for a table of {rules.players}, not {len(pools)}."
             )
-        entries = once_each(specs, lambda spec: self.enter(spec, opponent=True))
-        return [entries[seat % len(entries)] for seat in range(others)]
+        specs = [spec for pool in pools for spec, prob in pool if prob]
+        entries = iter(once_each(specs, lambda spec: self.enter(spec, opponent=True)))
+        return [[(next(entries), prob) for _, prob in pool if prob] for pool in pools]
 
     def check(self, entry: Entry, rules: Rules) -> None:
         entry.check(rules, self._lineup)

@@ -125,7 +125,7 @@ def _plan(entries: Sequence[Entry], blocks: Sequence[Block], recording: bool) ->
 def _facts(block: Block) -> list[Any]:
     seating = None if block.seating is None else block.seating.tolist()
     numbers = [entry.number for entry in block.entries]
-    return [numbers, block.seed, block.first, block.games, block.stream, seating]
+    return [numbers, block.seed, block.first, block.games, block.stream, seating, *block.pools]
 
 
 def _job(block: Block, retired: Collection[int]) -> str:

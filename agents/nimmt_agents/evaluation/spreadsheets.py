@@ -7,6 +7,7 @@ from typing import Any, TextIO
 
 from nimmt_agents.evaluation.results import Result
 from nimmt_agents.evaluation.standings import Ladder, Standing
+from nimmt_agents.populations.results import Population
 from nimmt_env.plumbing import printable
 
 
@@ -23,6 +24,14 @@ def write_standings(ladder: Ladder, file: TextIO) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(["rank", *(field.name for field in fields(Standing))])
     writer.writerows(_cells([i, *astuple(line)]) for i, line in enumerate(ladder.standings, 1))
+
+
+def write_payoffs(population: Population, file: TextIO) -> None:
+    """A row for each agent in each composition."""
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(population.payoffs[0])
+    lines = ({**each, "others": ", ".join(each["others"])} for each in population.payoffs)
+    writer.writerows(_cells(each.values()) for each in lines)
 
 
 def _cells(values: Iterable[Any]) -> Iterator[Any]:

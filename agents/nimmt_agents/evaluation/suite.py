@@ -117,8 +117,8 @@ def benchmark(
         entry, matches = runner.enter(agent), []
         for index, line in enumerate(LINES):
             runner.check(entry, line.rules)
-            seated = [entry, *runner.opponents(line.opponents, line.rules)]
-            matches.append(Match(seated, line.rules, line.deals(quick), _SEED + index))
+            field = runner.opponents(line.opponents, line.rules)
+            matches.append(Match(entry, field, line.rules, line.deals(quick), _SEED + index))
 
         def conclude(results: list[Result]) -> Any:
             card = Scorecard(entry.name, suite, tuple(results), _shipped(suite, matches))

@@ -16,6 +16,7 @@ from nimmt_agents.networks.memory import Memory
 from nimmt_agents.networks.mlp import MlpAgent
 from nimmt_agents.networks.normalised import Normalised, Statistics
 from nimmt_agents.networks.npz import read_arrays, write_arrays
+from nimmt_agents.networks.onnx_agent import OnnxAgent
 from nimmt_agents.networks.provenance import Training
 from nimmt_agents.networks.reading import Reading, is_standard
 from nimmt_agents.networks.shared import SharedAgent, SharedPass
@@ -35,6 +36,7 @@ __all__ = [
     "Model",
     "Network",
     "Normalised",
+    "OnnxAgent",
     "Reading",
     "Recurrent",
     "SharedAgent",

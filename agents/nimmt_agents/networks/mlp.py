@@ -9,7 +9,12 @@ from nimmt_agents.networks.stored import Stored, linear
 from nimmt_env import Rules, action_encoding, encoder
 from nimmt_env.plumbing import Array
 
-_ACTIVATIONS: dict[str, Any] = {"tanh": lambda x: x.__array_namespace__().tanh(x), "relu": relu}
+
+def _tanh(values: Any) -> Any:
+    return values.tanh() if hasattr(values, "tanh") else values.__array_namespace__().tanh(values)
+
+
+_ACTIVATIONS = {"tanh": _tanh, "relu": relu}
 
 
 class MlpAgent(Stored):

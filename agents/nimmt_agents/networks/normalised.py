@@ -21,6 +21,14 @@ class Normalised:
         self._encoder, self._clip = encoder, statistics.clip
         self._mean, self._deviation = np.array([statistics.mean, statistics.deviation], np.float64)
 
+    @property
+    def encoder(self) -> Encoder:
+        return self._encoder
+
+    @property
+    def statistics(self) -> Statistics:
+        return Statistics(self._mean.tolist(), self._deviation.tolist(), self._clip)
+
     def space(self, rules: Rules) -> Box:
         return self._encoder.space(rules)
 

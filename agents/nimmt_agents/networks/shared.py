@@ -79,7 +79,7 @@ class SharedAgent(Stored):
         groups, start = {}, 0
         for group, features in group_sizes().items():
             part = observations[:, start : (start := start + features * GROUPS[group])]
-            groups[group] = part.reshape(len(part), features, GROUPS[group]).swapaxes(1, 2)
+            groups[group] = part.reshape(part.shape[0], features, GROUPS[group]).swapaxes(1, 2)
         return groups
 
     def check(self, rules: Rules) -> None:

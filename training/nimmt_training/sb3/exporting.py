@@ -1,8 +1,6 @@
 """From an SB3 policy to plain arrays that play without torch."""
 
-import os
-from dataclasses import asdict, replace
-from pathlib import Path
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,12 +9,10 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
 from torch import nn
 
-from nimmt_agents.networks import MlpAgent, Statistics, Stored, Training
+from nimmt_agents.networks import MlpAgent, Statistics, Stored
 from nimmt_env import Encoder, Rules, action_encoding, encoder
-from nimmt_env.plumbing import revised
 from nimmt_training.ppo.tensors import arrays_of
 from nimmt_training.sb3.policies import EntityPolicy, SharedPolicy
-from nimmt_training.sb3.provenance import training_of
 from nimmt_training.sb3.statistics import Source, statistics_of
 
 _ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
@@ -24,35 +20,12 @@ _PLAIN = MaskableActorCriticPolicy, ActorCriticPolicy
 _ACTING = "forward", "extract_features", "get_distribution", "_get_action_dist_from_latent"
 
 
-def export(
-    model: Any,
-    path: str | os.PathLike[str],
-    *,
-    observation: str = "features",
-    actions: str = "slot",
-    rules: Rules | None = None,
-    statistics: Source = None,
-    **fields: Any,
-) -> None:
-    """Save a model with MlpPolicy, EntityPolicy or SharedPolicy as an `.npz` agent.
-
-    The file records the model's seed and steps, and the rules: give those if the model has no
-    env. For MlpPolicy, give the encodings of its env if they are not the defaults.
-    `statistics` is its VecNormalize or that one's file, if the model is not attached to it.
-    """
-    if not os.fspath(path).endswith(".npz"):
-        raise ValueError(f"An exported agent's file name must end in .npz, but got {path}.")
-    training = training_of(vars(model), model.policy)
-    training = training or Training(Rules(), model.seed, model.num_timesteps)
-    keywords = "observation", "actions", "rules", "statistics"
-    rules = revised(Rules, rules or training.rules, fields, keywords)
-    source = model.get_vec_normalize_env() if statistics is None else statistics
+def plain_agent(model: Any, rules: Rules, observation: str, actions: str, source: Source) -> Stored:
     found = statistics_of(vars(model), source, "export(..., statistics='vecnormalize.pkl')")
     agent = _agent(model.policy, rules, observation, actions, found)
     if not agent.finite:
         raise ValueError("Some of this model's weights are NaN or infinite. Export an earlier one.")
-    agent.training = replace(training, rules=rules)
-    agent.save(Path(path).expanduser())
+    return agent
 
 
 def _agent(
@@ -63,8 +36,8 @@ def _agent(
     if not _is_plain(policy):
         raise ValueError(
             "Only MlpPolicy with Tanh or ReLU, and EntityPolicy or SharedPolicy on raw "
-            f"observations, can be exported, and not this {type(policy).__name__}. Save it as a "
-            ".zip, which loads as an agent too."
+            f"observations, can be exported as .npz, and not this {type(policy).__name__}. "
+            "Export it as .onnx, or save it as a .zip, which loads as an agent too."
         )
     check_fit(policy, encoder(str(observation)), actions, rules)
     layers = [layer for layer in policy.mlp_extractor.policy_net if isinstance(layer, nn.Linear)]

@@ -13,6 +13,7 @@ require_extra("train", "torch", "sb3_contrib")
 
 import torch
 from stable_baselines3.common.save_util import load_from_zip_file
+from torch import Tensor
 
 from nimmt_training.sb3.exporting import check_fit
 from nimmt_training.sb3.policies import EntityPolicy, SharedPolicy
@@ -38,12 +39,14 @@ class Zipped(_Checked):
 
     @torch.no_grad()
     def _logits_of(self, observations: Array, _: Array) -> Array:
-        batch = torch.as_tensor(observations)
+        return self.tensors(torch.as_tensor(observations)).numpy()
+
+    def tensors(self, batch: Tensor) -> Tensor:
         if hasattr(self.network, "q_net"):
-            return self.network.q_net(batch).numpy()
+            return self.network.q_net(batch)
         if hasattr(self.network, "quantile_net"):
-            return self.network.quantile_net(batch).mean(dim=1).numpy()
-        return self.network.get_distribution(batch).distribution.logits.numpy()
+            return self.network.quantile_net(batch).mean(dim=1)
+        return self.network.get_distribution(batch).distribution.logits
 
 
 class ZippedLstm(Recurrent, _Checked):

@@ -27,7 +27,7 @@ class Searcher:
     """
 
     def __init__(self, master: Master, samples: int) -> None:
-        self._master, self.samples = master, samples
+        self.master, self.samples = master, samples
         self.check, self.observe, self.belief = master.check, master.observe, master.belief
         self._rival = master.imagined(1.0)
 
@@ -35,19 +35,19 @@ class Searcher:
         self.observe(view)
         actions = view.legal.argmax(axis=1)
         for entries, part in self._parts(view, view.legal.sum(axis=1) > 1):
-            heads = self._master.heads(part)
+            heads = self.master.heads(part)
             logits = np.where(part.legal, heads.logits, -np.inf)
             tried = _likeliest(logits) | (part.legal & (part.phase == Phase.ROW)[:, None])
             if (doubt := tried.sum(axis=1) > 1).any():
                 q_values = self._q_values(part[doubt], tried[doubt], rng)[..., 0]
                 logits[doubt] = anchored(logits[doubt], q_values, tried[doubt], self.samples)
-            noise = self._master.temperature * rng.gumbel(size=logits.shape)
+            noise = self.master.temperature * rng.gumbel(size=logits.shape)
             actions[entries] = (logits + noise).argmax(axis=1)
         return actions
 
     def values(self, view: View) -> Array:
         """(N, actions): the mean margin to the round's end in its deals; infinity if illegal."""
-        margins, rng = self._master.values(view), np.random.default_rng(0)
+        margins, rng = self.master.values(view), np.random.default_rng(0)
         for entries, part in self._parts(view, view.deciding):
             margins[entries] = self._q_values(part, part.legal, rng)[..., 1]
         return np.where(view.legal, margins, np.inf)
@@ -58,7 +58,7 @@ class Searcher:
     def _q_values(self, view: View, tried: Array, rng: np.random.Generator) -> Array:
         """(N, actions, 2): the mean change in `potential`. All moves meet the same cards."""
         each = np.arange(len(view)).repeat(self.samples)
-        deals = view[each].sample(rng, self._master.belief(view)[each])
+        deals = view[each].sample(rng, self.master.belief(view)[each])
         actions, own = deals.legal.argmax(axis=2), view.seat[each]
         at, seats = np.nonzero(deals.deciding & (np.arange(view.rules.players) != own[:, None]))
         if len(at):
@@ -68,7 +68,7 @@ class Searcher:
         at = (entries[:, None] * self.samples + np.arange(self.samples)).ravel()
         actions, own = actions[at], own[at]
         actions[np.arange(len(at)), own] = moves.repeat(self.samples)
-        gained = lookahead(deals[at], actions, own, self._master, self._rival, rng)
+        gained = lookahead(deals[at], actions, own, self.master, self._rival, rng)
         found = np.zeros((*tried.shape, 2))
         found[tried] = gained.reshape(-1, self.samples, 2).mean(axis=1)
         return found

@@ -1,0 +1,1 @@
+"""The payoffs of mixed tables, and their equilibria."""

@@ -1,0 +1,1 @@
+"""Agents as folders for the Hugging Face Hub."""

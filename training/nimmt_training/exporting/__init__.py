@@ -1,0 +1,1 @@
+"""Writing a model as an agent that plays without torch."""
