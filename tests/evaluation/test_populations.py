@@ -123,6 +123,13 @@ def test_a_team_and_a_single_agent_are_populations_too(uncompiled):
     assert population("greedy", 2).nash == {"greedy": 1}
 
 
+def test_a_live_agent_does_not_pass_for_the_shipped_one_of_its_name():
+    def greedy(seat):
+        return seat.hand[-1]
+
+    assert [*population([greedy, "lowest"], 5, players=2).nash] == ["greedy (yours)", "lowest"]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -2,15 +2,17 @@ import hashlib
 import json
 import os
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from huggingface_hub import ModelCard
 
 from nimmt_agents import benchmark, bundle, evaluate, ladder, load_results
 from nimmt_agents.evaluation import suite
-from nimmt_env import load_agent
-from nimmt_training import train
+from nimmt_env import Rules, load_agent
+from nimmt_training import Config, Policy, export, train
 from support.commands import bot, nimmt
 from support.hub import local_hub
 from support.paths import ROOT, SAMPLES
@@ -64,7 +66,7 @@ def test_a_module_and_a_zip_go_in_as_onnx(tmp_path):
     policy = f"{ROOT}/tests/support/modules.py:Recurrent"
     module = f"{train(tmp_path / 'run', replace(TINY, policy=policy, width=None))},policy={policy}"
     for name, spec in {"module": module, "zip": SAMPLES / "mlp-model-v1.zip"}.items():
-        folder = bundle(spec, tmp_path / name, quick=True)
+        folder = bundle(spec, tmp_path / name, quick=True, variant="classic")
         assert [each.name for each in folder.glob("agent.*")] == ["agent.onnx"]
         assert not any(b"tests/support" in each.read_bytes() for each in folder.iterdir())
         assert evaluate(folder, deals=10).margin == evaluate(spec, deals=10).margin
@@ -85,11 +87,33 @@ def test_an_agent_of_another_game_has_no_scorecard_and_says_why(tmp_path):
     assert margin(folder) == margin(SAMPLES / "agent-v1.onnx")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["npz", "onnx"])
+def test_a_house_rule_is_known_by_its_file_and_class_and_its_folder_stays_private(kind, tmp_path):
+    rule = "from nimmt_env.variants import Classic\nclass Plain(Classic): pass"
+    own, colleagues, other = (
+        bot(tmp_path / each, rule, "Plain") for each in ("ann/house.py", "bo/house.py", "bo/new.py")
+    )
+    agent = Policy(Config(rules=Rules(variant=own), width=8)).agent()
+    if kind == "onnx":
+        export(agent, agent := tmp_path / "agent.onnx")
+    folder = bundle(agent, tmp_path / "b", quick=True, variant=own)
+    assert not any(tmp_path.name.encode() in each.read_bytes() for each in folder.iterdir())
+    with np.load(folder / "agent.npz") if kind == "npz" else nullcontext({"header": ""}) as file:
+        assert "ann" not in str(file["header"])  # which is in UTF-32
+    card = (folder / "README.md").read_text("utf-8")
+    assert r"the house rule house.py\:Plain" in card and "| b | 3 x heuristic | " in card
+    assert margin(folder, variant=colleagues, players=4) == margin(agent, variant=own, players=4)
+    with pytest.raises(ValueError, match=r"trained with variant='house\.py:Plain'"):
+        evaluate(folder, variant=other)
+
+
 def test_a_refusal_leaves_everything_as_it_was(tmp_path, monkeypatch):
     (tmp_path / "used").mkdir()
     (tmp_path / "used" / "notes.txt").touch()
     for agent, out, message in [
         ("greedy", "new", "this agent is code"),
+        (SAMPLES / "mlp-model-v1.zip", "new", "does not record its rules"),
         ("champion", "used", "is in use"),
         ("champion", "used/notes.txt", "is a file"),
         ("champion", "absent/new", "create the folder"),

@@ -90,7 +90,7 @@ def test_a_module_may_take_the_mask_and_be_told_its_memory(tmp_path):
     ids=["shared", "entity", "mlp zip", "entity zip"],
 )
 def test_our_networks_play_the_same_at_any_table_size(spec, fields, tmp_path):
-    export(spec, tmp_path / "a.onnx")
+    export(spec, tmp_path / "a.onnx", variant=fields.get("variant", "classic"))
     assert_same_games(spec, tmp_path / "a.onnx", **fields)
 
 
@@ -132,6 +132,21 @@ def test_an_sb3_model_plays_the_same(kind, tmp_path):
     assert_same_games(original, path, players=3)
 
 
+@slow
+def test_a_module_is_given_the_same_rules_in_learning_in_play_and_in_its_export(tmp_path):
+    class Reading(Net):
+        def forward(self, obs, rules):
+            logits, values = super().forward(obs)
+            return logits * (1 if (rules.players, rules.target) == (3, None) else -1), values
+
+    agent = Policy(Config(policy=Reading, table_sizes=(3, 4))).agent()
+    export(agent, tmp_path / "a.onnx")
+    assert_same_games(agent, tmp_path / "a.onnx", players=6, target=20)
+    view = Tables.deal(5, 0, players=6).view(0)
+    logits = agent.model(torch.as_tensor(encoder("features").encode(view)), Rules(players=3))[0]
+    assert agent.act(view, None).tolist() == logits[:, :10].argmax(dim=1).tolist()
+
+
 class Noisy(Net):
     def forward(self, obs):
         return super().forward(obs)[0] + torch.randn_like(obs[:, :15])
@@ -166,6 +181,7 @@ def test_an_export_that_would_play_otherwise_is_not_written(kind, message, tmp_p
     ("model", "keywords", "message"),
     [
         (lambda: "master", {}, "use nimmt bundle"),
+        (lambda: SAMPLES / "mlp-model-v1.zip", {}, "does not record its rules"),
         (lambda: "greedy", {}, "a bot's code"),
         (lambda: "champion", {"variant": "flip"}, "only the classic game"),
         (lambda: "champion", {"actions": "card"}, "its own encodings"),

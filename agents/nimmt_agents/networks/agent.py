@@ -20,7 +20,19 @@ class Network:
     actions, sample = "slot", False
     name = ""
     training: Training | None = None  # where its file says
+    rules: Rules | None = None  # that its sizes tie it to
     any_rules = False
+
+    def own_rules(self, required: bool) -> Rules:
+        """Those that it was trained with. If its file does not tell, the default or a refusal."""
+        if self.training:
+            return self.training.rules
+        if required and not self.rules:
+            raise ValueError(
+                "This model's file does not record its rules. Give them, as in variant='classic' "
+                "or --variant classic."
+            )
+        return self.rules or Rules()
 
     def check(self, rules: Rules) -> None:
         if self.training and not self.any_rules:

@@ -60,7 +60,7 @@ def _network(path: Path, header: dict[str, Any], weights: dict[str, Array]) -> S
         network = _KINDS[header["kind"]](weights, header)
         if not network.finite:
             raise ValueError("some weights are not finite")
-        if not (rules := (network.training or network).rules).is_house_rule:  # which may be absent
+        if not (rules := network.own_rules(required=False)).is_house_rule:  # which may be absent
             network.policy(Tables.deal(1, 0, rules=rules, backend="numpy").view(0))
     except (KeyError, ValueError, TypeError, IndexError) as error:
         raise ValueError(

@@ -21,6 +21,7 @@ class MlpAgent(Stored):
     """Layers `0`, `1`, ... on a named observation, which the header's statistics may normalise."""
 
     stateless = True
+    rules: Rules
 
     def __init__(self, weights: dict[str, Array], header: dict[str, Any]) -> None:
         super().__init__(weights, header)

@@ -42,7 +42,7 @@ class OnnxAgent(Model):
     ) -> dict[str, str]:
         """For a file that is then `sealed`."""
         header = {"version": VERSION, "observation": observation, "actions": actions}
-        rest = {"sample": sample, "training": training.to_dict(), "sha256": _UNSEALED}
+        rest = {"sample": sample, "training": training.shared().to_dict(), "sha256": _UNSEALED}
         return {KEY: json.dumps(header | rest)}
 
     @staticmethod

@@ -1,6 +1,7 @@
 """What a network was trained with, and so which games it may play."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from nimmt_env import Rules
@@ -37,10 +38,16 @@ class Training:
         stored = {name: each for name, each in vars(self).items() if each != ()}
         return stored | {"rules": self.rules.to_dict()}
 
+    def shared(self) -> Self:
+        """Without the folders of its house rules, which are their author's business."""
+        rules = self.rules.to_dict() | {"variant": _without_folder(self.rules.variant)}
+        others = tuple(map(_without_folder, self.variants))
+        return replace(self, rules=Rules.from_dict(rules), variants=others)
+
     def check(self, rules: Rules) -> None:
         """Refuse another variant, board or card values, and row choices that it has never made."""
         names = [*_GAME, "row_choice"] if self.rules.row_choice == "cheapest" else [*_GAME]
-        if rules.variant in self.variants:
+        if _identity(rules.variant) in map(_identity, (self.rules.variant, *self.variants)):
             names = [name for name in names if name != "variant"]
         if differing := [n for n in names if getattr(rules, n) != getattr(self.rules, n)]:
             own, asked = (
@@ -53,3 +60,12 @@ class Training:
                 f"This model was trained with {own}, but this game has {asked}. Play it under its "
                 "own rules. To see how it does under these, add ,any_rules=true to its name."
             )
+
+
+def _without_folder(variant: str) -> str:
+    return re.split(r"[/\\]", variant)[-1]
+
+
+def _identity(variant: str) -> str:
+    """A house rule's file or module, and its class. It may lie anywhere."""
+    return _without_folder(variant).replace(".py:", ":")

@@ -45,7 +45,7 @@ class SharedPass:
 
 
 class SharedAgent(Stored):
-    stateless = True
+    stateless, rules = True, Rules()
 
     def __init__(self, weights: dict[str, Array], header: dict[str, Any]) -> None:
         super().__init__(weights, header)

@@ -9,7 +9,7 @@ import numpy as np
 from nimmt_agents.networks.agent import Network
 from nimmt_agents.networks.npz import write_arrays
 from nimmt_agents.networks.provenance import Training
-from nimmt_env import Rules, View
+from nimmt_env import View
 from nimmt_env.plumbing import Array
 
 FORMAT, VERSION = "nimmt-agent", 6
@@ -24,7 +24,7 @@ def linear(weights: Mapping[str, Any], name: str, inputs: Any) -> Any:
 class Stored(Network):
     """Its file has the first version that can hold it."""
 
-    version, rules = 1, Rules()
+    version = 1
 
     def __init__(self, weights: dict[str, Array], header: dict[str, Any]) -> None:
         self.weights, self.header = weights, header

@@ -11,6 +11,7 @@ from nimmt_env.plumbing import Array
 
 _RANDOM_STARTS = 300
 _PRECISION = 1e6  # of the last logit equilibrium, with the payoffs scaled to a range of 1
+_BIFURCATION = 1e-4  # a step so short may cross another path, as an exact symmetry makes
 _MOST_STEPS = 10_000
 _TOLERANCE = 1e-8
 
@@ -70,36 +71,46 @@ def limiting_logit(game: SymmetricGame) -> Array:
     """
     game, last = _scaled(game), np.eye(game.size + 1)[-1]
 
-    def newton(point: Array, tangent: Array) -> tuple[Array, Array]:
-        """The step back to the path, at right angles to `tangent`, and the new tangent."""
+    def newton(point: Array, tangent: Array) -> tuple[Array, Array, Array, float]:
+        """The step to the path, and there its tangent, that in `_place`s, and its orientation."""
         mixture, precision = softmax(point[:-1]), point[-1]
         fitness, covariance = game.fitness(mixture), np.diag(mixture) - np.outer(mixture, mixture)
+        to_place = np.diag(last / np.hypot(1, precision))
+        to_place[:-1, :-1] = covariance
         slopes = np.eye(game.size) - precision * game.jacobian(mixture) @ covariance
-        jacobian = np.vstack([np.column_stack([slopes, -fitness]), tangent])
+        jacobian = np.vstack([np.column_stack([slopes, -fitness]), tangent @ to_place])
         wanted = np.column_stack([np.append(precision * fitness - point[:-1], 0), last])
         step, onward = np.linalg.solve(jacobian, wanted).T
-        return step, onward / np.linalg.norm(onward)
+        onward /= np.linalg.norm(to_place @ onward)
+        return step, onward, to_place @ onward, np.linalg.slogdet(jacobian)[0]
 
-    point, length = np.zeros(game.size + 1), 0.5
-    tangent = newton(point, last)[1]
+    point, length = np.zeros(game.size + 1), 0.25
+    _, onward, tangent, orientation = newton(point, last)
     for _ in range(_MOST_STEPS):
-        ahead = predicted = point + length * tangent
-        for _ in range(4):
-            step, onward = newton(ahead, tangent)
-            ahead = ahead + step
-            if converged := abs(step).max() < 1e-5:
+        ahead = point + length * onward
+        predicted = place = _place(ahead)
+        for _ in range(5):
+            found = newton(ahead, tangent)
+            before, place = place, _place(ahead := ahead + found[0])
+            if converged := abs(place - before).max() < 1e-7:
                 break
-        mixtures = softmax(np.array([point, predicted, ahead])[:, :-1])
-        smooth = onward @ tangent > 0.995 and np.ptp(mixtures, axis=0).max() < 0.1
-        if not (smooth and converged):
+        smooth = found[2] @ tangent > 0.98 and abs(place - predicted).max() < 0.02
+        if not (converged and smooth and (found[3] == orientation or length < _BIFURCATION)):
             length /= 2
             continue
-        point, tangent, length = ahead, onward, 2 * length
+        point, (_, onward, tangent, orientation), length = ahead, found, min(2 * length, 1)
         if point[-1] > _PRECISION:
-            exact = nearby(game, mixtures[2])
-            return mixtures[2] if exact is None else exact
-    raise ArithmeticError("The path of logit equilibria was lost. Play other games, by the seed.")
+            exact = nearby(game, place[:-1])
+            return place[:-1] if exact is None else exact
+    raise ValueError("The path of logit equilibria was lost. Play other games, by the seed.")
+
+
+def _place(point: Array) -> Array:
+    """What lengths are measured in: the mixture, and about the log of the precision."""
+    return np.append(softmax(point[:-1]), np.arcsinh(point[-1]))
 
 
 def _scaled(game: SymmetricGame) -> SymmetricGame:
-    return game.with_payoffs(game.payoffs / (np.ptp(game.payoffs) or 1))
+    """What all agents get alike in a composition changes no equilibrium."""
+    leads = game.payoffs - game.payoffs.mean(axis=0)
+    return game.with_payoffs(leads / (np.ptp(leads) or 1))

@@ -11,7 +11,7 @@ import numpy as np
 
 from nimmt_agents.evaluation import intervals
 from nimmt_agents.evaluation.blocks import BLOCK, Block, Played
-from nimmt_agents.evaluation.entries import Entry, Spec
+from nimmt_agents.evaluation.entries import Entry, Spec, is_shipped
 from nimmt_agents.evaluation.folders import expanded
 from nimmt_agents.evaluation.results import count_distinct
 from nimmt_agents.evaluation.runner import Runner
@@ -50,6 +50,8 @@ def population(
         count = _require_few(len(specs), players)
         games = whole(f"For {plural(count, 'composition')}, games", games, 2, MAX_GAMES // count)
         entries = [*map(runner.enter_rival, specs, found)]
+        for entry in entries:  # or `nash`, as a pool, would seat the shipped agent
+            entry.name += " (yours)" * (entry.spec is None and is_shipped(entry.name))
         tables, rng = compositions(len(entries), players), _generator(runner, "seating")
         blocks = [
             Block(0, seated, runner.rules, runner.seed, number * games + start, size, seating)

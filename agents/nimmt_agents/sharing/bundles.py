@@ -24,7 +24,7 @@ def is_bundle(folder: Path) -> bool:
 def read_config(folder: Path, name: object) -> dict[str, Any]:
     """`name` is for messages."""
     if not is_bundle(folder):
-        raise ValueError(f"{name} has no {CONFIG} that nimmt bundle wrote, so it is no agent.")
+        raise ValueError(f"{name} holds no {CONFIG} that nimmt bundle wrote, so it is no agent.")
     try:
         config = json.loads((folder / CONFIG).read_bytes())
         if (version := whole("version", config["version"], 1)) <= VERSION:
@@ -49,7 +49,7 @@ def load(folder: Path, **options: Any) -> Agent:
     models = sorted(each for each in folder.iterdir() if each.suffix in (".npz", ".onnx"))
     if models and not is_bundle(folder):
         raise ValueError(f"{folder} is a folder. Name the model in it, as in {models[0]}.")
-    config = read_config(folder, f"The folder {folder}")
+    config = read_config(folder, folder)
     if not (path := folder / config["weights"]).is_file():
         raise ValueError(f"The bundle {folder} lacks its {path.name}. Copy the whole folder.")
     if digest(path) != config.get("sha256"):

@@ -9,32 +9,37 @@ from nimmt_agents.evaluation.report import Sheet, escaped, sheets
 from nimmt_agents.evaluation.results import Result
 from nimmt_agents.evaluation.suite import SUITE, Scorecard
 from nimmt_agents.networks import Training
-from nimmt_env import Rules
+
+_HOUSE_RULE = (
+    "It plays the house rule {}. That is code, and so not included: get it from the author, and "
+    "name it as the variant."
+)
 
 
 def model_card(
     name: str,
     config: dict[str, Any],
-    training: Training | None,
+    training: Training,
     settings: dict[str, Any],
     outcome: Scorecard | Result | None,
     refusal: str,
 ) -> str:
     """Where there is no scorecard, `refusal` says why."""
-    onnx, rules = config["weights"].endswith(".onnx"), training.rules if training else Rules()
+    onnx, rules = config["weights"].endswith(".onnx"), training.rules
     header: dict[str, Any] = {
         "library_name": "nimmt-env",
         "pipeline_tag": "reinforcement-learning",
         "tags": ["reinforcement-learning", "6-nimmt", "card-game", *["onnx"] * onnx],
     }
     if isinstance(outcome, Result):
-        outcome = replace(outcome, rules=Rules.from_dict(_public(rules)))
+        outcome = replace(outcome, rules=replace(training, rules=outcome.rules).shared().rules)
     results = [sheet.markdown() for sheet in sheets(outcome or ())]
     if isinstance(outcome, Scorecard):
         header["model-index"] = [{"name": name, "results": [_result(outcome)]}]
         results += ["The margin is its bullheads a round minus the others' mean: lower is better."]
     else:
-        results += [f"It cannot play the whole of {SUITE}. {escaped(_private(refusal))}"]
+        reason = escaped(_private(refusal).partition(". ")[0])
+        results += [f"It cannot play the whole of {SUITE}. {reason}."]
     repository = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII)
     parts = [
         "\n".join(["---", *(f"{key}: {json.dumps(each)}" for key, each in header.items()), "---"]),
@@ -46,8 +51,11 @@ def model_card(
         "place of `OWNER`, or give the path of this folder.",
         f'```python\nimport nimmt_env\n\nagent = nimmt_env.load_agent("hf://OWNER/{repository}")\n```',
         "## Rules",
-        _table(_public(rules) | _more_variants(training)),
+        *[_HOUSE_RULE.format(escaped(rules.variant))] * rules.is_house_rule,
+        _table(rules.to_dict() | _more_variants(training)),
         "## Training",
+        *["These are all of its run's settings, also defaults that did not apply."]
+        * bool(settings),
         _table(_history(training, settings) | config["options"]),
         "## Results",
         *results,
@@ -64,17 +72,13 @@ def _result(scorecard: Scorecard) -> dict[str, Any]:
     }
 
 
-def _public(rules: Rules) -> dict[str, Any]:
-    return rules.to_dict() | {"variant": _private(str(rules.variant))}
+def _more_variants(training: Training) -> dict[str, Any]:
+    return {"other variants": training.variants} if training.variants else {}
 
 
-def _more_variants(training: Training | None) -> dict[str, Any]:
-    return {"other variants": training.variants} if training and training.variants else {}
-
-
-def _history(training: Training | None, settings: dict[str, Any]) -> dict[str, Any]:
+def _history(training: Training, settings: dict[str, Any]) -> dict[str, Any]:
     """A run's own `steps` and `minutes` are its limits, which this agent may not have reached."""
-    known = {key: getattr(training, key, None) for key in ("seed", "steps")}
+    known = {key: getattr(training, key) for key in ("seed", "steps")}
     rest = {k: v for k, v in settings.items() if k not in (*known, "minutes") and v not in _UNSET}
     return {key: "not recorded" if each is None else each for key, each in known.items()} | rest
 

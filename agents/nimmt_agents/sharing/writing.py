@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from copy import copy
 from dataclasses import replace
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -13,12 +14,12 @@ from nimmt_agents.evaluation.arena import evaluate
 from nimmt_agents.evaluation.entries import Spec
 from nimmt_agents.evaluation.results import stamp
 from nimmt_agents.evaluation.suite import LINES, Scorecard, benchmark
-from nimmt_agents.networks import Network, OnnxAgent, Stored, Training
+from nimmt_agents.networks import MlpAgent, Network, OnnxAgent, Stored, Training
 from nimmt_agents.networks.master.search import Searcher
 from nimmt_agents.sharing import bundles
 from nimmt_agents.sharing.card import model_card
 from nimmt_env import Lineup, Rules, load_agent
-from nimmt_env.plumbing import atomic, check_writable, writing
+from nimmt_env.plumbing import atomic, check_writable, revised, writing
 
 
 def bundle(
@@ -28,26 +29,31 @@ def bundle(
     quick: bool = False,
     workers: int = 1,
     progress: bool = False,
+    rules: Rules | None = None,
+    **fields: Any,
 ) -> Path:
     """Make the new folder `out`: a network's weights, its scorecard and a model card.
 
     A module of your own, or an SB3 model, goes in as ONNX. `quick` is the benchmark's.
+    Give the rules if its file does not record them, and name a house rule to have it measured.
     """
     folder = _vacant(Path(out).expanduser())
     network, options = _network(agent)
+    known = rules or network.own_rules(required=not fields)
+    network.check(rules := revised(Rules, known, fields, ["quick", "workers", "progress", "rules"]))
+    training = network.training or Training(rules, None, None)
     with TemporaryDirectory(".part", f".{folder.name}.", folder.parent) as scratch:
         (draft := Path(scratch) / "bundle").mkdir()
-        weights = _save(network, draft)
+        weights = _save(network, training, draft)
         config = {"weights": weights.name, "sha256": bundles.digest(weights), "options": options}
         config = stamp(bundles.FORMAT, bundles.VERSION) | config
         _write(draft / bundles.CONFIG, json.dumps(config, indent=2))
-        training = getattr(load_agent(weights), "training", None)
-        rules = training.rules if training else Rules()
         outcome, refusal = _measured(draft, rules, quick, workers=workers, progress=progress)
         outcome = outcome and replace(outcome, agent=folder.name)
         if isinstance(outcome, Scorecard):
             _write(draft / "scorecard.json", json.dumps(outcome.to_dict(), indent=2))
-        about = config, training, _settings(agent, training), outcome, refusal
+        shown = training if weights.suffix == ".npz" else replace(training, variants=())
+        about = config, shown.shared(), _settings(agent, training), outcome, refusal
         _write(draft / "README.md", model_card(folder.name, *about))
         with writing(folder):
             if folder.is_dir():
@@ -78,17 +84,21 @@ def _network(agent: Spec) -> tuple[Network, dict[str, Any]]:
     return found, options | {"sample": found.sample}
 
 
-def _save(network: Network, folder: Path) -> Path:
+def _save(network: Network, training: Training, folder: Path) -> Path:
     plain, onnx = (folder / name for name in bundles.WEIGHTS)
     if isinstance(network, Stored) and network.header["kind"] != "module":
-        network.save(plain)
+        (stored := copy(network)).training = training.shared()
+        if isinstance(network, MlpAgent):
+            own = replace(training, rules=network.rules).shared().rules
+            stored.header = network.header | {"rules": own.to_dict()}
+        stored.save(plain)
         return plain
     if isinstance(network, OnnxAgent):
         with atomic(onnx) as file:
             file.write(network.data)
     else:
         (point,) = entry_points(group="nimmt_agents.networks", name="export")
-        point.load()(network, onnx)
+        point.load()(network, onnx, rules=training.rules)
     return onnx
 
 
@@ -106,9 +116,9 @@ def _measured(folder: Path, rules: Rules, quick: bool, **options: Any) -> tuple[
     return benchmark(folder, quick=quick, **options), ""
 
 
-def _settings(agent: Spec, training: Training | None) -> dict[str, Any]:
+def _settings(agent: Spec, training: Training) -> dict[str, Any]:
     """Those of the run in whose folder its file lies."""
-    if not (training and isinstance(agent, str | os.PathLike)):
+    if not isinstance(agent, str | os.PathLike):
         return {}
     path = Path(re.sub(r"(,\w+=[^,]*)+$", "", os.fspath(agent))).expanduser()
     for folder in path.parents[:2] if path.is_file() else ():

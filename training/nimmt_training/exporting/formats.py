@@ -10,7 +10,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from torch import nn
 
-from nimmt_agents.networks import Training
+from nimmt_agents.networks import Network, Training
 from nimmt_env import Rules, load_agent
 from nimmt_env.plumbing import require_extra, revised
 from nimmt_training.exporting.graphs import playing
@@ -64,8 +64,8 @@ def export(
         if (observation, actions) != ("features", "slot"):
             raise ValueError("An agent has its own encodings: leave out observation= and actions=.")
         model = load_agent(model)
-        training = getattr(model, "training", None)
-        training = training or Training(getattr(model, "rules", Rules()), None, None)
+        known = model.own_rules(not (rules or fields)) if isinstance(model, Network) else Rules()
+        training = getattr(model, "training", None) or Training(known, None, None)
     rules = revised(Rules, rules or training.rules, fields, _KEYWORDS)
     training = replace(training, rules=rules, variants=())
 

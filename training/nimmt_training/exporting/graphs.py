@@ -138,7 +138,7 @@ def _network(agent: Any, rules: Rules) -> Graph:
         case Zipped() | ZippedLstm():
             return Graph(partial(_sb3_actor, agent.network), agent.network)
         case ModuleAgent():
-            return Graph(_Calls(agent.model, rules).tensors, agent.model)
+            return Graph(_Calls(agent.model, agent.rules_for(rules)).tensors, agent.model)
         case object(function=_Calls() as calls):
             return Graph(calls.tensors, calls.module)
     raise ValueError(

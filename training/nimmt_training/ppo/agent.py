@@ -30,6 +30,9 @@ class ModuleAgent(Stored, Model):
         found = self._policy.infer(obs, mask, memory, rules=rules)
         return found["logits"] if memory is None else (found["logits"], found["memory"])
 
+    def rules_for(self, rules: Rules) -> Rules:
+        return self._policy.rules_for(rules)
+
     def check(self, rules: Rules) -> None:
         super().check(rules)
         if rules not in self._checked:

@@ -70,6 +70,7 @@ class Policy:
             space = self.encoder.space(config.rules)
         self._takes_rules = _takes(getattr(kind, "forward", lambda: None), "rules")
         self._shapes: dict[Rules, Any] = {}
+        self._as_given: dict[Rules, Rules] = {}
         for rules in {each for sizes in config.games.values() for each in sizes}:
             self.check(rules)
 
@@ -110,6 +111,14 @@ class Policy:
             with self.observing():
                 self._shapes[rules] = _shapes(self.encoder.space(rules))
         return self._shapes[rules]
+
+    def rules_for(self, rules: Rules) -> Rules:
+        """What a module is given: one table size and length for each variant, as in a Batch."""
+        if rules not in self._as_given:
+            own = self.config.games.get(rules.variant, [rules])[0]
+            fixed = {name: getattr(own, name) for name in ("players", "rounds", "target")}
+            self._as_given[rules] = replace(rules, **fixed)
+        return self._as_given[rules]
 
     def hook(self, name: str) -> Callable[..., Any] | None:
         """An optional method of the module."""
@@ -156,7 +165,9 @@ class Policy:
         inputs = [obs] if memory is None else [obs, memory]
         if self._code:  # which might change them in place
             inputs = [tree_map(torch.clone, each) for each in inputs]
-        keywords = {"rules": rules or self.config.rules} if self._takes_rules else {}
+        keywords = (
+            {"rules": self.rules_for(rules or self.config.rules)} if self._takes_rules else {}
+        )
         with self._module.running(f"The {self.name}"):
             found = self.model(*inputs, **keywords)
         wanted = {"logits": mask.shape, "values": mask.shape[:1]}
