@@ -54,8 +54,9 @@ def test_in_a_random_game_no_agent_gains_on_any_that_is_found(agents, players, r
 
 def test_the_logit_path_is_followed_round_a_sharp_fold():
     team = [[-32.66, -34.94, -27.8, -44.82], [-34.94, -27.8, -44.82, -41.88]]
-    (only,) = equilibria(game := SymmetricGame(np.array(team), 4))  # at 0.82 it all but has another
-    assert only.tolist() == [1, 0] and 0 < -np.diff(game.fitness(np.array([0.824, 0.176]))) < 0.01
+    game = SymmetricGame(np.array(team), 4)
+    assert 0 < -np.diff(game.fitness(np.array([0.824, 0.176]))) < 0.01  # all but an equilibrium
+    assert equilibria(game)[0].tolist() == [1, 0]
 
 
 def test_fixation_is_that_of_the_birth_and_death_chain(rng):

@@ -54,8 +54,7 @@ def model_card(
         *[_HOUSE_RULE.format(escaped(rules.variant))] * rules.is_house_rule,
         _table(rules.to_dict() | _more_variants(training)),
         "## Training",
-        *["These are all of its run's settings, also defaults that did not apply."]
-        * bool(settings),
+        *["These are its run's settings, with defaults that did not apply."] * bool(settings),
         _table(_history(training, settings) | config["options"]),
         "## Results",
         *results,
