@@ -79,7 +79,7 @@ def test_it_overrules_the_network_only_at_times_and_never_by_hidden_cards(rng):
 def test_it_plays_whole_games_and_remembers_only_the_real_rounds(players, rng, uncompiled):
     agent = load_agent("master,search=2")
     Driver(Tables.deal(2, 0, players=players, rounds=3), agent, rng).run()
-    assert len(agent._master.encoder.statistics) == 2 * players * (3 + 2)  # last cards, and ends
+    assert len(agent.master.encoder.statistics) == 2 * players * (3 + 2)  # last cards, and ends
 
 
 def test_it_answers_for_seats_that_wait_and_for_none(rng):

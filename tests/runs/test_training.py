@@ -139,7 +139,7 @@ def test_presets_build(presets, kind):
 
 @pytest.mark.parametrize(
     "stages",
-    [("master", "master-finish"), ("master-variants", "master-variants-finish", "master-polish")],
+    [("master", "master-finish"), [f"master-{n}" for n in range(3, 7)]],
 )
 def test_each_of_the_masters_stages_starts_from_the_one_before(stages, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

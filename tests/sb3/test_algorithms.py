@@ -81,7 +81,7 @@ def test_whole_games_are_those_of_the_model(algorithm, normalised, tmp_path):
     assert games_of(spec) == expected
     assert evaluate(spec, deals=2).bullheads > 0
     if algorithm in (RecurrentPPO, DQN, QRDQN):
-        with pytest.raises(ValueError, match=r"Save it as a \.zip"):
+        with pytest.raises(ValueError, match=r"save it as a \.zip"):
             export(model, tmp_path / "model.npz")
     else:
         export(model, tmp_path / "model.npz")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any, Self
 
 from nimmt_env import Rules
@@ -35,8 +36,12 @@ class Training:
         return 6 if self.variants else 4
 
     def to_dict(self) -> dict[str, Any]:
-        stored = {name: each for name, each in vars(self).items() if each != ()}
-        return stored | {"rules": self.rules.to_dict()}
+        stored = {"rules": self.rules.to_dict(), "seed": self.seed, "steps": self.steps}
+        return stored | ({"variants": self.variants} if self.variants else {})
+
+    @cached_property
+    def _identities(self) -> set[str]:
+        return {_identity(str(each)) for each in (self.rules.variant, *self.variants)}
 
     def shared(self) -> Self:
         """Without the folders of its house rules, which are their author's business."""
@@ -47,7 +52,7 @@ class Training:
     def check(self, rules: Rules) -> None:
         """Refuse another variant, board or card values, and row choices that it has never made."""
         names = [*_GAME, "row_choice"] if self.rules.row_choice == "cheapest" else [*_GAME]
-        if _identity(rules.variant) in map(_identity, (self.rules.variant, *self.variants)):
+        if _identity(str(rules.variant)) in self._identities:
             names = [name for name in names if name != "variant"]
         if differing := [n for n in names if getattr(rules, n) != getattr(self.rules, n)]:
             own, asked = (
@@ -66,6 +71,7 @@ def _without_folder(variant: str) -> str:
     return re.split(r"[/\\]", variant)[-1]
 
 
+@cache
 def _identity(variant: str) -> str:
     """A house rule's file or module, and its class. It may lie anywhere."""
     return _without_folder(variant).replace(".py:", ":")
