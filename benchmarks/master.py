@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,18 @@ def variants() -> None:
         return [f"`{variant}`", *(figures(each)[1] for each in results)]
 
     print_table("Margins", ["Variant", "`heuristic`", "`greedy`"], map(row, COMPETITIVE))
+
+
+def league() -> None:
+    """Of the agents that `nimmt-train league --variant NAME --run runs/league-NAME` has made."""
+
+    def row(variant: str) -> list[str]:
+        field = f"runs/league-{variant}/agent.npz"
+        result = evaluate(AGENT, field, 2000, SEED, variant=variant, workers=2)
+        return [f"`{variant}`", figures(result)[1]]
+
+    trained = (name for name in COMPETITIVE if Path(f"runs/league-{name}/agent.npz").exists())
+    print_table("At a table of the league's agent", ["Variant", "Margin"], map(row, trained))
 
 
 def buffalo() -> None:
@@ -70,6 +83,6 @@ def values() -> None:
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (release, variants, buffalo, values)}
+    sections = {f.__name__: f for f in (release, variants, league, buffalo, values)}
     for section in sys.argv[2:] or sections:
         sections[section]()

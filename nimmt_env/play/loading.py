@@ -63,10 +63,12 @@ def load(spec: AgentSpec, fresh: bool, options: dict[str, Any] | None = None) ->
     if not (source and attribute.isidentifier()):
         path = Path(text).expanduser()
         beside = [_file_in(each) for each in written.values() if isinstance(each, str)]
-        agent, files = (
-            _load_model(path, options),
-            (*_model_files(path), *filter(Path.is_file, beside)),
-        )
+        if text and os.path.isdir(path):  # noqa: PTH112  # any length
+            agent = _build(registered("models")["folder"].load(), str(path), options, path)
+            kinds = "json", *registered("models")
+            files = sorted(each for each in path.iterdir() if each.suffix[1:] in kinds)
+        else:
+            agent, files = _load_model(path, options), [path, *filter(Path.is_file, beside)]
         return agent, tuple(str(each.resolve()) for each in files)
     module, isolation = load_module(source, fresh, AgentError)
     found = attribute_of(module, source, attribute)
@@ -171,14 +173,7 @@ def _build(factory: Callable[..., Any], name: str, options: dict[str, Any], *giv
     return _adapt(built, name, {})
 
 
-def _model_files(path: Path) -> list[Path]:
-    kinds = {*registered("models"), "json"}
-    return sorted(p for p in path.iterdir() if p.suffix[1:] in kinds) if path.is_dir() else [path]
-
-
 def _load_model(path: Path, options: dict[str, Any]) -> Agent:
-    if path.name and os.path.isdir(path):  # noqa: PTH112  # any length
-        return _build(registered("models")["folder"].load(), str(path), options, path)
     loader = registered("models").get(path.suffix[1:].lower())
     if loader and path.is_file():
         return _build(loader.load(), str(path), options, path)

@@ -156,6 +156,11 @@ def test_a_bad_bundle_is_refused_with_the_cause(copied, spoil, message):
         load_agent(copied)
 
 
+def test_the_working_folder_may_be_the_bundle(copied, monkeypatch):
+    monkeypatch.chdir(copied)
+    assert margin(".") == margin(SAMPLE)
+
+
 def test_a_ladder_takes_a_bundle_as_one_agent_also_inside_a_folder(copied):
     for given, name in [(f"{copied}/", f"{copied}/"), (copied.parent, str(copied))]:
         assert set(ladder([given, "greedy"], 10, **MOUNTAIN).ratings) == {name, "greedy"}

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from math import comb
 from typing import Any, NamedTuple
@@ -46,22 +46,12 @@ def population(
     """
     specs, found = expanded(listed(agents))
     with Runner.unrotated(seed, options) as runner:
-        players = runner.rules.players
-        count = _require_few(len(specs), players)
+        count = _require_few(len(specs), runner.rules.players)
         games = whole(f"For {plural(count, 'composition')}, games", games, 2, MAX_GAMES // count)
         entries = [*map(runner.enter_rival, specs, found)]
         for entry in entries:  # or `nash`, as a pool, would seat the shipped agent
             entry.name += " (yours)" * (entry.spec is None and is_shipped(entry.name))
-        tables, rng = compositions(len(entries), players), _generator(runner, "seating")
-        blocks = [
-            Block(0, seated, runner.rules, runner.seed, number * games + start, size, seating)
-            for start in range(0, games, BLOCK)
-            for number, table in enumerate(tables)
-            for seated, size in [([entries[i] for i in table], min(BLOCK, games - start))]
-            for seating in [
-                rng.permuted(np.tile(np.arange(players, dtype="i1"), (size, 1)), axis=1)
-            ]
-        ]
+        blocks = [*_schedule(runner, entries, games)]
 
         def replan(done: Sequence[Block]) -> list[Block]:
             """A retired agent leaves the population."""
@@ -70,6 +60,16 @@ def population(
             return [b for b in left if not runner.retired & {each.number for each in b.entries}]
 
         return runner.play(blocks, _by_entry, partial(_solved, runner, entries), replan)
+
+
+def _schedule(runner: Runner, entries: list[Entry], games: int) -> Iterator[Block]:
+    """The compositions take turns, so that they are level whenever the run is stopped."""
+    rules, rng = runner.rules, _generator(runner, "seating")
+    for start in range(0, games, BLOCK):
+        places = np.tile(np.arange(rules.players, dtype="i1"), (min(BLOCK, games - start), 1))
+        for number, table in enumerate(compositions(len(entries), rules.players)):
+            seated, seating = [entries[each] for each in table], rng.permuted(places, axis=1)
+            yield Block(0, seated, rules, runner.seed, number * games + start, len(places), seating)
 
 
 def _require_few(agents: int, players: int) -> int:
@@ -108,9 +108,6 @@ def _solved(runner: Runner, entries: list[Entry], parts: list[_Part]) -> Any:
     for part in parts:
         by_table[part.table].append(part)
         faults[np.unique(part.table)] += part.faults
-    faults = np.maximum(
-        faults, [each.retired for each in runner.conduct]
-    )  # it may not have started
     numbers = [entry.number for entry in entries if entry.number not in runner.retired]
     if not numbers:
         raise AgentError(f"Every agent was retired. The first: {runner.conduct[0].first_fault}")
@@ -120,35 +117,45 @@ def _solved(runner: Runner, entries: list[Entry], parts: list[_Part]) -> Any:
     if not (blocks := min(map(len, played))):
         return None
 
-    rng, cells, hashes = _generator(runner, "resamples"), {}, []
-    for table, own in zip(tables, played, strict=True):
-        fields = [*zip(*own[:blocks], strict=True)]
-        margins, wins, rounds, _, hashed = map(np.concatenate, fields[1:])
-        resampled = _resampled(margins, rounds, rng)
-        hashes.append(hashed)
-        for column, agent in enumerate(sorted({*table})):
-            others = table[: (at := table.index(agent))] + table[at + 1 :]
-            payoff = _payoff(margins[:, column], wins[:, column], rounds)
-            named = {"agent": names[agent], "others": [names[each] for each in others]}
-            cells[agent, others] = named | payoff, resampled[:, column]
-    payoffs: list[Payoff] = [cells[key][0] for key in sorted(cells)]
-    resamples = np.transpose([cells[key][1] for key in sorted(cells)])
+    level = [_joined(own[:blocks]) for own in played]
+    payoffs, resamples = _payoffs(tables, level, names, _generator(runner, "resamples"))
     game = SymmetricGame(-np.reshape([p["margin"] for p in payoffs], (len(names), -1)), players)
-    distinct = count_distinct(hashes)
-    for words in repetition([(distinct, len(rounds) * len(tables))]):
+    games, distinct = len(level[0].rounds), count_distinct([p.hashes for p in level])
+    for words in repetition([(distinct, games * len(tables))]):
         warnings.warn(words, stacklevel=4)
     return Population(
         agents=tuple(names),
         payoffs=tuple(payoffs),
         **solutions(game, -resamples.reshape(RESAMPLES, len(names), -1), names),
-        games=len(rounds),
+        games=games,
         seed=runner.seed,
         rules=runner.rules,
         conditions=runner.conditions,
-        faults={entry.name: int(faults[entry.number]) for entry in entries},
+        faults={e.name: int(faults[e.number] or e.number in runner.retired) for e in entries},
         retired=tuple(entry.name for entry in entries if entry.number in runner.retired),
         distinct_games=distinct,
     )
+
+
+def _joined(parts: list[_Part]) -> _Part:
+    _, *arrays = zip(*parts, strict=True)
+    return _Part(parts[0].table, *map(np.concatenate, arrays))
+
+
+def _payoffs(
+    tables: list[tuple[int, ...]], parts: list[_Part], names: list[str], rng: np.random.Generator
+) -> tuple[list[Payoff], Array]:
+    """In a Population's order, and their margins in each resample."""
+    cells = {}
+    for table, part in zip(tables, parts, strict=True):
+        resampled = _resampled(part.margins, part.rounds, rng)
+        for column, agent in enumerate(sorted({*table})):
+            others = table[: (at := table.index(agent))] + table[at + 1 :]
+            payoff = _payoff(part.margins[:, column], part.wins[:, column], part.rounds)
+            named = {"agent": names[agent], "others": [names[each] for each in others]}
+            cells[agent, others] = named | payoff, resampled[:, column]
+    payoffs, resamples = zip(*(cells[key] for key in sorted(cells)), strict=True)
+    return [*payoffs], np.transpose(resamples)
 
 
 def _payoff(margins: Array, wins: Array, rounds: Array) -> Any:
