@@ -5,7 +5,7 @@ There are no biases, since every member's first feature is a constant.
 """
 
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +77,14 @@ class EntityPass:
         own = self._alone["card"] @ weights["card_in_context"]
         in_context = relu(groups["card"].plus(own, self._context @ weights["context_to_card"]))
         self._cards = relu(in_context @ weights["card_verdict"])
-        self._summary = self._layer("prospects", self._context, groups["card"].mean(self._cards))
+
+    @property
+    def size(self) -> int:
+        return len(self._context)
+
+    @cached_property
+    def _summary(self) -> Any:
+        return self._layer("prospects", self._context, self._groups["card"].mean(self._cards))
 
     def _layer(self, name: str, *inputs: Any) -> Any:
         return relu(self._xp.concat(inputs, axis=1) @ self._weights[name])
@@ -100,11 +107,12 @@ class EntityPass:
 
     def by_action(self, group: str) -> Any:
         """(N, members, 2): the logit of the action that names each, and what it adds."""
+        if group == "table":
+            return self.table_head("table_head").reshape(-1, CHOICES, 2)
         return self.head(group, f"{group}_head")
 
     def heads(self, rules: Rules) -> Heads:
-        outputs = [self.by_action(group) for group in _named(rules)]
-        outputs += [self.table_head("table_head").reshape(-1, CHOICES, 2)]
+        outputs = [self.by_action(group) for group in (*_named(rules), "table")]
         by_action, critic = self._xp.concat(outputs, axis=1), self.table_head("critic_head")
         by_action = by_action[:, _places(rules, *(each.shape[1] for each in outputs))]
         return Heads(by_action[..., 0], critic[:, 0], critic[:, 1], by_action[..., 1])
@@ -126,6 +134,14 @@ def _places(rules: Rules, *members: int) -> Array:
     """Of each action, among the members of those groups and then the table's choices."""
     starts = dict(zip([*_named(rules), "table"], np.cumsum([0, *members]), strict=False))
     return np.array([starts[group] + member for group, member in ENTITIES.subjects(rules)])
+
+
+@cache
+def _naming(rules: Rules) -> dict[str, Array]:
+    """By group: the actions that name its members, and those members."""
+    groups, members = map(np.array, zip(*ENTITIES.subjects(rules), strict=True))
+    pairs = np.array([np.arange(len(members)), members])
+    return {group: pairs[:, groups == group] for group in dict.fromkeys(groups.tolist())}
 
 
 class EntityAgent(Stored):
@@ -171,7 +187,14 @@ class EntityAgent(Stored):
         return Heads(*map(np.concatenate, zip(*found, strict=True)))
 
     def forward(self, view: View, moving: bool) -> Array:
-        return self.heads(view).logits
+        """Only the groups that some legal action names are scored."""
+        logits, start = np.zeros(view.legal.shape, np.float32), 0
+        for trunk in self.passes(view):
+            entries = slice(start, start := start + trunk.size)
+            for group, (actions, members) in _naming(view.rules).items():
+                if view.legal[entries, actions].any():
+                    logits[entries, actions] = trunk.by_action(group)[:, members, 0]
+        return logits
 
     def _values(self, view: View) -> Array:
         """(N, actions): the margin that it expects from here to the round's end; inf if illegal."""

@@ -98,7 +98,7 @@ class Master(EntityAgent):
         return probs
 
     def forward(self, view: View, moving: bool) -> Array:
-        return self.heads(view).logits / max(self.temperature or 1, 1e-9)
+        return super().forward(view, moving) / max(self.temperature or 1, 1e-9)
 
 
 def _critic(trunk: EntityPass) -> Array:

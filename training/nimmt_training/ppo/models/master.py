@@ -45,7 +45,7 @@ class _Pass(EntityPass):
         if group != "row":
             return super().by_action(group)
         some = self.head(group, "row_head", self.choosing)
-        rows = some.new_zeros(len(self._context), *some.shape[1:])
+        rows = some.new_zeros(self.size, *some.shape[1:])
         return rows.index_copy(0, self.choosing, some)
 
 
