@@ -97,16 +97,12 @@ def spec_or_pool(typed: str) -> Any:
     """A pool is an inline table of TOML, or an object of JSON."""
     if not (typed.startswith("{") and typed.endswith("}")):
         return typed
-    try:
-        with suppress(json.JSONDecodeError):
-            return json.loads(typed)
+    with suppress(json.JSONDecodeError):
+        return json.loads(typed)
+    with suppress(tomllib.TOMLDecodeError):
         pool = tomllib.loads(f"pool = {typed}")["pool"]
-        if not any(
-            isinstance(each, dict) for each in pool.values()
-        ):  # as a bare name with a dot is
+        if dict not in map(type, pool.values()):  # which a bare name with a dot makes
             return pool
-    except tomllib.TOMLDecodeError:
-        pass
     raise ValueError(
         f"Cannot read the pool {typed}. Give each agent once, and quote any but a plain name, as "
         'in {greedy=3, "bot.py:play"=1}.'

@@ -179,8 +179,12 @@ def relayed(player: Entrant | Isolated, act: Callable[..., Array]) -> Entrant:
     return Entrant(player.name, SimpleNamespace(act=act, observe=partial(player.ask, "observe")))
 
 
+def without_options(spec: str) -> str:
+    return re.sub(r"(,\w+=[^,]*)+$", "", spec)
+
+
 def is_shipped(spec: str) -> bool:
-    return re.sub(r"(,\w+=[^,]*)+$", "", spec) in shipped()
+    return without_options(spec) in shipped()
 
 
 @cache

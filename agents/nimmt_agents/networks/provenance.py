@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, Self
 
 from nimmt_env import Rules
@@ -39,10 +39,6 @@ class Training:
         stored = {"rules": self.rules.to_dict(), "seed": self.seed, "steps": self.steps}
         return stored | ({"variants": self.variants} if self.variants else {})
 
-    @cached_property
-    def _identities(self) -> set[str]:
-        return {_identity(str(each)) for each in (self.rules.variant, *self.variants)}
-
     def shared(self) -> Self:
         """Without the folders of its house rules, which are their author's business."""
         rules = self.rules.to_dict() | {"variant": _without_folder(self.rules.variant)}
@@ -52,7 +48,8 @@ class Training:
     def check(self, rules: Rules) -> None:
         """Refuse another variant, board or card values, and row choices that it has never made."""
         names = [*_GAME, "row_choice"] if self.rules.row_choice == "cheapest" else [*_GAME]
-        if _identity(str(rules.variant)) in self._identities:
+        known = (_identity(str(each)) for each in (self.rules.variant, *self.variants))
+        if _identity(str(rules.variant)) in known:
             names = [name for name in names if name != "variant"]
         if differing := [n for n in names if getattr(rules, n) != getattr(self.rules, n)]:
             own, asked = (

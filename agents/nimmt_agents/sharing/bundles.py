@@ -1,12 +1,11 @@
 """Opening a bundle: a `config.json`, and weights that hold no code."""
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
 from nimmt_env import Agent, load_agent
-from nimmt_env.plumbing import one_of, require_version, whole
+from nimmt_env.plumbing import digests, one_of, require_version, whole
 
 FORMAT, VERSION = "nimmt-bundle", 1
 CONFIG, WEIGHTS = "config.json", ("agent.npz", "agent.onnx")
@@ -40,8 +39,9 @@ def read_config(folder: Path, name: object) -> dict[str, Any]:
 
 
 def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    if not (found := digests([str(path)])[str(path)]):
+        raise OSError(f"Cannot read {path}. Check its permissions.")
+    return found
 
 
 def load(folder: Path, **options: Any) -> Agent:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from copy import copy
 from dataclasses import replace
 from importlib.metadata import entry_points
@@ -11,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from nimmt_agents.evaluation.arena import evaluate
-from nimmt_agents.evaluation.entries import Spec
+from nimmt_agents.evaluation.entries import Spec, without_options
 from nimmt_agents.evaluation.results import stamp
 from nimmt_agents.evaluation.suite import LINES, Scorecard, benchmark
 from nimmt_agents.networks import MlpAgent, Network, OnnxAgent, Stored, Training
@@ -120,7 +119,7 @@ def _settings(agent: Spec, training: Training) -> dict[str, Any]:
     """Those of the run in whose folder its file lies."""
     if not isinstance(agent, str | os.PathLike):
         return {}
-    path = Path(re.sub(r"(,\w+=[^,]*)+$", "", os.fspath(agent))).expanduser()
+    path = Path(without_options(os.fspath(agent))).expanduser()
     for folder in path.parents[:2] if path.is_file() else ():
         if (folder / "checkpoint.npz").is_file() and (folder / "config.json").is_file():
             config = json.loads((folder / "config.json").read_bytes())

@@ -123,9 +123,8 @@ def _require_same_moves(original: Any, exported: OnnxAgent, views: list[View]) -
                 f"The export fails on a batch of {len(view)}, and was not written: {error}"
             ) from error
         chosen = wanted[np.arange(len(view)), found.argmax(axis=1)]
-        if (chosen < wanted.max(axis=1) * (1 - _TIE)).any() or abs(
-            found - wanted
-        ).max() > _SAME_PROBS:
+        other_move = (chosen < wanted.max(axis=1) * (1 - _TIE)).any()
+        if other_move or abs(found - wanted).max() > _SAME_PROBS:
             raise ValueError(
                 f"The export plays otherwise than the model in turn {view.turn.max() + 1}, and was "
                 "not written. A forward must follow from its inputs alone: with no noise, and no "
