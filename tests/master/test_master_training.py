@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,6 +116,15 @@ def test_members_that_refuse_a_variant_leave_its_seats_to_the_others(rng):
         agents, places = league.seat(4000, 4, rng, "flip")
     assert [each.name for each in agents] == ["snapshots", "greedy"]
     np.testing.assert_allclose(np.bincount(places[:, 1] + 1) / 4000, [0.25, 0.25, 0.5], atol=0.03)
+
+
+def test_a_member_may_play_only_a_variant_that_is_not_evaluated(rng):
+    member = str(Path(__file__).parents[1] / "golden/samples/bundle-v1")  # trained for mountain
+    config = replace(MASTER, league={"greedy": 1, member: 1}, table_sizes=())
+    with League(replace(config, variants={"classic": 1, "mountain": 1})) as league:
+        assert [len(league.seat(9, 4, rng, each)[0]) for each in ("classic", "mountain")] == [1, 2]
+    with pytest.raises(ValueError, match="trained with variant='mountain'"):
+        League(replace(config, variants={"classic": 1, "flip": 1}))
 
 
 def test_off_policy_moves_teach_only_their_own_margins():

@@ -65,17 +65,20 @@ class League:
             and get_close_matches(spec, roles, cutoff=0.75)
         ):
             raise ValueError(unknown("league member", spec, roles) + " Or name an agent.")
-        entrant = self._lineup.add(spec, config.rules)
-        if config.league or spec not in config.opponents or spec == config.teacher:
-            refuse_held_out(entrant)  # a run refuses its opponents only as it begins
+        entrant: Entrant | None = None
+        refusals: dict[str, ValueError] = {}
         for variant, sizes in config.games.items():
             try:
-                for rules in set(sizes):
-                    self._lineup.add(entrant, rules)
-            except ValueError:
-                if variant == config.rules.variant or not config.league or spec == config.teacher:
-                    raise
-                self._unfit.add((spec, variant))
+                for rules in dict.fromkeys(sizes):
+                    entrant = self._lineup.add(entrant or spec, rules)
+            except ValueError as error:
+                refusals[variant] = error
+        needed_in_all = not config.league or spec == config.teacher
+        if not entrant or len(refusals) >= (1 if needed_in_all else len(config.games)):
+            raise next(iter(refusals.values()))
+        self._unfit |= {(spec, variant) for variant in refusals}
+        if config.league or spec not in config.opponents or spec == config.teacher:
+            refuse_held_out(entrant)  # a run refuses its opponents only as it begins
         return entrant
 
     def add(self, pool: str, agent: Any) -> None:
