@@ -1,6 +1,7 @@
 """What the arena has that any long experiment needs. Training stands on these public names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 from nimmt_agents.bots.held_out import HELD_OUT
@@ -35,12 +36,16 @@ __all__ = [
 ]
 
 
-def require_same_agents(
-    folder: ResumableFolder, specs: Sequence[str], rules: Rules, begun: bool
-) -> None:
-    """Record the agents in the folder. If work was `begun` there, refuse any that has changed."""
-    with Runner(None, rules=rules) as runner:
-        folder.require_agents([runner.enter(spec) for spec in specs], rules, begun)
+def require_same_agents(folder: ResumableFolder, agents: Mapping[str, Rules], begun: bool) -> None:
+    """Record these specs in the folder, each by its play under its rules.
+
+    If work was `begun` there, refuse any that has changed.
+    """
+    with ExitStack() as stack:
+        runners = {
+            each: stack.enter_context(Runner(None, rules=each)) for each in {*agents.values()}
+        }
+        folder.require_agents([runners[agents[spec]].enter(spec) for spec in agents], agents, begun)
 
 
 def plot_curve(*curves: Any) -> Any:

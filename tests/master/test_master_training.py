@@ -1,5 +1,4 @@
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from nimmt_agents.networks.master.lookahead import lookahead
 from nimmt_env import Entrant, Rules, Tables, load_agent
 from nimmt_training import Collector, Config, League, Policy, train
 from support.moments import after, deciders
+from support.paths import SAMPLES
 from support.runs import MASTER, logged, updated
 
 
@@ -118,13 +118,15 @@ def test_members_that_refuse_a_variant_leave_its_seats_to_the_others(rng):
     np.testing.assert_allclose(np.bincount(places[:, 1] + 1) / 4000, [0.25, 0.25, 0.5], atol=0.03)
 
 
-def test_a_member_may_play_only_a_variant_that_is_not_evaluated(rng):
-    member = str(Path(__file__).parents[1] / "golden/samples/bundle-v1")  # trained for mountain
+def test_a_member_may_play_only_a_variant_that_is_not_evaluated(rng, tmp_path):
+    member = str(SAMPLES / "bundle-v1")  # trained for mountain
     config = replace(MASTER, league={"greedy": 1, member: 1}, table_sizes=())
     with League(replace(config, variants={"classic": 1, "mountain": 1})) as league:
         assert [len(league.seat(9, 4, rng, each)[0]) for each in ("classic", "mountain")] == [1, 2]
     with pytest.raises(ValueError, match="trained with variant='mountain'"):
         League(replace(config, variants={"classic": 1, "flip": 1}))
+    train(tmp_path / "run", replace(config, variants={"classic": 1, "mountain": 1}, steps=1))
+    assert "bundle-v1" in (tmp_path / "run" / ".fingerprints.json").read_text()
 
 
 def test_off_policy_moves_teach_only_their_own_margins():

@@ -1,5 +1,6 @@
 """The league: who sits at the learner's tables."""
 
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 from nimmt_agents import Styles
 from nimmt_agents.experiments import HELD_OUT
 from nimmt_agents.networks import Stored
-from nimmt_env import Entrant, Lineup
+from nimmt_env import Entrant, Lineup, Rules
 from nimmt_env.plumbing import Array, float_sum, one_of, unknown
 from nimmt_training.config import Config
 
@@ -31,6 +32,20 @@ def specs_of(config: Config) -> list[str]:
     named = *config.league, *config.off_policy
     members = (name for name in named if name not in (*ROLES, "styles"))
     return [*dict.fromkeys(filter(None, (*config.opponents, *members, config.teacher)))]
+
+
+def rules_by_spec(config: Config) -> dict[str, Rules]:
+    """For each of those, a game that it plays: the one that is evaluated, unless it refuses."""
+    others = [sizes[0] for name, sizes in config.games.items() if name != config.rules.variant]
+
+    def accepted(spec: str) -> Rules:
+        for rules in (config.rules, *others) if others else ():
+            with suppress(ValueError), Lineup() as lineup:
+                lineup.add(spec, rules)
+                return rules
+        return config.rules
+
+    return {spec: accepted(spec) for spec in specs_of(config)}
 
 
 class League:

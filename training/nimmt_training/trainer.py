@@ -12,7 +12,7 @@ from nimmt_env import Lineup, load_agent
 from nimmt_training import user_code
 from nimmt_training.callbacks import Callback
 from nimmt_training.config import DERIVED, Config
-from nimmt_training.league import refuse_held_out, specs_of
+from nimmt_training.league import refuse_held_out, rules_by_spec
 from nimmt_training.league_training import LeagueTraining
 from nimmt_training.runs import checkpoint
 from nimmt_training.runs.checkpoint import Run
@@ -62,7 +62,7 @@ def train(
             config = record.config
             held.require_plan(record.rule, house_rule(config.rules))
             training = stack.enter_context(closing(LeagueTraining(config, record.steps)))
-            require_same_agents(held, specs_of(config), config.rules, begun=record.steps > 0)
+            require_same_agents(held, rules_by_spec(config), begun=record.steps > 0)
             try:
                 training.restore(arrays)
                 _require_same_code(place / checkpoint.AGENT, config)

@@ -71,12 +71,12 @@ class ResumableFolder:
     def require_agents(
         self,
         entries: Sequence[Entry],
-        rules: Rules,
+        rules: Rules | Mapping[Any, Rules],
         begun: bool,
         replays: Callable[[], bool] | None = None,
         hosts: Hosts | None = None,
     ) -> None:
-        """If work was `begun` here, refuse agents that have changed since.
+        """If work was `begun` here, refuse agents that have changed. `rules` may be by spec.
 
         A folder without fingerprints is asked whether some of its work `replays` as it was saved.
         """
@@ -92,7 +92,8 @@ class ResumableFolder:
             if old and old["files"] != code_digests(entry):
                 raise self._changed(f"the files of {spec} differ")
             games = len(old["probe"][0]) if old else None
-            moves = probe(entry, rules, hosts or Hosts(), games)
+            own = rules if isinstance(rules, Rules) else rules[spec]
+            moves = probe(entry, own, hosts or Hosts(), games)
             if old and differ(old["probe"], moves):
                 raise self._changed(f"{spec} makes other moves")
             self._agents.setdefault(spec, {"files": code_digests(entry), "probe": moves})

@@ -10,7 +10,7 @@ from nimmt_agents.experiments import ResumableFolder
 from nimmt_env import Lineup
 from nimmt_env.plumbing import contents
 from nimmt_training.config import Config
-from nimmt_training.league import specs_of
+from nimmt_training.league import rules_by_spec
 from nimmt_training.runs.checkpoint import AGENT, CHECKPOINT, CURVE, MODEL, Run
 from nimmt_training.user_code import file_of
 
@@ -51,8 +51,7 @@ def resumable(folder: Path) -> ResumableFolder:
 def _has_agents(place: Path, run: Run) -> bool:
     with suppress(ValueError, OSError), _inside(place), Lineup() as lineup:
         files = filter(None, map(file_of, run.config.code.values()))
-        rules = _with_its_rule(run.config).rules
-        agents = (lineup.add(spec, rules) for spec in specs_of(run.config))
+        agents = (lineup.add(*each) for each in rules_by_spec(_with_its_rule(run.config)).items())
         return all(file.is_file() for file in files) and all(agents)
     return False
 
