@@ -42,7 +42,7 @@ test-slow: $(READY)
 test-jax: $(READY)
 	$(BIN)/pytest -q -n 2 --dist worksteal tests/accelerator
 
-# The page's tests need Chromium: on PATH, or named in CHROMIUM.
+# The page's tests need Chromium and Firefox: on PATH, or named in CHROMIUM and FIREFOX.
 test-browser: $(READY)
 	$(BIN)/pytest -q -n 2 --dist worksteal $(WEB)
 

@@ -44,7 +44,11 @@ class Journal(NullJournal):
                 "value": int(value[table]),
                 "too_low": bool(low[table]),
             }
-            self._open.setdefault(table, mover).update(cards, row=int(row[:, table].argmax()))
+            entry, state = self._open.setdefault(table, mover), self._state
+            entry.update(cards, row=int(row[:, table].argmax()))
+            if state.variant.two_ended and not low[table]:
+                first = state.rows[entry["row"], 0, table]
+                entry["end"] = "front" if value[table] < first else "back"
 
     def taking(self, owner: Array, rows: Array) -> None:
         for table in _where(some(rows)):

@@ -39,6 +39,7 @@ class Hints:
     pool: Sequence[int] = ()  # cards that lie open in place of the rows
     specials: Sequence[str] = ()
     footnote: str = ""
+    team_note: str = ""  # on the one score of a team
     queued: bool = False  # the cards' numbers do not tell the order of placing
 
 
@@ -59,6 +60,7 @@ class Variant(ABC, Generic[S]):
     fields: ClassVar[type[State]] = State
     public_fields: ClassVar[tuple[Field, ...]] = ()  # those declared on the variant itself
     ascending = True  # every row is in order
+    two_ended = False  # a card may also go to the front of a row
     position_keys: tuple[str, ...] = ("rows", "hands", "scores")
     pieces: tuple[str, ...] = ()  # which optional pieces of "features" its players need
     known_cards = 0  # the most cards of a hand that everyone can know

@@ -11,7 +11,7 @@ from nimmt_env.engine.variants import game_of
 from nimmt_env.play.moves import Move, move_of, word
 from nimmt_env.plumbing import plural
 from nimmt_env.render import Drawing
-from nimmt_env.render.scene import row_names, seat_names
+from nimmt_env.render.scene import row_names, seat_names, standings
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -34,6 +34,7 @@ class Event:
     card: int | None = None  # that went to a row,
     value: int | None = None  # what it counted as,
     row: int | None = None  # that row,
+    end: str | None = None  # its "front" or "back", where rows grow at both ends,
     too_low: bool = False  # and whether it had to take it, since it fitted none
     took: tuple[int, ...] = ()  # the rows taken,
     taker: int | None = None  # by whom,
@@ -46,6 +47,22 @@ class Event:
     def scores(self) -> list[int]:
         """By seat, just after it."""
         return self._after.scores[:, 0].tolist()
+
+    @property
+    def reason(self) -> str:
+        """Why its rows were taken, in words. Empty if none was."""
+        card, hints = self.card, game_of(self._after.rules).hints(self._after)
+        said = []
+        if self.too_low:
+            flipped = f", as {self.value}," * (self.value != card)
+            said.append(f"The {card}{flipped} fits no row, so it must take one.")
+        elif self.row in self.took:
+            said.append(f"The row is full, so the {card} takes it.")
+        if (trampled := [row for row in self.took if row != self.row]) and hints.cow is not None:
+            said.append(f"The cow landed on the full {row_names(trampled)}.")
+        if self.taker is not None and self.taker < self._after.rules.players:
+            said.append(hints.team_note)
+        return " ".join(filter(None, said))
 
     @property
     def move(self) -> Move | None:
@@ -81,7 +98,8 @@ class Event:
     def _action_words(self, seat: int, names: list[str]) -> "list[str | Text]":
         if self._before is None or self.action is None:
             card = self._card(self.card or 0, self.value)
-            return [f"{names[seat]} placed ", card, f" in row {ROW_NAMES[self.row or 0]}"]
+            where = f"at the {self.end} of" if self.end else "in"
+            return [f"{names[seat]} placed ", card, f" {where} row {ROW_NAMES[self.row or 0]}"]
         kind, value = move = word(self._before, 0, seat, self.action)
         if not (telling := game_of(self._before.rules).telling(self._before, move)):
             return []
@@ -95,16 +113,10 @@ class Event:
         return [f"{names[seat]} {opening}", (blank and value) or "", closing]
 
     def _result(self, names: list[str]) -> str:
-        rules, scores = self._after.rules, self.scores
-        shares = game_of(rules).win_shares(self._after.scores)[:, 0]
-        winners = " and ".join(name for name, share in zip(names, shares, strict=False) if share)
-        if rules.cooperative:
-            winners = "the team" if winners else f"the {names[-1]}"
-            names, scores = ["team", names[-1]], [scores[0], scores[-1]]
-        listed = ", ".join(f"{name} {score}" for name, score in zip(names, scores, strict=True))
-        if self.kind == "game_over":
-            return f"Game over, {winners} won: {listed}"
-        return f"Round {self._after.round.item() + 1} is over: {listed}"
+        over = self.kind == "game_over"
+        listed = standings(self._after.rules, names, self.scores, over)
+        round_over = f"Round {self._after.round.item() + 1} is over: {listed}"
+        return f"Game over, {listed}" if over else round_over
 
     def _card(self, printed: int, value: int | None = None) -> "Text":
         from nimmt_env.render.text import card

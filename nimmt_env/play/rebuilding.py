@@ -1,6 +1,7 @@
 """The View of a game that is played elsewhere, from what one seat has seen of it."""
 
 from collections.abc import Sequence
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,20 @@ from nimmt_env.play.seat import Seat
 from nimmt_env.play.tables import Tables, View
 from nimmt_env.plumbing import Array, plural, revised, whole
 
-_OPTIONS = ("seat", "scores", "round", "rules", "watch")
+_MOST = 10**6  # rounds, and bullheads of a correction
+_OPTIONS = ("seat", "scores", "round", "turn", "corrections", "rules", "watch")
 
 
 def rebuild_view(
     hand: Sequence[int],
-    opening: Sequence[int],
+    opening: Sequence[int | Sequence[int]],
     moves: Sequence[Sequence[int] | str] = (),
     *,
     seat: int = 0,
     scores: Sequence[int] | None = None,
     round: int = 0,
+    turn: int = 0,
+    corrections: Sequence[int] | None = None,
     rules: Rules | None = None,
     watch: Watch | None = None,
     **fields: Any,
@@ -32,6 +36,8 @@ def rebuild_view(
 
     A move is a turn's revealed cards by seat, or the letter of the row that a too-low card took.
     `scores` are by seat, as the round began. After the last turn, it is the View of `observe`.
+    To join at a later `turn`, give the hand, the rows as lists and the scores as they are then.
+    `corrections` are added to the scores, as when those on paper turn out to differ.
     """
     rules = revised(Rules, rules, fields, _OPTIONS)
     if rules.actions.keys() - {"card", "row", "wait"}:
@@ -40,11 +46,14 @@ def rebuild_view(
             "be rebuilt. Use a variant without them, such as classic."
         )
     seat, moves = whole("seat", seat, 0, rules.players - 1), items("moves", moves)
-    seen = _SeenCards(rules, seat, hand, opening)
+    seen = _SeenCards(rules, seat, hand, opening, whole("turn", turn, 0, rules.hand_size - 1))
     moves = [move if isinstance(move, str) else seen.turn(move) for move in moves]
     position = seen.position() | ({} if scores is None else {"scores": scores})
     tables = Tables.from_position(position, seed=0, rules=rules, backend="numpy")
-    tables._state.round[...] = whole("round", round, 0, (rules.last_round or 10**6) - 1)
+    tables._state.round[...] = whole("round", round, 0, (rules.last_round or _MOST) - 1)
+    if corrections is not None:
+        given = items("corrections", corrections, rules.seats)
+        tables._state.scores[:, 0] += [whole("A correction", n, -_MOST, _MOST) for n in given]
     report, ended = reporting(watch), list[State]()
     for move in moves:
         if ended:
@@ -57,14 +66,18 @@ def rebuild_view(
 class _SeenCards:
     """Where each card of the round has turned up. None can turn up twice."""
 
-    def __init__(self, rules: Rules, seat: int, hand: Any, opening: Any) -> None:
-        self._rules, self._seat = rules, seat
+    def __init__(self, rules: Rules, seat: int, hand: Any, opening: Any, first: int) -> None:
+        self._rules, self._seat, self._first = rules, seat, first
         self._where: dict[int, str] = {}
         self._turns: list[list[int]] = []
-        self._hand = self._cards("your hand", hand, rules.hand_size)
+        self._hand = self._cards("your hand", hand, rules.hand_size - first)
         self._note(self._hand, "in your hand")
-        self._rows = self._cards("the opening rows", opening, rules.rows)
-        self._note(self._rows, "in the opening rows")
+        if first:
+            rows = [items("a row", row) for row in items("opening", opening, rules.rows)]
+            self._rows = [self._cards("a row", row, len(row)) for row in rows]
+        else:
+            self._rows = [[card] for card in self._cards("the opening rows", opening, rules.rows)]
+        self._note([*chain(*self._rows)], "in the rows" if first else "in the opening rows")
 
     def _cards(self, what: str, given: Any, count: int) -> list[int]:
         cards = [
@@ -82,7 +95,7 @@ class _SeenCards:
             self._where[card] = where
 
     def turn(self, given: Any) -> list[int]:
-        if (number := len(self._turns) + 1) > self._rules.hand_size:
+        if (number := self._first + len(self._turns) + 1) > self._rules.hand_size:
             raise ValueError(f"A round has {plural(number - 1, 'turn')}. Begin the next one.")
         if np.ndim(given) == 0:
             raise TypeError(f"A move is a list of cards or a row's letter, but got {given!r}.")
@@ -104,8 +117,8 @@ class _SeenCards:
         spare = (card for card in range(1, rules.deck + 1) if card not in self._where)
         hands = [[turn[seat] for turn in self._turns] for seat in range(rules.players)]
         hands[self._seat] = self._hand
-        hands = [hand + [next(spare) for _ in range(rules.hand_size - len(hand))] for hand in hands]
-        return {"rows": [[card] for card in self._rows], "hands": hands}
+        hands = [[*hand, *islice(spare, len(self._hand) - len(hand))] for hand in hands]
+        return {"rows": self._rows, "hands": hands}
 
 
 def _actions(tables: Tables, move: list[int] | str) -> Array:

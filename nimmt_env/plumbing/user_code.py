@@ -4,13 +4,14 @@ import hashlib
 import importlib
 import secrets
 import sys
+import traceback
 from contextlib import nullcontext
 from functools import cache
 from importlib.machinery import SourceFileLoader
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 from nimmt_env.plumbing.checks import unknown
@@ -18,13 +19,24 @@ from nimmt_env.plumbing.import_isolation import ImportIsolation
 
 FAULTS = (Exception, SystemExit)  # what a user's code may raise, and be blamed for
 FILE_MODULE = "nimmt_bot_"  # begins the name of the module of a file that was run
+_NOT_OWN = {*sys.stdlib_module_names, "nimmt_env", "nimmt_agents", "nimmt_training"}
 Blame = type[ValueError]  # the error to raise when the code itself fails
 
 
 def raised(error: BaseException) -> str:
+    """What the user's code did, and the last line of that code on the way."""
+    frames = traceback.walk_tb(error.__traceback__)
+    own = [(Path(each.f_code.co_filename).name, line) for each, line in frames if _is_own(each)]
+    where = " ({}, line {})".format(*own[-1]) if own else ""
     if isinstance(error, SystemExit):
-        return f"called exit({'' if error.code is None else repr(error.code)})."
-    return f"raised {type(error).__name__}: {error}"
+        return f"called exit({'' if error.code is None else repr(error.code)}){where}."
+    return f"raised {type(error).__name__}: {error}{where}"
+
+
+def _is_own(frame: FrameType) -> bool:
+    """It is neither Python's, nor ours, nor an installed library's."""
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package not in _NOT_OWN and "site-packages" not in frame.f_code.co_filename
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 from typing import Any, TypeVar
@@ -19,22 +19,28 @@ from nimmt_env.records.record import Record
 
 T = TypeVar("T")
 Found = Record | RecordError
+SkipBad = bool | Callable[[RecordError], object]
 
 
-def read_records(path: Source, *, skip_bad: bool = False, variant: Any = None) -> Iterator[Record]:
+def read_records(
+    path: Source, *, skip_bad: SkipBad = False, variant: Any = None
+) -> Iterator[Record]:
     """The games in a file, in order.
 
-    A bad game raises RecordError when it is reached. With `skip_bad` it is a warning instead.
+    A bad game raises RecordError when it is reached. With `skip_bad` it is a warning instead,
+    or if that is a function, it is called with the error.
     A game under a house rule needs that rule: as `variant`, or in a list there, or loaded before.
     """
     with closing(read_batches(path, variant)) as found:  # or an error would keep the file open
         yield from without_errors(chain.from_iterable(found), skip_bad)
 
 
-def without_errors(found: Iterable[T | RecordError], skip_bad: bool) -> Iterator[T]:
+def without_errors(found: Iterable[T | RecordError], skip_bad: SkipBad) -> Iterator[T]:
     for each in found:
         if not isinstance(each, RecordError):
             yield each
+        elif callable(skip_bad):
+            skip_bad(each)
         elif skip_bad:
             warnings.warn(f"Skipped a game. {each}", stacklevel=3)
         else:

@@ -10,6 +10,7 @@ from nimmt_env.backends import make_engine
 from nimmt_env.engine.rules import Rules
 from nimmt_env.play.tables import Tables
 from nimmt_env.plumbing import Array
+from nimmt_env.render.scene import seat_names, standings
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,11 @@ class Record:
     line: int  # where it begins in its file
     deals: list[dict[str, Any]] = field(repr=False)  # by round, as `reset` takes them
     actions: Array = field(repr=False)  # steps, players: in the slot encoding
+
+    @property
+    def outcome(self) -> str:
+        """Such as "Ann won: Ann 5, Bo 7"."""
+        return standings(self.rules, seat_names(self.rules, self.names), self.scores, over=True)
 
     def start(self) -> Tables:
         """A lone table at the start of this game. It deals the recorded rounds as it is stepped."""

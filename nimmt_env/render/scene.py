@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from nimmt_env.engine import naming
 from nimmt_env.engine.rules import ROW_NAMES, Rules
 from nimmt_env.engine.state import Phase, State
@@ -51,6 +53,8 @@ class Scene:
     pool: list[int]  # the cards left to draft
     specials: list[str]  # face up
     footnote: str
+    team_note: str  # on the one score of a team
+    two_ended: bool  # the rows also grow at the front
 
 
 def colours(bullheads: int) -> tuple[str, str]:
@@ -69,6 +73,19 @@ def seat_names(rules: Rules, names: Sequence[str] | None = None) -> list[str]:
     ]
     rival = rules._setup.rival
     return [*shown, rival] if rival else shown
+
+
+def standings(rules: Rules, names: Sequence[str], scores: Sequence[int], over: bool) -> str:
+    """Such as "Ann 5, Bo 7", or when the game is `over`, "Ann won: Ann 5, Bo 7"."""
+    sides = [("team", scores[0]), (names[-1], scores[-1])] * rules.cooperative
+    listed = ", ".join(f"{n} {score}" for n, score in sides or zip(names, scores, strict=True))
+    if not over:
+        return listed
+    shares = game_of(rules).win_shares(np.array(scores)[:, None])[:, 0]
+    winners = " and ".join(name for name, share in zip(names, shares, strict=False) if share)
+    if rules.cooperative:
+        winners = "the team" if winners else f"the {names[-1]}"
+    return f"{winners} won: {listed}"
 
 
 def row_names(rows: Sequence[int]) -> str:
@@ -104,7 +121,8 @@ def scene_of(
         )
     ]
     pool, specials = list(hints.pool), list(hints.specials)
-    return Scene(rules, title, moment, rows, players, pool, specials, hints.footnote)
+    extras = hints.footnote, hints.team_note, game.two_ended
+    return Scene(rules, title, moment, rows, players, pool, specials, *extras)
 
 
 def _held(cards: Array) -> list[int]:

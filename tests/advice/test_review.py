@@ -8,7 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from nimmt_agents import from_model
-from nimmt_agents.advice.review import review
+from nimmt_agents.advice.opinions import opinions
+from nimmt_agents.advice.review import Replay, review
 from nimmt_agents.cli import app
 from nimmt_env import (
     AgentError,
@@ -161,7 +162,7 @@ def test_an_infinite_margin_and_a_slow_review_are_refused():
     with pytest.raises(AgentError, match="a finite margin for each legal action"):
         review(RECORDS[0], 0, Entrant("hopeless", Hopeless()))
     with pytest.raises(AgentError, match="only 0 of 5 positions"):
-        review(RECORDS[0], 0, Entrant("spy", Spy()), seconds=-1)
+        next(opinions(Entrant("spy", Spy()), Replay(RECORDS[0], 0).views, seconds=-1))
 
 
 @pytest.mark.parametrize(

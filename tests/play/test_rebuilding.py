@@ -144,3 +144,24 @@ def test_an_impossible_card_is_named(changes, message):
 def test_nothing_can_follow_the_last_turn(more):
     with pytest.raises(ValueError, match="Begin the next one"):
         rebuild_view([9], [1], [[9, 4], more], players=2, hand_size=1, rows=1)
+
+
+def test_a_round_joined_late_goes_on_as_the_whole_one():
+    whole = Seat(rebuild_view(HAND, ROWS, [*TURNS, "B"]))
+    then = Seat(rebuild_view(HAND, ROWS, TURNS[:2]))
+    late = Seat(rebuild_view(then.hand, then.rows, [TURNS[2], "B"], turn=2, scores=then.scores))
+    assert (late.turn, late.rows, late.hand, late.scores) == (
+        3,
+        whole.rows,
+        whole.hand,
+        [1, 0, 6, 0],
+    )
+    with pytest.raises(ValueError, match="Give 7 cards for your hand, not 8"):
+        rebuild_view(then.hand, then.rows, turn=3)
+    with pytest.raises(ValueError, match="Card 3 is in your hand, and also in the rows"):
+        rebuild_view(then.hand, [[1, 3], [4], [5], [6]], turn=2)
+
+
+def test_corrections_are_added_to_the_scores():
+    view = rebuild_view(HAND, ROWS, [*TURNS, "B"], corrections=[0, 70, -2, 0], target=66)
+    assert Seat(view).scores == [1, 70, 4, 0]

@@ -1,8 +1,14 @@
 """Using the page as a person does."""
 
+import pytest
 from playwright.sync_api import expect
 
 from nimmt_env import read_records
+
+# A test runs in Chromium at two widths, unless it has one of these marks.
+main_flow = pytest.mark.parametrize("page", ["desktop", "phone", "firefox"], indirect=True)
+desktop = pytest.mark.parametrize("page", ["desktop"], indirect=True)
+phone = pytest.mark.parametrize("page", ["phone"], indirect=True)
 
 
 def view(page):
@@ -33,11 +39,11 @@ def go_to(page, name):
 
 
 def scores(page):
-    return [int(text) for text in view(page).locator(".seat .score").all_inner_texts()]
+    return [int(text) for text in view(page).locator(".seats .score").all_inner_texts()]
 
 
 def rows(page):
-    found = view(page).locator(".row").all()
+    found = view(page).locator(".rows .row").all()
     return [[int(text) for text in row.locator(".card b").all_inner_texts()] for row in found]
 
 

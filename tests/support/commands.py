@@ -6,6 +6,7 @@ import sys
 import textwrap
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 NIMMT = Path(sys.executable).with_name("nimmt")
 
@@ -17,8 +18,9 @@ def nimmt(*arguments, cwd=None):
 @contextmanager
 def serving(*arguments, command=NIMMT, cwd=None):
     """The address of a `nimmt web` on a free port. It must end cleanly when it is told to."""
-    words = [command, "web", "--port=0", *map(str, arguments)]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, cwd=cwd) as server:
+    words = [command, "web", "--port=0", f"--games={(games := TemporaryDirectory()).name}"]
+    words += map(str, arguments)
+    with games, subprocess.Popen(words, stdout=subprocess.PIPE, text=True, cwd=cwd) as server:
         try:
             yield re.search(r"http://\S+", server.stdout.readline())[0]
         finally:

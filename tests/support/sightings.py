@@ -15,11 +15,15 @@ def rounds_of(text, seat):
 
 
 def entries_of(text):
-    """The same from seat 0, as the page sends it."""
+    """The same from seat 0, as the page's sheet holds it."""
     entries = []
     for hand, rows, moves in rounds_of(text, 0):
-        entries.append({"kind": "deal", "hand": [*map(str, hand)], "rows": [*map(str, rows)]})
+        entries.append(
+            {"kind": "deal", "hand": [*map(str, hand)], "rows": [[str(n)] for n in rows]}
+        )
         for move in moves:
-            turn = {"kind": "turn", "cards": [*map(str, move)]}
-            entries.append({"kind": "row", "row": move} if isinstance(move, str) else turn)
+            if isinstance(move, str):
+                entries[-1]["choice"] = {"card": min(map(int, entries[-1]["cards"])), "row": move}
+            else:
+                entries.append({"kind": "turn", "cards": [*map(str, move)]})
     return entries

@@ -1,3 +1,4 @@
+import json
 from contextlib import ExitStack
 
 import pytest
@@ -47,11 +48,20 @@ class Page:
     def record(self, game):
         return self.call("GET", f"games/{game['key']}/record")
 
+    def upload(self, data, name="games.jsonl"):
+        """The route of the file."""
+        return "files/" + self.call("POST", f"files?name={name}", data=data)["file"]
+
+    def review(self, file, query=""):
+        """The last line of the answer."""
+        return json.loads(self.call("POST", f"{file}/review?{query}").splitlines()[-1])
+
 
 @pytest.fixture
-def serve():
+def serve(tmp_path):
     def page(*own, seed=0, move_seconds=30, host="127.0.0.1", house_rules=()):
-        app = stack.enter_context(opened(own, move_seconds, seed, host, house_rules))
+        server = opened(own, move_seconds, seed, host, house_rules, folder=tmp_path / "games")
+        app = stack.enter_context(server)
         return Page(app.test_client())
 
     with ExitStack() as stack:

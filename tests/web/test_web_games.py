@@ -7,7 +7,6 @@ from itertools import chain, pairwise
 import numpy as np
 import pytest
 
-from nimmt_agents.web.games import MAX_GAMES
 from nimmt_env import Driver, Rules, Seat, Tables, load_agent, read_records
 from support.commands import bot
 
@@ -38,7 +37,8 @@ def test_a_game_shows_only_what_seat_0_knows_and_downloads_as_a_record(
     record = read(page.record(answers[-1]), tmp_path)
     assert record.names == ["you", "random", "heuristic"]
     assert [player["score"] for player in answers[-1]["scene"]["players"]] == record.scores
-    assert answers[-1]["log"][-1].startswith("Game over")
+    assert answers[-1]["log"][-1]["text"].startswith("Game over")
+    assert all(line["reason"] for line in answers[-1]["log"] if " took row" in line["text"])
 
     tables, remaining = record.start(), iter(answers)
     for actions in record.actions:
@@ -78,6 +78,7 @@ def test_each_take_has_its_reason(page, rng):
             assert ("fits no row" if low else "is full") in frame["reason"]
             reasons.add(low)
     assert reasons == {True, False}
+    assert [line["reason"] for line in answers[-1]["log"]] == [each["reason"] for each in frames]
 
 
 def test_a_hint_is_that_of_an_agent_who_sat_there_all_game(page, rng, tmp_path):
@@ -118,8 +119,8 @@ def test_a_stale_or_illegal_move_changes_nothing(page, rng):
     [
         ({"variant": "clasic"}, "Did you mean 'classic'"),
         ({"opponents": []}, "players must be from 2 to 10"),
-        ({"opponents": ["search,samples=999999"]}, "Unknown agent"),
-        ({"opponents": ["cmd:true"]}, "Unknown agent"),
+        ({"opponents": ["search,samples=999999"]}, "not among this server"),
+        ({"opponents": ["cmd:true"]}, "not among this server"),
         ({"variant": "flip", "opponents": ["champion"]}, "plays only the classic game"),
         ({"rounds": 51}, "rounds: .* 50"),
         ({"seed": 1}, "seed: Extra inputs"),
@@ -130,19 +131,18 @@ def test_a_bad_game_is_refused(page, changes, message):
     assert re.search(message, page.refusal("games", json=sent))
 
 
-def test_the_page_picks_own_agents_by_key_and_never_by_spec(serve, tmp_path):
+def test_the_page_picks_only_among_the_agents_on_offer(serve, tmp_path):
     source = "def play(seat):\n    return max(seat.hand)"
     page = serve(own := bot(tmp_path / "own.py", source))
     other = bot(tmp_path / "other.py", f"open({str(tmp_path / 'ran')!r}, 'w')\n{source}")
-    offer, game = page.call("GET", "offer"), page.start("own-1")
-    assert offer["agents"][:2] == [["own-1", own], ["master", "master"]]
+    offer, game = page.call("GET", "offer"), page.start(own)
+    assert offer["agents"][:2] == [own, "master"]
     flip = next(each for each in offer["variants"] if each["name"] == "flip")
-    assert flip["refusing"] == ["master-v1", "champion", "selfplay"] and flip["opponent"] == "own-1"
+    assert flip["refusing"] == ["master-v1", "champion", "selfplay"] and flip["opponent"] == own
     assert flip["twist"].startswith("Once a round")
-    assert page.hint(game, "own-1")["moves"][-1]["chosen"]
-    for spec in (own, other):
-        page.refusal("games", json={"variant": "classic", "opponents": [spec]})
-        page.hint(game, spec, 400)
+    assert page.hint(game, own)["moves"][-1]["chosen"]
+    page.refusal("games", json={"variant": "classic", "opponents": [other]})
+    page.hint(game, other, 400)
     assert not (tmp_path / "ran").exists()
     assert serve("lowest").call("GET", "offer")["variants"][0]["opponent"] == "lowest"
     with pytest.raises(ValueError, match=r"There is no model file missing\.npz"):
@@ -151,39 +151,32 @@ def test_the_page_picks_own_agents_by_key_and_never_by_spec(serve, tmp_path):
 
 @pytest.mark.parametrize("fault", FAILING)
 def test_a_failing_bot_gives_a_message_and_the_game_goes_on(
-    serve, fault, tmp_path, rng, monkeypatch
+    serve, fault, tmp_path, rng, monkeypatch, caplog
 ):
     monkeypatch.chdir(tmp_path)
     bot(tmp_path / "b.py", FAILING[fault])
     page = serve("b.py:play", move_seconds=0.5 if fault == "hangs" else 30)
     if fault != "forgets":
-        assert "Agent 'b.py:play'" in page.hint(page.start("greedy"), "own-1", 400)["error"]
-    *_, last = page.finish(page.start("own-1", "own-1", rounds=2), rng)
+        assert "Agent 'b.py:play'" in page.hint(page.start("greedy"), "b.py:play", 400)["error"]
+    *_, last = page.finish(page.start("b.py:play", "b.py:play", rounds=2), rng)
     (notice,) = last["notices"]
     assert notice.startswith(
         "b.py:play took over 0.5 s" if fault == "hangs" else "b.py:play failed"
     )
     assert numbers_in(notice) <= {0, 5}  # and so no card
-    assert read(page.record(last), tmp_path).names == ["you", *["b.py:play, then greedy"] * 2]
+    assert read(page.record(last), tmp_path).names == ["you", *["greedy for b.py:play"] * 2]
+    assert last["scene"]["players"][1]["name"] == "b.py:play_1"
+    assert ("(b.py, line " in caplog.text) == (fault in ("raises", "forgets"))
+    assert page.record(last) == serve().record(last)
 
 
 def test_the_page_gets_each_move_of_slow_agents_as_it_is_made(serve, tmp_path):
     source = "import time\ndef play(seat):\n    time.sleep(0.05)\n    return seat.moves[0]"
-    page = serve(bot(tmp_path / "slow.py", f"{source}\nplay.every_decision = True"))
-    route = "games/" + page.start("own-1", "own-1", variant="pro")["key"]
+    page = serve(slow := bot(tmp_path / "slow.py", f"{source}\nplay.every_decision = True"))
+    route = "games/" + page.start(slow, slow, variant="pro")["key"]
     pick = {"step": 0, "action": page.call("GET", route)["moves"][0]["action"]}
     first = page.call("POST", f"{route}/moves", json=pick)
     assert first["waiting"] and not first["moves"] and len(first["frames"]) < 3
     page.refusal(f"{route}/moves", 409, json=pick | {"step": 1})
     later = [page.call("POST", f"{route}/wait") for _ in range(3)]
     assert sum(len(each["frames"]) for each in (first, *later)) == 3 and later[-1]["moves"]
-
-
-def test_the_game_left_longest_ago_makes_room(page, rng):
-    first, second, *_ = (page.start("greedy") for _ in range(MAX_GAMES))
-    page.move(first, rng)
-    page.start("greedy")
-    assert "no longer open" in page.refusal(f"games/{second['key']}", 404, "GET")
-    assert page.call("GET", f"games/{first['key']}")["step"] == 1
-    page.call("DELETE", f"games/{first['key']}")
-    page.refusal(f"games/{first['key']}", 404, "GET")

@@ -47,6 +47,11 @@ def test_the_page_names_no_other_site_and_writes_no_markup():
         assert not re.search(r"https?:|innerHTML|insertAdjacentHTML", text), file
 
 
+def test_a_folder_that_cannot_keep_games_is_refused(tmp_path):
+    (file := tmp_path / "file").touch()
+    assert "Name another with --games" in " ".join(nimmt("web", "--games", file).stderr.split())
+
+
 def test_it_listens_on_loopback_and_names_a_port_in_use():
     with serving() as url:
         port = urlsplit(url).port

@@ -31,10 +31,10 @@ def signed(bullheads: float) -> str:
     return f"{bullheads:+z.1f}"
 
 
-def opinions(adviser: Adviser, views: Sequence[View], seconds: float) -> list[Opinion]:
+def opinions(adviser: Adviser, views: Sequence[View], seconds: float) -> Iterator[Opinion]:
     """On each decision among `views`, which are what a ViewRecorder keeps."""
     rng = np.random.default_rng(SEED)
-    return [_opinion(adviser, view, rng) for view in _decisions(adviser, views, seconds)]
+    return (_opinion(adviser, view, rng) for view in _decisions(adviser, views, seconds))
 
 
 def advise(adviser: Adviser, views: Sequence[View], seconds: float) -> Opinion:

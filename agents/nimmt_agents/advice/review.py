@@ -1,11 +1,12 @@
 """A recorded game from one seat, with an agent's opinion of each decision."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from nimmt_agents.advice.decisions import Decision
-from nimmt_agents.advice.opinions import Adviser, opinions, signed
+from nimmt_agents.advice.opinions import Adviser, Opinion, opinions, signed
 from nimmt_agents.advice.options import options
 from nimmt_agents.advice.view_recorder import ViewRecorder
 from nimmt_env import Driver, Event, Phase, Record, View, seat_names
@@ -56,26 +57,36 @@ class Review:
         return [*totals, ("Agreed", *choices)]
 
 
-def review(record: Record, seat: int, adviser: Adviser, seconds: float = np.inf) -> Review:
+class Replay:
+    """A recorded game as one seat lived through it."""
+
+    def __init__(self, record: Record, seat: int) -> None:
+        rules, tables, recorder = record.rules, record.start(), ViewRecorder()
+        seat, start = whole("The seat", seat, 0, rules.players - 1), tables.margins
+        seats = [recorder if each == seat else None for each in range(rules.players)]
+        driver = Driver(tables, seats, np.random.default_rng(0))
+        made: list[tuple[View, int, list[Event], bool]] = []
+        just_decided = False
+        for actions in record.actions:
+            recorder.action = int(actions[seat])
+            goes_on = just_decided and tables.phase[0] == Phase.SPECIAL
+            if just_decided := bool(tables.deciding[0, seat]):
+                made.append((tables.view(seat), recorder.action, [], goes_on))
+            driver.step(actions[None], watch=made[-1][2].append if made else None)
+        self.views, self.moves = recorder.views, len(made)
+        self._record, self._made, self._name = record, made, seat_names(rules, record.names)[seat]
+        self._margin = float((tables.margins - start)[0, seat])
+
+    def judged(self, adviser: str, by_move: Iterable[Opinion]) -> Review:
+        record, decisions = self._record, list[Decision]()
+        for (view, action, sequel, goes_on), opinion in zip(self._made, by_move, strict=True):
+            by_action = {option.action: option for option in options(view, record.names)}
+            decision = Decision(view, by_action, action, opinion, sequel)
+            decisions.append(decisions.pop().joined(decision) if goes_on else decision)
+        return Review(adviser, self._name, decisions, self._margin, record.rules.cooperative)
+
+
+def review(record: Record, seat: int, adviser: Adviser) -> Review:
     """`adviser` must be new. It is shown what the seat knew, in order, and nothing else."""
-    rules, tables, recorder = record.rules, record.start(), ViewRecorder()
-    seat, start = whole("The seat", seat, 0, rules.players - 1), tables.margins
-    seats = [recorder if each == seat else None for each in range(rules.players)]
-    driver = Driver(tables, seats, np.random.default_rng(0))
-    made: list[tuple[View, int, list[Event], bool]] = []
-    just_decided = False
-    for actions in record.actions:
-        recorder.action = int(actions[seat])
-        goes_on = just_decided and tables.phase[0] == Phase.SPECIAL
-        if just_decided := bool(tables.deciding[0, seat]):
-            made.append((tables.view(seat), recorder.action, [], goes_on))
-        driver.step(actions[None], watch=made[-1][2].append if made else None)
-    decisions: list[Decision] = []
-    judged = opinions(adviser, recorder.views, seconds)
-    for (view, action, sequel, goes_on), opinion in zip(made, judged, strict=True):
-        by_action = {option.action: option for option in options(view, record.names)}
-        decision = Decision(view, by_action, action, opinion, sequel)
-        decisions.append(decisions.pop().joined(decision) if goes_on else decision)
-    margin = float((tables.margins - start)[0, seat])
-    name = seat_names(rules, record.names)[seat]
-    return Review(adviser.name, name, decisions, margin, rules.cooperative)
+    replay = Replay(record, seat)
+    return replay.judged(adviser.name, opinions(adviser, replay.views, np.inf))

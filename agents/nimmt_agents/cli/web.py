@@ -3,6 +3,7 @@
 import sys
 import threading
 import webbrowser
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,6 +13,7 @@ from nimmt_env.plumbing import require_extra, seconds
 
 _AGENTS = "Your own agents, to offer beside the shipped ones: runs/1/agent.npz, bot.py:play, ..."
 _VARIANT = "A house rule to offer beside the others: house.py:Class. It may be repeated."
+_GAMES = "The folder that keeps the games over a restart. Default: one in your user folder."
 _HOST = "The address to listen on. With 0.0.0.0, anyone on your network can use the page."
 
 
@@ -26,6 +28,7 @@ def web(
     browser: Annotated[bool, typer.Option(help="Open the page, if run from a terminal.")] = True,
     variant: Annotated[list[str] | None, typer.Option(help=_VARIANT)] = None,
     bullheads: Annotated[str | None, typer.Option(help=BULLHEADS)] = None,
+    games: Annotated[Path | None, typer.Option(help=_GAMES, envvar="NIMMT_GAMES_DIR")] = None,
 ) -> None:
     """Play, review games and get advice at a real table, in a browser."""
     require_extra("web", "flask", "waitress")
@@ -35,7 +38,7 @@ def web(
         raise ValueError("--host is empty. Give an address, or leave it out.")
     limit = seconds("--move-seconds", move_seconds)
     values = None if bullheads is None else card_values(bullheads)
-    with server.opened(agents or [], limit, seed, host, variant or [], values) as app:
+    with server.opened(agents or [], limit, seed, host, variant or [], values, games) as app:
         url, serve = server.listen(app, host, port)
         console().print(f"The table is at {url} - press Ctrl-C to close it.", soft_wrap=True)
         if browser and sys.stdout.isatty():  # a browser of the terminal's kind would not return

@@ -29,17 +29,17 @@ class Advisers:
         self._roster, self._lock = roster, threading.Lock()
         self._idle: list[_CachedAdviser] = []
 
-    def advice(self, key: str, views: Sequence[View], names: Names) -> Json:
-        """`views` are what a ViewRecorder keeps. Without a key, the best agent at hand advises."""
+    def advice(self, agent: str, views: Sequence[View], names: Names) -> Json:
+        """`views` are what a ViewRecorder keeps. Without an agent, the best at hand advises."""
         rules = views[-1].rules
-        key = key or best_player(rules)
-        marks = [_mark(key, view) for view in views]
+        agent = agent or best_player(rules)
+        marks = [_mark(agent, view) for view in views]
         with ExitStack() as stack:
             if cached := self._take(marks):
                 adviser, closing, shown, opinion = cached
                 stack.enter_context(closing)
             else:
-                adviser, shown = stack.enter_context(self._roster.instance(key, rules)), []
+                adviser, shown = stack.enter_context(self._roster.instance(agent, rules)), []
             if news := views[len(shown) :]:
                 opinion = advise(adviser, news, THINKING_SECONDS)
             self._keep(_CachedAdviser(adviser, stack.pop_all(), marks, opinion))
@@ -64,7 +64,7 @@ class Advisers:
             self._idle.pop().stack.close()
 
 
-def _mark(key: str, view: View) -> object:
+def _mark(agent: str, view: View) -> object:
     """Equal for the same agent at the same moment of the same game."""
     facts = view.table, view.round, view.scores, view.hand, view.rows, view.history.played
-    return key, view.rules, [fact.tobytes() for fact in facts]
+    return agent, view.rules, [fact.tobytes() for fact in facts]

@@ -1,4 +1,4 @@
-"""What the page draws, as JSON: an event with the table after it, and a seat's moves."""
+"""What the page draws, as JSON: events, the table after each, and a seat's moves."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -25,26 +25,24 @@ _SPECIALS = {
 }
 
 
-def frames(events: Iterable[Event], seat: int, names: Names) -> list[Json]:
-    """Of the events that have something to say. No other seat's hidden card is in them."""
+def log_lines(events: Iterable[Event], names: Names) -> list[Json]:
+    """Of the events that have something to say."""
+    return [line for event in events if (line := _line(event, names))["text"]]
+
+
+def frames(events: Iterable[Event], names: Names) -> list[Json]:
+    """Those lines, each with the table after it as seat 0 sees it."""
     return [
-        {
-            **{key: getattr(event, key) for key in ("kind", "card", "row", "took", "taker")},
-            "text": line,
-            "reason": _reason(event),
-            "scene": event.draw(seat, names).to_dict(),
-        }
+        line
+        | {key: getattr(event, key) for key in ("card", "row", "end", "took", "taker")}
+        | {"scene": event.draw(0, names).to_dict()}
         for event in events
-        if (line := event.text(names).plain)
+        if (line := _line(event, names))["text"]
     ]
 
 
-def _reason(event: Event) -> str:
-    """Why a card took the row that it went to."""
-    if event.too_low:
-        flipped = f", as {event.value}," * (event.value != event.card)
-        return f"The {event.card}{flipped} fits no row, so it must take one."
-    return f"The row is full, so the {event.card} takes it." * (event.row in event.took)
+def _line(event: Event, names: Names) -> Json:
+    return {"kind": event.kind, "text": event.text(names).plain, "reason": event.reason}
 
 
 def moves(options: Iterable[Option], opinion: Opinion | None = None) -> list[Json]:

@@ -1,163 +1,103 @@
-"""The games that people are playing in the page, each from seat 0."""
+"""The games that people are playing in the page. A few are open, and all are on disk."""
 
-import json
 import secrets
 import threading
-import time
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import count
+from weakref import WeakValueDictionary
 
-import numpy as np
-from werkzeug.exceptions import Conflict, NotFound
+from werkzeug.exceptions import NotFound
 
-from nimmt_agents.advice.options import options
-from nimmt_agents.advice.view_recorder import ViewRecorder
-from nimmt_agents.evaluation.entries import shipped
-from nimmt_agents.web.frames import Json, frames, moves
-from nimmt_agents.web.opponents import Opponent
+from nimmt_agents.web.frames import Json
+from nimmt_agents.web.game import Game
 from nimmt_agents.web.roster import Roster
-from nimmt_env import Driver, Event, Rules, Seat, Tables, View, record_games
-from nimmt_env.plumbing import seed_key
+from nimmt_agents.web.saved_games import MAX_SAVED, GameFolder, SavedGame
+from nimmt_env import Rules
 
-MAX_GAMES = 16
-_MAX_WAIT = 0.03  # seconds, after which the page gets what there is to show so far
-_LOG = 200  # lines of commentary that a reload brings back
-
-
-class Game:
-    """All that it gives out is drawn from seat 0, until the record of the finished game."""
-
-    def __init__(self, tables: Tables, roster: Roster, keys: Sequence[str], seed: int) -> None:
-        rules, rng = tables.rules, np.random.default_rng(seed)
-        with ExitStack() as stack:
-            # A user's agent gets one hand. The shipped ones keep their seats apart.
-            instances = [(key, None if key in shipped() else seat) for seat, key in enumerate(keys)]
-            seeds = {each: int(rng.integers(2**63)) for each in instances}
-            opponents = {
-                each: stack.enter_context(closing(Opponent(roster, each[0], rules, seeds[each])))
-                for each in seeds
-            }
-            self.close = stack.pop_all().close
-        self._tables, self._person = tables, ViewRecorder()
-        self._others = [opponents[instance] for instance in instances]
-        self._driver = Driver(tables, [self._person, *self._others], rng)
-        self.lock = threading.Lock()
-        self._step, self._log, self._record = 0, list[str](), list[str]()
-        record_games(tables, lambda _, text: self._record.extend(text.splitlines()))
-
-    @property
-    def names(self) -> list[str]:
-        return ["you", *(each.label for each in self._others)]
-
-    @property
-    def over(self) -> bool:
-        return bool(self._tables.done[0])
-
-    @property
-    def waiting(self) -> bool:
-        """Only the agents have a decision."""
-        return not (self.over or self._tables.deciding[0, 0])
-
-    def views(self, step: int) -> list[View]:
-        """What the person has seen, up to the decision that is due.
-
-        `step` is the one that the page drew, so that no move is made twice, or advised on unseen.
-        """
-        if step != self._step or self.waiting:
-            raise Conflict("This game has moved on, perhaps in another tab. Choose again.")
-        if self.over:
-            raise Conflict("The game is over. Review it, or start another.")
-        return [*self._person.views, self._tables.view(0)]
-
-    def move(self, step: int, action: int) -> list[Json]:
-        if action not in np.flatnonzero(self.views(step)[-1].legal).tolist():
-            raise ValueError(f"Action {action} is not legal now. Choose one that the table offers.")
-        self._step, self._person.action = step + 1, action
-        return self.play_on(moving=True)
-
-    def play_on(self, moving: bool = False) -> list[Json]:
-        """Towards the person's next decision. The agents think on while the page shows these."""
-        events: list[Event] = []
-        deadline = time.monotonic() + _MAX_WAIT
-        while moving or (self.waiting and not (events and time.monotonic() > deadline)):
-            self._driver.step(watch=events.append)
-            moving = False
-        if self.over:
-            self.close()
-        shown = frames(events, 0, self.names)
-        self._log = [*self._log, *(frame["text"] for frame in shown)][-_LOG:]
-        return shown
-
-    def state(self) -> Json:
-        view = self._tables.view(0)
-        return {
-            "step": self._step,
-            "over": self.over,
-            "waiting": self.waiting,
-            "scene": self._tables.draw(0, 0, self.names).to_dict(),
-            "question": Seat(view).question,
-            "moves": moves(options(view, self.names)) if view.deciding[0] else [],
-            "rules": view.rules.describe(),
-            "log": self._log,
-            "notices": list(dict.fromkeys(each.notice for each in self._others if each.notice)),
-        }
-
-    def record(self) -> str:
-        """The names are put in last, when it is known who played to the end."""
-        if not self.over:
-            raise Conflict("A record shows every hand, so there is none until the game is over.")
-        header, *lines = self._record
-        return "\n".join([json.dumps(json.loads(header) | {"names": self.names}), *lines, ""])
+MAX_OPEN = 16  # with their agents loaded. Another is opened from its file when it is asked for
 
 
 class Games:
-    """By keys that cannot be guessed. To make room, the one that was left longest ago is closed."""
+    """By keys that cannot be guessed."""
 
-    def __init__(self, roster: Roster, seed: int | None) -> None:
-        self._roster, self._seed, self._numbers = roster, seed, count()
+    def __init__(
+        self, roster: Roster, folder: GameFolder, variants: list[str], seed: int | None
+    ) -> None:
+        self._roster, self._folder, self._variants, self._seed = roster, folder, variants, seed
         self._open: OrderedDict[str, Game] = OrderedDict()
-        self._lock = threading.Lock()
+        self._in_use: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._lock, self._numbers = threading.Lock(), count()
 
-    def start(self, rules: Rules, opponents: Sequence[str]) -> tuple[str, list[Json]]:
+    def start(self, rules: Rules, opponents: list[str]) -> tuple[str, list[Json]]:
         """The game's key, and frames of what the agents do before the person's first move."""
-        number = next(self._numbers)
-        tables = Tables.deal(1, self._seed, first=number, rules=rules, backend="numpy")
-        game = Game(tables, self._roster, opponents, seed_key(self._seed, f"opponents {number}"))
-        key, opening = secrets.token_urlsafe(16), game.play_on()
-        with self._lock:
-            self._open[key] = game
-            surplus = list(self._open)[:-MAX_GAMES]
-        for each in surplus:
-            self.end(each)
+        saved = SavedGame(
+            rules=rules.to_dict(),
+            opponents=opponents,
+            seed=secrets.randbits(63) if self._seed is None else self._seed,
+            table=next(self._numbers),
+            notices=[""] * len(opponents),
+        )
+        key = secrets.token_hex(16)
+        game = Game(saved, rules, self._roster, partial(self._folder.save, key))
+        opening = game.play_on()
+        self._keep_open(key, game)
+        self._folder.trim()
         return key, opening
 
     @contextmanager
     def at(self, key: str) -> Iterator[Game]:
         """A game, which no other request touches meanwhile."""
-        with self._lock:
-            if game := self._open.get(key):
-                self._open.move_to_end(key)
-        if game:
-            with game.lock:
-                if key in self._open:
-                    yield game
-                    return
-        raise NotFound(
-            f"That game is no longer open: the server keeps the {MAX_GAMES} latest, until it "
-            "stops. Start another."
-        )
+        with self._lock_of(key):
+            self._keep_open(key, game := self._open.get(key) or self._load(key))
+            yield game
 
     def end(self, key: str) -> None:
-        with self._lock:
-            game = self._open.pop(key, None)
-        if game:
-            with game.lock:
+        with self._lock_of(key):
+            with self._lock:
+                game = self._open.pop(key, None)
+            self._folder.remove(key)
+            if game:
                 game.close()
 
     def close(self) -> None:
         """An agent that is still thinking is not waited for: its process ends with this one."""
-        for key, game in list(self._open.items()):
-            if not game.lock.locked():
-                self.end(key)
+        self._close_idle(keep=0)
+
+    def _lock_of(self, key: str) -> threading.Lock:
+        with self._lock:
+            return self._in_use.setdefault(key, threading.Lock())
+
+    def _load(self, key: str) -> Game:
+        try:
+            saved = self._folder.load(key)
+        except FileNotFoundError:
+            raise NotFound(
+                f"That game is gone: a new game has replaced it, or {MAX_SAVED} later ones have. "
+                "Start another."
+            ) from None
+        rules = Rules.from_dict(saved.rules, self._variants)
+        needs = [f"--variant {rules.variant}"] * (rules.variant not in self._variants)
+        needs += [name for name in saved.playing if name not in self._roster.names]
+        if needs:
+            raise ValueError(
+                f"Your last game is kept. To go on with it, start nimmt web with {' '.join(needs)}."
+            )
+        return Game(saved, rules, self._roster, partial(self._folder.save, key))
+
+    def _keep_open(self, key: str, game: Game) -> None:
+        with self._lock:
+            self._open[key] = game
+            self._open.move_to_end(key)
+        self._close_idle(keep=MAX_OPEN)
+
+    def _close_idle(self, keep: int) -> None:
+        """Finished games go first, and then those that were left longest ago."""
+        with self._lock:
+            idle = [key for key in self._open if key not in self._in_use]
+            idle.sort(key=lambda key: not self._open[key].over)
+            surplus = [self._open.pop(key) for key in idle[: max(len(self._open) - keep, 0)]]
+        for game in surplus:
+            game.close()

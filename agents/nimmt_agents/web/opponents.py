@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from nimmt_agents.advice.opinions import Adviser
 from nimmt_agents.external.process import SilentError
 from nimmt_agents.web.roster import Roster
 from nimmt_env import AgentError, Rules, View, load_agent
@@ -14,19 +15,31 @@ _FALLBACK = "greedy"
 
 
 class Opponent:
-    def __init__(self, roster: Roster, key: str, rules: Rules, seed: int) -> None:
-        self._stack, self._limit = ExitStack(), roster.move_seconds
-        self._agent = self._stack.enter_context(roster.instance(key, rules, seed))
-        self.name = self._agent.name
-        self.notice = ""  # of its failure. It has none of the fault's words, which may name cards
+    """It notes this step's actions in `moves`, by seat. One that is there already is made."""
+
+    def __init__(self, name: str, moves: dict[int, int], notice: str) -> None:
+        self.name, self._moves, self._stack = name, moves, ExitStack()
+        self.notice = notice  # of its failure. It has none of the fault's words, which name cards
+        self._agent: Adviser | None = None
+
+    def load(self, roster: Roster, rules: Rules, seed: int) -> None:
+        self._agent = self._stack.enter_context(roster.instance(self.name, rules, seed))
+        self._limit = roster.move_seconds
 
     @property
     def label(self) -> str:
-        """Who has played its seats."""
-        return f"{self.name}, then {_FALLBACK}" if self.notice else self.name
+        """Who has played its seats. Its own name is last, since a long one loses its beginning."""
+        return f"{_FALLBACK} for {self.name}" if self.notice else self.name
 
     def act(self, view: View, rng: np.random.Generator) -> Array:
-        if not self.notice:
+        seats, remembers = view.seat.tolist(), self._agent and not self._agent.stateless
+        if remembers or seats[0] not in self._moves:
+            for seat, action in zip(seats, self._choose(view, rng).tolist(), strict=True):
+                self._moves.setdefault(seat, action)
+        return np.array([self._moves[seat] for seat in seats])
+
+    def _choose(self, view: View, rng: np.random.Generator) -> Array:
+        if self._agent:
             actions, fault = self._agent.attempt(view[:], rng)
             if fault is None:
                 return actions
@@ -35,7 +48,7 @@ class Opponent:
 
     def observe(self, view: View) -> None:
         try:
-            if not self.notice:
+            if self._agent:
                 self._agent.ask("observe", view)
         except AgentError as fault:
             self._retire(fault)
@@ -50,4 +63,5 @@ class Opponent:
         self.close()
 
     def close(self) -> None:
+        self._agent = None
         self._stack.close()

@@ -1,53 +1,43 @@
-"""Uploaded records, and their reviews as JSON. The server keeps neither."""
+"""The review of a recorded game, as JSON, with its progress on the way."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from nimmt_agents.advice.decisions import Decision
-from nimmt_agents.advice.review import review
+from nimmt_agents.advice.opinions import Opinion, opinions
+from nimmt_agents.advice.review import Replay
 from nimmt_agents.defaults import best_reviewer
-from nimmt_agents.evaluation.wording import describe
 from nimmt_agents.web.forms import MAX_ROUNDS, Choice
-from nimmt_agents.web.frames import Json, Names, moves
+from nimmt_agents.web.frames import Json, Names, log_lines, moves
 from nimmt_agents.web.roster import THINKING_SECONDS, Roster
-from nimmt_env import Record, RecordError, Seat, read_records, seat_names
-from nimmt_env.plumbing import plural, whole
-
-MAX_UPLOAD = 2**20  # bytes
+from nimmt_env import Record, Seat
 
 
-def contents(upload: bytes, variants: list[str]) -> Json:
-    """Each game, once all have been checked."""
-    games = [
-        {
-            "title": describe(record.rules),
-            "names": seat_names(record.rules, record.names)[: record.rules.players],
-            "variant": record.rules.variant,
-            "reviewer": best_reviewer(record.rules),
-        }
-        for record in _records(upload, variants)
-    ]
-    return {"games": games}
-
-
-def reviewed(roster: Roster, upload: bytes, variants: list[str], choice: Choice) -> Json:
-    """The games count from 1. If no agent is chosen, the best at hand reviews."""
-    game, seat, key = choice.game, choice.seat, choice.agent
-    records = _records(upload, variants, whole("The game", game, 1, MAX_UPLOAD))
-    if len(records) < game:
-        raise ValueError(f"The file holds {plural(len(records), 'game')}. Choose one of them.")
-    if len((record := records[-1]).deals) > MAX_ROUNDS:
+def reviewing(roster: Roster, record: Record, choice: Choice) -> Iterator[Json]:
+    """The progress after each move, and then the review or an error. To cancel, stop asking."""
+    if len(record.deals) > MAX_ROUNDS:
         raise ValueError(
             f"This game has {len(record.deals):,} rounds, and the page reviews {MAX_ROUNDS} at "
             "most. Use nimmt review, which has no limit."
         )
-    with roster.instance(key or best_reviewer(record.rules), record.rules) as adviser:
-        found = review(record, seat, adviser, THINKING_SECONDS)
-    return {
+    agent = choice.agent or best_reviewer(record.rules)
+    return _steps(roster, record, agent, Replay(record, choice.seat))
+
+
+def _steps(roster: Roster, record: Record, agent: str, replay: Replay) -> Iterator[Json]:
+    judged: list[Opinion] = []
+    try:
+        yield {"done": 0, "total": replay.moves}
+        with roster.instance(agent, record.rules) as adviser:
+            for opinion in opinions(adviser, replay.views, THINKING_SECONDS):
+                judged.append(opinion)
+                yield {"done": len(judged), "total": replay.moves}
+    except (ValueError, TypeError) as error:  # the response has begun, so it has no status to give
+        yield {"error": str(error)}
+        return
+    found = replay.judged(agent, judged)
+    yield {
         "adviser": found.adviser,
-        "seat": seat,
         "totals": found.totals,
         "costliest": [[index, found.decisions[index].verdict] for index in found.costliest],
         "decisions": [_decision(each, record.names) for each in found.decisions],
@@ -63,19 +53,5 @@ def _decision(decision: Decision, names: Names) -> Json:
         "moves": moves(decision.options.values(), replace(decision.opinion, choice=decision.best)),
         "made": decision.made,
         "loss": None if decision.loss is None else f"{decision.loss:.1f}",
-        "sequel": [line for event in decision.sequel if (line := event.text(names).plain)],
+        "sequel": log_lines(decision.sequel, names),
     }
-
-
-def _records(upload: bytes, variants: list[str], most: int | None = None) -> list[Record]:
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, "upload.jsonl")).write_bytes(upload)
-        try:
-            records = list(islice(read_records(path, variant=variants), most))
-        except RecordError as error:
-            raise RecordError("The file", error.line, error.fault) from None
-    for name in {record.rules.variant for record in records} - set(variants):
-        raise ValueError(f"The file needs a house rule. Start nimmt web with --variant {name}.")
-    if not records:
-        raise ValueError("The file holds no game. Choose a record, as a finished game downloads.")
-    return records

@@ -1,4 +1,4 @@
-"""The agents that the server was started with. The page knows them only by their keys."""
+"""The agents that the server was started with. The page can only pick among them."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,6 @@ from nimmt_agents.evaluation.entries import shipped
 from nimmt_agents.external.isolated import Hosts, Isolated
 from nimmt_agents.external.program import START_SECONDS
 from nimmt_env import Entrant, Lineup, Rules, load_agent
-from nimmt_env.plumbing import one_of
 
 THINKING_SECONDS = 180  # for all the answers that one review, hint or advice takes
 _STRONGEST = (
@@ -32,34 +31,32 @@ class Roster:
         for spec in own:  # a bad one is refused now, and not when it is first picked
             with chdir("."):  # undoes a bot's change of folder
                 getattr(load_agent(spec), "close", lambda: None)()
-        self.own = {
-            spec if spec in shipped() else f"own-{n}": spec for n, spec in enumerate(own, 1)
-        }
-        self.names = self.own | {name: name for name in (*_STRONGEST, *sorted(shipped()))}
+        self.own, self.names = own, [*dict.fromkeys([*own, *_STRONGEST, *sorted(shipped())])]
         self.move_seconds = move_seconds
         self._hosts, self._lock = Hosts(), threading.Lock()
 
-    def name(self, key: str) -> str:
-        return self.names[one_of("agent", key, self.names)]
-
     def refusing(self, rules: Rules) -> list[str]:
-        """The keys of the agents that are known, without starting a process, to refuse `rules`."""
-        keys = [key for key in self.names if not self._isolates(key)]
-        for key in keys[:]:
-            with suppress(ValueError), self.instance(key, rules):
-                keys.remove(key)
-        return keys
+        """The agents that are known, without starting a process, to refuse `rules`."""
+        names = [name for name in self.names if not self._isolates(name)]
+        for name in names[:]:
+            with suppress(ValueError), self.instance(name, rules):
+                names.remove(name)
+        return names
 
     @contextmanager
-    def instance(self, key: str, rules: Rules, seed: int = SEED) -> Iterator[Entrant | Isolated]:
+    def instance(self, name: str, rules: Rules, seed: int = SEED) -> Iterator[Entrant | Isolated]:
         """A new instance, which remembers nothing. `seed` is for the generator in its process."""
-        name = self.name(key)
-        if not self._isolates(key):
+        if name not in self.names:
+            raise ValueError(
+                f"{name} is not among this server's agents. Choose another, or start nimmt web "
+                "with it."
+            )
+        if not self._isolates(name):
             with Lineup() as lineup:
                 yield lineup.add(name, rules)
             return
         with self._lock:
-            process = self._hosts.take(key)
+            process = self._hosts.take(name)
         agent = Isolated(name, process, self.move_seconds, START_SECONDS, trusted=False)
         try:
             agent.load(name, rules, seed)
@@ -67,10 +64,10 @@ class Roster:
         finally:
             agent.close()
             with self._lock:
-                self._hosts.keep(key, process)
+                self._hosts.keep(name, process)
 
-    def _isolates(self, key: str) -> bool:
-        return key not in shipped() or key == _SLOW
+    def _isolates(self, name: str) -> bool:
+        return name not in shipped() or name == _SLOW
 
     def close(self) -> None:
         self._hosts.close()

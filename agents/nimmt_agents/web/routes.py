@@ -1,5 +1,6 @@
 """The page, and the routes that it calls. An error is `{"error": message}`."""
 
+import json
 import mimetypes
 from dataclasses import replace
 from typing import TypeVar
@@ -14,6 +15,7 @@ from nimmt_agents.web.advising import Advisers
 from nimmt_agents.web.frames import Json
 from nimmt_agents.web.games import Games
 from nimmt_agents.web.roster import Roster
+from nimmt_agents.web.uploads import MAX_UPLOAD, TOO_LARGE, Uploads
 from nimmt_env import Rules, bullheads
 from nimmt_env.plumbing import one_of
 
@@ -21,10 +23,7 @@ F = TypeVar("F", bound=BaseModel)
 Variants = dict[str, range]  # as `Rules.variants` gives them
 _API = "/api/v1"
 _MEDIA = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_TOO_LARGE = (
-    f"The page takes files of up to {reviews.MAX_UPLOAD:,} bytes. "
-    "Cut out the game that you want, or use nimmt review."
-)
+_MAX_FORM = 2**20  # bytes
 
 
 def application(
@@ -36,9 +35,9 @@ def application(
     """
     for suffix, media in _MEDIA.items():  # the registry of Windows may have them down otherwise
         mimetypes.add_type(media, suffix)
-    app, offer = Flask(__name__), _offer(roster, variants, base)
+    app, offer, uploads = Flask(__name__), _offer(roster, variants, base), Uploads([*variants])
     named = {str(name): name for name in variants}  # a house rule's name carries its class
-    app.config["MAX_CONTENT_LENGTH"] = reviews.MAX_UPLOAD
+    app.config["MAX_CONTENT_LENGTH"] = _MAX_FORM
     for kind in (HTTPException, ValueError, TypeError):
         app.register_error_handler(kind, _refusal)
 
@@ -94,22 +93,31 @@ def application(
         with games.at(key) as game:
             return Response(game.record(), headers=saved_as, mimetype="application/jsonl")
 
-    @app.post(f"{_API}/records")
-    def contents() -> Json:
-        return reviews.contents(request.get_data(), [*variants])
+    @app.post(f"{_API}/files")
+    def upload() -> Json:
+        request.max_content_length, name = MAX_UPLOAD, request.args.get("name", "The file")
+        try:
+            return uploads.add(name, request.get_data())
+        except RequestEntityTooLarge:
+            raise RequestEntityTooLarge(f"{name} {TOO_LARGE}") from None
 
-    @app.post(f"{_API}/review")
-    def review() -> Json:
+    @app.get(f"{_API}/files/<key>/games/<int:game>")
+    def listing(key: str, game: int) -> Json:
+        return uploads[key].listing(game)
+
+    @app.post(f"{_API}/files/<key>/review")
+    def review(key: str) -> Response:
         choice = forms.Choice.model_validate(request.args.to_dict())
-        return reviews.reviewed(roster, request.get_data(), [*variants], choice)
+        steps = reviews.reviewing(roster, uploads[key].record(choice.game), choice)
+        return Response((f"{json.dumps(each)}\n" for each in steps), mimetype="application/jsonl")
 
     @app.post(f"{_API}/real-table")
     def follow() -> Json:
-        return real_table.follow(_read(forms.RealTable), base)
+        return real_table.follow(_read(forms.Sheet), base)
 
     @app.post(f"{_API}/real-table/advice")
     def advise() -> Json:
-        return real_table.advice(advisers, _read(forms.RealTable), base)
+        return real_table.advice(advisers, _read(forms.Sheet), base)
 
     return app
 
@@ -138,9 +146,13 @@ def _offer(roster: Roster, variants: Variants, base: Rules) -> Json:
         )
     return {
         "variants": games,
-        "agents": list(roster.names.items()),
+        "agents": roster.names,
+        "own": roster.own,
+        "hand_size": base.hand_size,
+        "rows": base.rows,
+        "row_size": base.row_size,
         "bullheads": bullheads(range(Rules.cards + 1)).tolist(),
-        "upload": {"bytes": reviews.MAX_UPLOAD, "refusal": _TOO_LARGE},
+        "upload": {"bytes": MAX_UPLOAD, "refusal": TOO_LARGE},
     }
 
 
@@ -150,8 +162,6 @@ def _read(form: type[F]) -> F:
 
 def _refusal(error: Exception) -> tuple[Json, int]:
     match error:
-        case RequestEntityTooLarge():
-            return {"error": _TOO_LARGE}, 413
         case HTTPException():
             return {"error": error.description}, error.code or 500
         case ValidationError():

@@ -182,8 +182,12 @@ class Buffalo(Classic[BuffaloState]):
     def penalties(self, state: BuffaloState) -> Array:
         """The team's takes are pooled, and doubled with one or two players."""
         penalties = state.cost.astype(np.int32)
-        penalties[:-1] = penalties[:-1].sum(axis=0) * (2 if self.rules.players <= 2 else 1)
+        penalties[:-1] = penalties[:-1].sum(axis=0) * (2 if self._doubled else 1)
         return penalties
+
+    @property
+    def _doubled(self) -> bool:
+        return self.rules.players <= 2
 
     def margins(self, bullheads: Array) -> Array:
         return bullheads[:-1] - bullheads[-1]
@@ -285,4 +289,5 @@ class Buffalo(Classic[BuffaloState]):
         note = f"{plural(int(np.count_nonzero(state.specials[2:])), 'hidden special')} left"
         if state.using.item():
             note += f"; using {_title(_in_use(state)[0])}"
-        return Hints(marks=marks, specials=face_up, footnote=note, queued=True)
+        doubled = "The team's bullheads count double." * self._doubled
+        return Hints(marks=marks, specials=face_up, footnote=note, team_note=doubled, queued=True)

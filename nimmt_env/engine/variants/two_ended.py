@@ -16,6 +16,7 @@ _TWIST = (
 
 class TwoEnded(Classic[State]):
     setup = Setup(standard_board=True, twist=_TWIST)
+    two_ended = True
 
     def destination(self, state: State, value: Array) -> Array:
         card, firsts = value[..., None, :], state.rows[:, 0]

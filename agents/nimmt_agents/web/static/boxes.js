@@ -2,21 +2,23 @@
 
 import { h } from "./dom.js";
 
-/** `boxes` are the [label, text] of each. The labels are drawn only if `labelled`. */
-export function group(name, legend, boxes, labelled = false) {
+/** The boxes' labels are drawn only if `labelled`. The first `required` of them must be filled. */
+export function group(name, legend, boxes, how = {}) {
+  const { labelled = false, required = boxes.length, inputmode = "numeric" } = how;
   return h(
     "fieldset",
     { class: labelled ? "boxes labelled" : "boxes" },
     h("legend", {}, legend),
-    boxes.map(([label, value]) =>
+    boxes.map(({ label, text }, index) =>
       h(
         "label",
         {},
         h("bdi", { class: labelled ? null : "unseen" }, label),
         h("input", {
           name,
-          value,
-          inputmode: "numeric",
+          value: text,
+          inputmode,
+          "aria-required": index < required,
           autocomplete: "off",
           input: spread,
           keydown: travel,
@@ -27,14 +29,15 @@ export function group(name, legend, boxes, labelled = false) {
   );
 }
 
+const isLacking = (box) => box.ariaRequired === "true" && !box.value.trim();
+
 export const typedIn = (form, name) => new FormData(form).getAll(name);
 
 /** Go to the box that a refusal names, or else to the first empty one. */
 export function focusOnNamed(form, message) {
   const [named] = message.match(/(?<=card |got )\d+|(?<=^')[^']+/i) ?? [];
   const boxes = [...form.querySelectorAll("input")];
-  const holding = (text) => (box) => box.value.trim() === text;
-  (boxes.findLast(holding(named)) ?? boxes.find(holding("")))?.focus();
+  (boxes.findLast((box) => box.value.trim() === named) ?? boxes.find(isLacking))?.focus();
 }
 
 function boxesFrom(box) {
@@ -60,7 +63,7 @@ function spread({ target }) {
 
 function travel(event) {
   const [ahead, previous] = boxesFrom(event.target);
-  const empty = event.target.value.trim() && ahead.slice(1).find((box) => !box.value.trim());
+  const empty = !isLacking(event.target) && ahead.find(isLacking);
   const goal = { Enter: empty, Backspace: !event.target.value && previous }[event.key];
   if (!goal) return;
   event.preventDefault();

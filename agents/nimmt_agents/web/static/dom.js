@@ -25,18 +25,5 @@ export function offerIn(select, choices, ...wanted) {
   return select;
 }
 
-/** Make a log hold `lines`. Only new ones are added, so that a screen reader says each once. */
-export function showLog(log, lines) {
-  const shown = [...log.children].map((item) => item.textContent);
-  if (!shown.every((line, index) => line === lines[index])) shown.length = 0;
-  if (!shown.length) log.replaceChildren();
-  lines.slice(shown.length).forEach((line) => addToLog(log, line));
-}
-
-export function addToLog(log, line) {
-  log.append(h("li", { class: line.startsWith("Revealed") ? "turn" : null }, line));
-  log.scrollTop = log.scrollHeight;
-}
-
 export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -20,7 +20,7 @@ for (const select of paces) {
 }
 offerPaces();
 
-/** `tell` hears each frame's line, even if the person skips. The caller then draws the table. */
+/** `tell` hears each frame, even if the person skips. The caller then draws the table. */
 export async function show(table, frames, tell) {
   const skip = table.part("skip");
   const stop = new AbortController();
@@ -37,11 +37,11 @@ export async function show(table, frames, tell) {
   skip.hidden = false;
   try {
     for await (const frame of frames) {
-      if (beat() && frame.reason) {
+      if (beat() && frame.took.includes(frame.row)) {
         glide(table, beat(), () => overflow(table, frame));
         await wait(2.5);
       }
-      tell(frame.text);
+      tell(frame);
       glide(table, beat(), () => table.draw(frame.scene, { caption: frame.text }), frame.taker);
       table.part("rows").children[frame.row]?.classList.add("lit");
       if (beat()) await wait(lengthOf(frame));
@@ -59,12 +59,14 @@ function lengthOf({ kind, took, scene }) {
 }
 
 /** Before a take, the card lies for a moment beside the row, so that the reason can be seen. */
-function overflow(table, { card, row, reason }) {
+function overflow(table, { card, row, end, reason }) {
   const doomed = table.part("rows").children[row];
   doomed.classList.add("doomed");
   const face = table.root.querySelector(`[data-card="${card}"]`);
-  face.replaceWith(h("span", { class: "slot" }));
-  doomed.querySelector(".last").replaceChildren(face);
+  if (face) {
+    face.replaceWith(h("span", { class: "slot" }));
+    doomed.querySelector(end === "front" ? ".front" : ".last").replaceChildren(face);
+  }
   for (const name of ["question", "tray", "opinion"]) table.part(name).replaceChildren();
   table.part("caption").textContent = reason;
 }
@@ -88,7 +90,8 @@ function glide(table, beat, change, taker) {
       timing,
     );
   }
-  const pile = table.part("seats").children[taker]?.querySelector(".score");
+  const seat = table.part("seats").children[taker];
+  const pile = seat && (seat.querySelector(".score") ?? table.part("team .score"));
   for (const [key, { element, box }] of before) {
     if (pile && !after.has(key))
       fly(table, element, box, pile, { ...timing, duration: beat * 1.5 });

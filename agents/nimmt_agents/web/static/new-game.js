@@ -4,14 +4,18 @@ import { card } from "./cards.js";
 import { fill, h, offerIn, plural, times } from "./dom.js";
 import { agents, offer } from "./server.js";
 
-/** Fills in `form`, and returns a function that reads what the server needs from it. */
+const STORED = "nimmt-new-game";
+
+/** Fills in `form`. `read` gives what the server needs from it, and `renew` follows the offer. */
 export function newGame(form) {
   const { variant, players, rounds, others } = form.elements;
   const seats = form.querySelector(".each-seat");
   const each = () => [...seats.querySelectorAll("select")].map((select) => select.value);
-  let picked; // the person's own choice of the other players, which outlasts a change of variant
+  const last = JSON.parse(localStorage.getItem(STORED)) ?? {};
+  const sameAgents = `${last.own}` === `${offer.own}`; // or the server's own come first
+  let picked = sameAgents ? last.picked : undefined; // it outlasts a change of variant
 
-  function update(kept) {
+  function update(kept, wanted = {}) {
     const game = offer.variants.find(({ name }) => name === variant.value);
     const lengths = game.target
       ? [["", `to ${game.target}`], ...[1, 2, 3, 5].map(lengthOf)]
@@ -20,10 +24,10 @@ export function newGame(form) {
     offerIn(
       players,
       game.players.map((count) => [count, count]),
-      players.value,
+      wanted.players ?? players.value,
       4,
     );
-    offerIn(rounds, lengths, rounds.length > 1 ? rounds.value : "");
+    offerIn(rounds, lengths, wanted.rounds ?? (rounds.length > 1 ? rounds.value : ""));
     offerIn(others, agents(game.name), picked, game.opponent);
     fill(
       seats,
@@ -42,22 +46,28 @@ export function newGame(form) {
     form.querySelector(".fan"),
     [6, 25, 55, 77, 100].map((number) => card(number)),
   );
-  offerIn(
-    variant,
-    offer.variants.map(({ name }) => [name, name.includes(":") ? name : name.replace("_", " ")]),
-  );
+  function renew(kept = each(), wanted = {}) {
+    const shown = (name) => (name.includes(":") ? name : name.replace("_", " "));
+    const choices = offer.variants.map(({ name }) => [name, shown(name)]);
+    offerIn(variant, choices, wanted.variant ?? variant.value);
+    update(kept, wanted);
+  }
+
+  function read() {
+    const opponents = each();
+    const fields = { variant: variant.value, players: players.value, rounds: rounds.value };
+    localStorage.setItem(STORED, JSON.stringify({ ...fields, opponents, picked, own: offer.own }));
+    return { variant: variant.value, opponents, rounds: Number(rounds.value) || null };
+  }
+
   variant.addEventListener("change", () => update([]));
   players.addEventListener("change", () => update(each()));
   others.addEventListener("change", () => {
     picked = others.value;
     update([]);
   });
-  update([]);
-  return () => ({
-    variant: variant.value,
-    opponents: each(),
-    rounds: Number(rounds.value) || null,
-  });
+  renew(sameAgents ? last.opponents : [], last);
+  return { read, renew };
 }
 
 const lengthOf = (count) => [count, plural(count, "round")];

@@ -1,10 +1,12 @@
 // The Play view. The server holds the game, and the browser only its key.
 
-import { addToLog, fill, h, offerIn } from "./dom.js";
+import { fill, h, offerIn } from "./dom.js";
+import { addToLog, showLog } from "./log.js";
 import { show } from "./motion.js";
 import { newGame } from "./new-game.js";
+import { drawPoints } from "./points.js";
 import { guarding, queue } from "./queue.js";
-import { agents, ask, offer, request } from "./server.js";
+import { agents, ask, offer, renewOffer, request } from "./server.js";
 import { Table } from "./table.js";
 
 const STORED = "nimmt-game";
@@ -13,7 +15,7 @@ const part = (selector) => view.querySelector(selector);
 const guarded = guarding(view, () => part(".error"));
 const ponder = queue(view, "thinking", () => part(".error"));
 const table = new Table(part(".table"), make);
-const readForm = newGame(part(".setup"));
+const setup = newGame(part(".setup"));
 let game; // as the server last told it
 let asking; // the state whose decision is on the table, or nothing while the cards move
 
@@ -28,12 +30,13 @@ function showSetup(shown) {
 }
 
 function draw(hint) {
-  const winners = game.scene.players.filter(({ active }) => active).map(({ name }) => name);
-  const question = game.over
-    ? `Game over: ${new Intl.ListFormat("en").format(winners)} won`
-    : game.question;
+  const question = game.over ? game.log.at(-1).text : game.question;
+  const latest = game.log.findLast(({ kind }) => kind === "round_over" || kind === "reveal");
+  const banner = latest?.kind === "round_over" && latest.text;
   asking = game.over ? undefined : game;
-  table.draw(game.scene, { moves: game.moves, question, ...hint });
+  table.draw(game.scene, { moves: game.moves, question, banner, ...hint });
+  showLog(part(".log"), game.log);
+  drawPoints(part(".points"), game);
   fill(
     part(".notices"),
     game.notices.map((notice) => h("p", { class: "error" }, notice)),
@@ -60,9 +63,8 @@ async function advance(answer) {
   draw();
 }
 
-/** Sit down at a game: a new one, or one that was open before a reload. */
+/** Sit down at a game: a new one, or one that is under way. */
 async function join(next) {
-  localStorage.setItem(STORED, next.key);
   showSetup(false);
   part(".rules").textContent = next.rules;
   part(".download").href = `api/v1/games/${next.key}/record`;
@@ -71,7 +73,7 @@ async function join(next) {
   offerIn(adviser, agents(variant.name, variant.adviser), adviser.value);
   fill(part(".log"));
   if (!next.frames) {
-    next.log.forEach((line) => addToLog(part(".log"), line));
+    showLog(part(".log"), next.log);
     table.draw(next.scene); // the agents may be in mid-turn, and their cards move on from here
   }
   await advance(next);
@@ -82,14 +84,30 @@ async function about(key, method, route = "", body = undefined) {
   try {
     return await ask(method, `games/${encodeURIComponent(key)}${route}`, body);
   } catch (error) {
-    if (error.status === 404) {
-      game = undefined;
-      if (localStorage.getItem(STORED) === key) localStorage.removeItem(STORED);
-      showSetup(true);
+    if (error.status !== 404) throw error;
+    if (localStorage.getItem(STORED) === key) localStorage.removeItem(STORED);
+    else if (localStorage.getItem(STORED)) {
+      guarded(resume)();
+      throw new Error("Another tab has begun a new game. This is it.");
     }
+    game = undefined;
+    showSetup(true);
     throw error;
   }
 }
+
+/** Go to this browser's game, which any of its tabs may have begun. */
+async function resume() {
+  const key = localStorage.getItem(STORED);
+  try {
+    if (key && key !== game?.key) await join(await about(key, "GET"));
+  } finally {
+    if (!game) showSetup(true);
+  }
+}
+
+/** The server may have been started anew, with other agents. */
+const renewSetup = () => renewOffer().then(() => setup.renew());
 
 function make({ action }) {
   const { key, step, scene } = game;
@@ -125,7 +143,11 @@ part(".setup").addEventListener(
   "submit",
   guarded(async () => {
     if (part(".setup").hidden) return; // the second half of a double click
-    const next = await ask("POST", "games", readForm());
+    const next = await ask("POST", "games", setup.read()).catch(async (error) => {
+      await renewSetup();
+      throw error;
+    });
+    localStorage.setItem(STORED, next.key);
     if (game) await ask("DELETE", `games/${game.key}`);
     await join(next);
   }),
@@ -133,6 +155,7 @@ part(".setup").addEventListener(
 part(".again").addEventListener("click", () => {
   showSetup(true);
   part("[name=variant]").focus();
+  guarded(renewSetup)();
 });
 part(".resume").addEventListener("click", () => {
   showSetup(false);
@@ -143,8 +166,6 @@ table.root.addEventListener("keydown", (event) => {
   if (/^[h?]$/i.test(event.key) && !(event.ctrlKey || event.metaKey)) hint();
 });
 
-export const ready = guarded(async () => {
-  const key = localStorage.getItem(STORED);
-  if (key) await join(await about(key, "GET"));
-  else showSetup(true);
-})();
+addEventListener("storage", ({ key }) => key === STORED && guarded(resume)());
+
+export const ready = guarded(resume)();

@@ -33,3 +33,21 @@ export function guarding(view, place) {
     });
   };
 }
+
+const DOUBLE_TAP = { milliseconds: 400, pixels: 24 };
+
+/** The second tap would act again, or on whatever has come to lie there. The Enter key clicks too. */
+export function ignoreDoubleTaps(view) {
+  let last;
+  function listen(event) {
+    if (!event.isTrusted || !event.target.closest("button, .row")) return;
+    const soon = event.timeStamp - last?.timeStamp < DOUBLE_TAP.milliseconds;
+    const apart = Math.hypot(event.clientX - last?.clientX, event.clientY - last?.clientY);
+    if (soon && apart < DOUBLE_TAP.pixels) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else last = event;
+  }
+  view.addEventListener("click", listen, true);
+  view.addEventListener("beforeinput", () => (last = undefined), true);
+}

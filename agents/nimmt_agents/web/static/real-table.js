@@ -1,56 +1,62 @@
-// The view for advice at a real table. The browser stores the entries, and the server checks them.
+// The view for advice at a real table. The browser stores the sheet, and the server works it out.
 
-import { focusOnNamed, group, typedIn } from "./boxes.js";
+import { focusOnNamed } from "./boxes.js";
 import { letter } from "./cards.js";
-import { addToLog, fill, offerIn, showLog, times } from "./dom.js";
+import { fill, offerIn, times } from "./dom.js";
+import { drawBoxes, withBoxes } from "./entry.js";
+import { addToLog, showLog } from "./log.js";
 import { show } from "./motion.js";
 import { People } from "./people.js";
-import { guarding, queue } from "./queue.js";
+import { guarding, ignoreDoubleTaps, queue } from "./queue.js";
 import { agents, ask, offer } from "./server.js";
+import { drawSheet } from "./sheet-table.js";
+import { STORED, entryAt, load, store, undone, withTurnBefore, without } from "./sheet.js";
 import { Table } from "./table.js";
 
-const STORED = "nimmt-real-table";
 const view = document.querySelector("[data-view=advice]");
 const part = (selector) => view.querySelector(selector);
 const [setup, entry, adviser] = [".setup", ".entry", "[name=adviser]"].map(part);
-const place = () => (setup.hidden ? entry : setup).querySelector(".error");
+const place = () => (part(".game").hidden ? view : entry).querySelector(".error");
 const [guarded, ponder] = [guarding(view, place), queue(view, "thinking", place)];
 const table = new Table(part(".table"), choose);
 const people = new People(setup);
 const [base] = offer.variants;
 
-let form; // what the server has accepted
-let ahead; // the entries that were undone, or are being typed
-let answer; // the server's, to `form`
+let sheet;
+let answer; // the server's, to the sheet
+let picked; // a spot that was tapped to be changed
 let early; // while an entry is on its way: what has been typed for the next
 
-const store = () => localStorage.setItem(STORED, JSON.stringify({ form, ahead }));
+/** The spot that the boxes are for. */
+const at = () => picked ?? answer.spot;
+const withAdviser = (given) => ({ ...given, agent: adviser.value });
 
 async function restore() {
-  ({ form, ahead } = JSON.parse(localStorage.getItem(STORED)) ?? { ahead: [] });
-  offerIn(adviser, agents(base.name, base.adviser), form?.agent);
-  if (!answer) showSetup(true);
-  if (form) await follow(await ask("POST", "real-table", { ...form, agent: adviser.value }));
+  sheet = load();
+  offerIn(adviser, agents(base.name, base.adviser), sheet?.agent);
+  if (!answer) showSetup();
+  if (sheet) await follow(await ask("POST", "real-table", withAdviser(sheet)));
 }
 
-async function send(changes, later = ahead) {
-  const next = { ...form, ...changes, agent: adviser.value };
-  const grown = next.entries.length > form?.entries.length;
+/** `forward` is for the entry that was due, whose cards are then seen to be placed. */
+async function send(next, forward = false) {
   let typed;
-  early = grown ? "" : undefined;
-  const reply = await ask("POST", "real-table", next).finally(() => {
+  early = forward ? "" : undefined;
+  const reply = await ask("POST", "real-table", withAdviser(next)).finally(() => {
     [typed, early] = [early, undefined];
   });
-  [form, ahead] = [next, later];
-  store();
-  await follow(reply, grown ? reply.frames : [], typed);
+  store((sheet = withAdviser(next)));
+  const stepped = forward && reply.moments === answer.moments + 1;
+  await follow(reply, stepped ? reply.frames : [], reply.spot?.problem ? "" : typed);
 }
 
 /** The boxes come at once, then the placing, and the advice when it is ready. */
 async function follow(reply, frames = [], typed = "") {
   answer = reply;
-  showSetup(false);
-  drawEntry();
+  showGame();
+  table.root.hidden = !reply.scene;
+  fill(part(".tip"));
+  pick();
   if (frames.length) table.root.scrollIntoView({ block: "nearest" });
   const placed = show(table, frames, (line) => addToLog(part(".log"), line)).then(() =>
     drawTable(),
@@ -61,8 +67,8 @@ async function follow(reply, frames = [], typed = "") {
     box.dispatchEvent(new Event("input", { bubbles: true }));
   }
   ponder(async () => {
-    if (answer !== reply || !reply.moves.length) return;
-    const advice = await ask("POST", "real-table/advice", { ...form, agent: adviser.value });
+    if (answer !== reply || !reply.moves.length || reply.spot.problem) return;
+    const advice = await ask("POST", "real-table/advice", withAdviser(sheet));
     await placed;
     if (answer === reply) drawTable(advice);
   });
@@ -70,115 +76,122 @@ async function follow(reply, frames = [], typed = "") {
 }
 
 function drawTable(advice) {
-  const { scene, next, chooser, names, log } = answer;
-  const moves = next === "row" ? times(answer.rows, rowMove) : answer.moves;
-  const question =
-    {
-      turn: "Play a card",
-      row:
-        `The ${chooser?.card} fits no row. ` +
-        (chooser?.seat ? `Which did ${names[chooser.seat]} take?` : "Which do you take?"),
-    }[next] ?? log.at(-1);
+  const { scene, chooser, names, log } = answer;
+  const [seat, card] = chooser ?? [];
+  const rowMove = (value) => ({ kind: "row", value, label: `Row ${letter(value)}` });
+  const moves = chooser ? times(offer.rows, rowMove) : answer.moves;
+  const whose = seat ? `Which did ${names[seat]} take?` : "Which do you take?";
+  const due = moves.length ? "Play a card" : log.at(-1)?.text;
+  const question = chooser ? `The ${card} fits no row. ${whose}` : due;
   if (table.root.contains(document.activeElement)) table.holdFocus();
   if (scene) table.draw(scene, { question, moves, ...advice });
   if (advice) fill(part(".tip"), `★ ${advice.moves.find((move) => move.chosen).label}`);
   showLog(part(".log"), log);
 }
 
-const rowMove = (value) => ({ kind: "row", value, label: `Row ${letter(value)}` });
-
-function drawEntry() {
-  const { next, names, scene, rows, chooser } = answer;
-  const typed = ahead.find(({ kind }) => kind === next) ?? {};
-  const boxes = (labels, texts) => labels.map((label, index) => [label, texts?.[index]]);
-  const hand = times(answer.hand_size, (index) => `Card ${index + 1}`);
-  const opening = times(rows, (index) => rowMove(index).label);
-  table.root.hidden = !scene;
-  fill(part(".tip"));
-  fill(
-    part(".groups"),
-    {
-      deal: () => [
-        group("hand", "Your hand, in any order", boxes(hand, typed.hand)),
-        group("rows", "The card that opens each row", boxes(opening, typed.rows), true),
-      ],
-      turn: () => group("cards", "The revealed cards", boxes(names, typed.cards), true),
-      row: () =>
-        group("row", `The row that the ${chooser.card} takes`, [["Its letter", typed.row]]),
-    }[next]?.() ?? "The game is over.",
-  );
-  const box = entry.querySelector("input");
-  if (next === "row") box.inputMode = "text";
-  entry.querySelector(".main").hidden = !box;
-  part(".undo").disabled = !form.entries.length;
-  // On a touch screen, a box would bring up a keyboard that covers the table.
-  if (box && matchMedia("(pointer: fine)").matches) box.focus({ preventScroll: true });
+/** Put a spot in the boxes, and go to one of them. Without one, it is where the sheet stops. */
+function pick(spot, box = 0) {
+  const isDue = spot?.entry === answer.spot?.entry && spot?.part === answer.spot?.part;
+  picked = spot && !(isDue && entryAt(sheet, spot)) ? spot : undefined;
+  drawBoxes(entry, sheet, answer, at());
+  drawEntries();
+  const problem = (!picked && answer.spot?.problem) || "";
+  place().textContent = problem;
+  const boxes = entry.querySelectorAll("input");
+  if (spot || problem) entry.scrollIntoView({ block: "nearest" });
+  // On a touch screen, a box that nobody asked for would bring up a keyboard over the table.
+  if (spot || matchMedia("(pointer: fine)").matches) boxes[box]?.focus({ preventScroll: true });
   else table.holdFocus();
+  if (problem && !spot) focusOnNamed(entry, problem);
 }
 
-function read() {
-  const [hand, rows, cards, [row]] = ["hand", "rows", "cards", "row"].map((name) =>
-    typedIn(entry, name),
-  );
-  return {
-    kind: answer.next,
-    ...{ deal: { hand, rows }, turn: { cards }, row: { row } }[answer.next],
+/** The sheet, and the buttons that apply to the spot in the boxes. */
+function drawEntries() {
+  const scroll = part(".sheet").parentElement;
+  drawSheet(part(".sheet"), sheet, answer, at(), (...tap) => guarded(() => pick(...tap))());
+  const line = part(".sheet .current, .sheet .wrong") ?? part(".sheet tbody").lastChild;
+  if (!picked) scroll.scrollTop = line.offsetTop - scroll.clientHeight / 2;
+  const there = at() && at().part !== "totals" && entryAt(sheet, at());
+  const isLast = !picked && there?.draft && there === sheet.entries.at(-1);
+  const shown = {
+    ".entry .main": at(),
+    ".cancel": picked,
+    ".undo": !picked,
+    ".tip": !picked,
+    ".insert": there?.kind === "turn" && !isLast,
+    ".remove": there && (!isLast || answer.spot.problem),
   };
+  for (const [selector, wanted] of Object.entries(shown)) part(selector).hidden = !wanted;
+  part(".undo").disabled = !answer.lines.length && sheet.entries[0]?.draft !== false;
+  fill(part(".remove"), there?.kind === "deal" ? "Remove round" : "Remove turn");
 }
 
-/** What stays ahead once an entry of this kind is made. A row that is no longer asked for goes. */
-function beyond(kind) {
-  const rest = ahead.slice(kind !== "row" && ahead[0]?.kind === "row" ? 1 : 0);
-  return rest.slice(rest[0]?.kind === kind ? 1 : 0);
-}
-
-function keepTyped() {
-  ahead = [read(), ...beyond(answer.next)];
+/** What is typed for the entry that is due outlasts a reload. */
+function keepTyped({ target }) {
   place().textContent = "";
-  store();
   table.part("skip").click(); // whoever types on has seen enough of the placing
+  const typed = withBoxes(entry, sheet, answer, at(), true);
+  if (!picked && at().part !== "totals") store((sheet = typed));
+  if (target.name === "turn") {
+    drawBoxes(entry, typed, answer, at());
+    entry.elements.turn.focus();
+  }
+  drawEntries();
 }
 
-const submit = guarded(async () => {
-  if (!answer.next) return;
-  try {
-    await send({ entries: [...form.entries, read()] }, beyond(answer.next));
-  } catch (error) {
-    focusOnNamed(entry, error.message);
-    throw error;
-  }
-});
+const submit = guarded(() => at() && send(withBoxes(entry, sheet, answer, at()), !picked));
 
 function choose({ kind, value }) {
-  if ((kind === "row") !== (answer.next === "row")) return; // the table still shows the last entry
+  const wanted = kind === "row" ? "row" : "turn";
+  if (answer.spot?.part !== wanted) return; // the table still shows the last entry
+  if (picked) pick();
   const [first, second] = entry.querySelectorAll("input");
   first.value = kind === "row" ? letter(value) : value;
-  keepTyped();
+  keepTyped({ target: first });
   if (kind === "row") submit();
   else second.focus();
 }
 
-function showSetup(shown) {
-  setup.hidden = !shown;
-  part(".game").hidden = shown;
-  part(".resume").hidden = !answer;
-  if (shown) people.show(form);
+/** With `inPlay`, it changes the game's players. Otherwise it begins a new game. */
+function showSetup(inPlay = false) {
+  [setup.hidden, part(".game").hidden, part(".resume").hidden] = [false, true, !answer];
+  people.show(sheet, inPlay ? answer : undefined);
 }
 
-setup.addEventListener(
-  "submit",
-  guarded(async (event) => {
-    if (people.keeps(event)) return send(people.read());
-    const inPlay = form?.entries.length && answer?.next !== null;
+function showGame() {
+  [setup.hidden, part(".game").hidden] = [true, false];
+  view.querySelector(".error").textContent = "";
+}
+
+function on(selector, work, type = "click") {
+  part(selector).addEventListener(type, guarded(work));
+}
+
+on(
+  ".setup",
+  () => {
+    const inPlay = people.isNew && sheet?.entries.length && answer?.spot !== null;
     if (inPlay && !confirm("Clear this game's entries, and begin a new one?")) return;
-    await send({ version: 1, ...people.read(), entries: [] }, []);
-  }),
+    return send(people.read());
+  },
+  "submit",
 );
-part(".resume").addEventListener("click", () => showSetup(false));
-part(".again").addEventListener("click", () => {
-  showSetup(true);
-  setup.elements.players.focus();
+on(".resume", showGame);
+for (const selector of [".players", ".again"]) {
+  on(selector, () => {
+    showSetup(selector === ".players");
+    setup.querySelector("input[name=names]").focus();
+  });
+}
+on(".cancel", () => pick());
+on(".undo", () => part(".undo").disabled || send(undone(sheet, answer)));
+on(".insert", () => send(withTurnBefore(sheet, at().entry)));
+on(".remove", () => {
+  const { kind, cards } = entryAt(sheet, at());
+  const question = `Remove this ${kind === "deal" ? "round, with all its turns" : "turn"}?`;
+  if (cards?.every((card) => !card) || confirm(question)) return send(without(sheet, at().entry));
 });
+on("[name=adviser]", () => send(sheet), "change");
 entry.addEventListener("beforeinput", (event) => {
   if (early === undefined) return;
   early += event.data ?? "";
@@ -186,19 +199,11 @@ entry.addEventListener("beforeinput", (event) => {
 });
 entry.addEventListener("input", keepTyped);
 entry.addEventListener("submit", submit);
-part(".undo").addEventListener(
-  "click",
-  guarded(
-    () =>
-      form.entries.length &&
-      send({ entries: form.entries.slice(0, -1) }, [form.entries.at(-1), ...ahead]),
-  ),
-);
-adviser.addEventListener(
-  "change",
-  guarded(() => send({})),
-);
+ignoreDoubleTaps(view);
 // Another tab has the same game, and this one must not store an older state over it.
-addEventListener("storage", ({ key }) => key === STORED && ahead && guarded(restore)());
+addEventListener(
+  "storage",
+  ({ key }) => key === STORED && sheet !== undefined && guarded(restore)(),
+);
 
 export const enter = guarded(() => answer || restore());

@@ -19,12 +19,13 @@ export class Table {
     return this.root.querySelector(`.${name}`);
   }
 
-  draw(scene, { seat = 0, moves = [], question = "", caption = "", adviser } = {}) {
+  draw(scene, { seat = 0, moves = [], question = "", caption = "", banner, adviser } = {}) {
     const { rows, players, pool, rules } = scene;
-    this.rules = rules;
+    [this.rules, this.twoEnded] = [rules, scene.two_ended];
+    const inTeam = (index) => players.length > rules.players && index < rules.players;
     const find = (kind, value) => moves.find((move) => move.kind === kind && move.value === value);
     const width = Math.max(...rows.map((row) => row.cards.length + row.cow + row.free));
-    this.root.style.setProperty("--slots", width + 1);
+    this.root.style.setProperty("--slots", width + 1 + scene.two_ended);
     const crowded = players.length > 5;
     this.root.style.setProperty("--across", Math.ceil(players.length / (crowded ? 2 : 1)));
     this.root.classList.toggle("crowded", crowded);
@@ -32,7 +33,8 @@ export class Table {
     fill(this.part("moment"), h("b", {}, scene.moment), h("span", {}, scene.game));
     fill(
       this.part("seats"),
-      players.map((player, index) => seatOf(player, index === seat, rules)),
+      players.map((player, index) => seatOf(player, index === seat, inTeam(index), rules)),
+      inTeam(0) && teamOf(scene),
     );
     fill(
       this.part("rows"),
@@ -77,6 +79,7 @@ export class Table {
         }),
     );
     fill(this.part("opinion"), adviser ? opinion(adviser, moves) : []);
+    fill(this.part("banner"), banner);
     this.part("caption").textContent = caption;
     if (this.part("question").textContent !== question) fill(this.part("question"), question);
   }
@@ -125,6 +128,7 @@ export class Table {
       h(
         "span",
         { class: "slots" },
+        this.twoEnded && frontOf(row),
         row.cards.map((number) => card(number, this.rules)),
         row.cow &&
           h("span", {
@@ -173,13 +177,29 @@ function score(bullheads) {
   );
 }
 
-function seatOf(player, own, rules) {
+/** Where a card goes that is lower than the row's first. */
+function frontOf({ free }) {
+  const title = `A lower card comes here${free ? "" : ", and takes the row"}`;
+  return h("span", { class: free ? "slot front" : "slot front full", title }, free ? "◂" : bull());
+}
+
+function teamOf({ players, team_note }) {
+  return h(
+    "li",
+    { class: "team" },
+    h("b", {}, "Team"),
+    score(players[0].score),
+    h("small", { class: "notes" }, team_note),
+  );
+}
+
+function seatOf(player, own, inTeam, rules) {
   const kinds = ["seat", own && "own", player.active && "active"].filter(Boolean);
   return h(
     "li",
     { class: kinds.join(" ") },
-    h("span", { class: "name", title: player.name }, h("bdi", {}, player.name)),
-    score(player.score),
+    h("span", { class: "name" }, h("bdi", {}, player.name)),
+    !inTeam && score(player.score),
     player.card ? card(player.card, rules, !player.waiting) : h("span", { class: "slot" }),
     h("small", { class: "notes" }, player.notes.join("; ")),
   );
