@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.request import urlopen
 
@@ -52,7 +53,8 @@ def rows(api: str) -> Iterator[list[object]]:
 
 if __name__ == "__main__":
     command = [str(Path(sys.executable).with_name("nimmt")), "web", "--port=0", f"--seed={SEED}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    command.append(f"--games={(games := TemporaryDirectory()).name}")
+    with games, subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             (url,) = re.findall(r"http://\S+", next(iter(server.stdout or [])))
             columns = ["Variant", "Players", "Median ms", "Longest", "To the next decision"]

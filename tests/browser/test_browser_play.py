@@ -220,6 +220,10 @@ def test_after_a_restart_with_other_bots_nobody_is_dealt_in_unseen(page, server,
     server.start(first)
     page.reload()
     expect(page.get_by_role("alert")).to_contain_text(f"start nimmt web with {second}")
+    press(page, "Deal")  # Playwright declines to give that game up
+    server.start(second)
+    page.reload()
+    expect(view(page).locator(".seat .name").last).to_contain_text("second.py")
 
 
 @desktop

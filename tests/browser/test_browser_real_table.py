@@ -171,8 +171,24 @@ def test_a_turn_is_removed_and_inserted(stored):
     assert scores(page) == [1, 0, 0, 0] and rows(page)[0] == [12, 14, 15]
     tap(page, "Round 1, turn 2, Ann: 3")
     press(page, "Insert turn before")
+    press(page, "Undo")
+    tap(page, "Round 1, turn 2, Ann: 3")
+    press(page, "Insert turn before")
     enter(page, "21 26 30 36")
     assert (rows(page), scores(page), typed(page)) == (before, [1, 0, 6, 0], ["99", "7", "", ""])
+
+
+@desktop
+def test_a_turn_that_is_removed_and_entered_again_does_not_count_twice(page):
+    open_stored(page, (SAMPLES / "real-table-v2.json").read_text())
+    asked = []
+    page.on("dialog", lambda dialog: asked.append(dialog.message) or dialog.accept())
+    tap(page, "Round 1, turn 2, Ann: 21")
+    press(page, "Remove turn")
+    tap(page, "Round 1, turn 2, Ann: 3")
+    press(page, "Insert turn before")
+    enter(page, "21 26 30 36")
+    assert scores(page) == [1, 0, 6, 0] and "are cleared too" in asked[0]
 
 
 @desktop

@@ -129,7 +129,9 @@ def test_a_member_may_play_only_a_variant_that_is_not_evaluated(rng, tmp_path):
     assert "bundle-v1" in (tmp_path / "run" / ".fingerprints.json").read_text()
 
 
-def test_off_policy_moves_teach_only_their_own_margins():
+def test_off_policy_moves_teach_only_their_own_margins(monkeypatch):
+    """In bfloat16 an advantage may be 0 by chance."""
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", bool, raising=False)
     settings = {"league": {"self": 1}, "table_sizes": (), "tables": 100, "gae_lambda": 1}
     config = replace(MASTER, off_policy={"highest": 1}, **settings)
     with League(config) as league:

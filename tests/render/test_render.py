@@ -187,6 +187,8 @@ def test_a_drawing_as_data_hides_the_other_hands():
         "pool",
         "specials",
         "footnote",
+        "team_note",
+        "two_ended",
     ]
     assert data["rows"][0] == {
         "cards": [12, 15],

@@ -60,6 +60,13 @@ def test_typed_totals_end_a_game_or_prolong_it_and_later_takes_add_to_them(page,
     assert [sum(rounds) for _, rounds in game["points"]] == follow(page, **sheet)["totals"]
 
 
+def test_a_total_may_be_beyond_the_target_only_in_mid_round(page):
+    scores, late = ["0", "70", "0", "0"], DEAL | {"turn": 9, "hand": ["14"]}
+    assert "Someone has reached 50" in follow(page, DEAL, scores=scores)["spot"]["problem"]
+    assert follow(page, late, scores=scores)["spot"]["part"] == "turn"
+    assert follow(page, late, FIRST, scores=scores)["spot"] is None
+
+
 def test_the_sample_opens_with_earlier_scores(page):
     answer = follow(page, *STORED["entries"], scores=["5", " 0", "40", "0"])
     assert [player["score"] for player in answer["scene"]["players"]] == [6, 4, 46, 0]
@@ -91,7 +98,7 @@ def test_the_sheet_stops_at_what_is_wrong_or_open(page, entries, entry, part, pr
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"scores": ["0", "50", "0", "0"]}, "The score of Bo must be from 0 to 49"),
+        ({"scores": ["0", "10000", "0", "0"]}, "The score of Bo must be from 0 to"),
         ({"scores": ["0"]}, "a score for each of the 4"),
         ({"names": ["Ann"]}, "players must be from 2 to 10"),
         ({"target": "0"}, "target must be"),

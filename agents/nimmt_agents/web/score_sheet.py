@@ -43,8 +43,7 @@ class _Round(NamedTuple):
 
     rules: Rules
     round: int
-    scores: Numbers
-    corrections: Numbers
+    corrections: Numbers  # to scores of 0, since a total in mid-round may be beyond the target
     turn: int = 0
     hand: Numbers = ()
     opening: tuple[int | Numbers, ...] = ()
@@ -61,14 +60,14 @@ class ScoreSheet:
     """Bad players or a bad target raise ValueError. A bad entry is only the `spot`."""
 
     def __init__(self, sheet: Sheet, base: Rules) -> None:
-        (target,) = _numbers([sheet.target], "target")
-        self.rules = replace(base, players=len(sheet.names), target=target)
+        (self._target,) = _numbers([sheet.target], "target")
+        self.rules = replace(base, players=len(sheet.names), target=self._target)
         self.names = seat_names(self.rules, sheet.names)
-        self.totals = self._scores(sheet.scores, most=target - 1)
+        self.totals = self._scores(sheet.scores)
         self.moments: list[Moment] = []
         self.lines: list[Line] = []
         self.spot: Spot | None = None  # when the game is over
-        self._round, self._told, self._part = _Round(self.rules, -1, (), ()), 0, ""
+        self._round, self._told, self._part = _Round(self.rules, -1, ()), 0, ""
         self._follow(sheet.entries)
 
     @property
@@ -101,8 +100,8 @@ class ScoreSheet:
         if entry and self.phase == Phase.OVER:
             self._part = entry.kind
             raise ValueError(
-                f"The game ended with round {number}, at {self.rules.target} bullheads. Remove "
-                "what follows, or change the scores or the target."
+                f"The game ended with round {number}, since someone reached {self._target}. "
+                "Remove what follows, or change the scores or the target."
             )
         if isinstance(entry, Turn) and self._part == "deal":
             self._part = "turn"
@@ -121,10 +120,8 @@ class ScoreSheet:
                 if not given or given.draft or given.card != chooser[1]:
                     return False
                 self._move(given.row)
-                choice = (
-                    given.card,
-                    next(each.row for each in self.moments[-1].events if each.too_low),
-                )
+                placed = next(each for each in self.moments[-1].events if each.too_low)
+                choice = given.card, placed.row
         paid = np.subtract(self._shown, self.totals)
         self._part = "totals"
         self._correct(entry.totals)
@@ -139,7 +136,12 @@ class ScoreSheet:
     def _deal(self, deal: Deal) -> None:
         rows = [_numbers([*filter(str.strip, row)] or [""], "card") for row in deal.rows]
         opening = tuple(rows) if deal.turn else sum(rows, ())
-        start = self.rules, self._round.round + 1, self.totals, (0,) * self.rules.players
+        if not deal.turn and max(self.totals) >= self._target:
+            raise ValueError(
+                f"Someone has reached {self._target}, so no round begins. Change the scores or the "
+                "target, or join at a later turn."
+            )
+        start = self.rules, self._round.round + 1, self.totals
         self._reach(_Round(*start, deal.turn, _numbers(deal.hand, "card"), opening), told=0)
 
     def _move(self, move: Numbers | str) -> None:
@@ -156,16 +158,16 @@ class ScoreSheet:
         """The last moment is played again, since other totals may end the game, or prolong it."""
         if any(map(str.strip, typed)):
             pairs = zip(typed, self._shown, strict=False)
-            totals = self._scores([text.strip() or str(shown) for text, shown in pairs], _MAX_TOTAL)
+            totals = self._scores([text.strip() or str(shown) for text, shown in pairs])
             corrections = np.add(self._round.corrections, totals) - self._shown
             self.moments.pop()
             self._reach(self._round._replace(corrections=tuple(corrections.tolist())), self._told)
 
-    def _scores(self, typed: Sequence[str], most: int) -> Numbers:
+    def _scores(self, typed: Sequence[str]) -> Numbers:
         if len(scores := _numbers(typed, "score")) != self.rules.players:
             raise ValueError(f"Give a score for each of the {self.rules.players} players.")
         for name, score in zip(self.names, scores, strict=True):
-            whole(f"The score of {name}", score, 0, most)
+            whole(f"The score of {name}", score, 0, _MAX_TOTAL)
         return scores
 
 

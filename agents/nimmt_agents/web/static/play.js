@@ -143,6 +143,8 @@ part(".setup").addEventListener(
   "submit",
   guarded(async () => {
     if (part(".setup").hidden) return; // the second half of a double click
+    const isKept = !game && localStorage.getItem(STORED); // for a server with other agents
+    if (isKept && !confirm("Begin a new game, and give up the one that is kept?")) return;
     const next = await ask("POST", "games", setup.read()).catch(async (error) => {
       await renewSetup();
       throw error;

@@ -10,7 +10,17 @@ import { People } from "./people.js";
 import { guarding, ignoreDoubleTaps, queue } from "./queue.js";
 import { agents, ask, offer } from "./server.js";
 import { drawSheet } from "./sheet-table.js";
-import { STORED, entryAt, load, store, undone, withTurnBefore, without } from "./sheet.js";
+import {
+  STORED,
+  entryAt,
+  isBlank,
+  load,
+  store,
+  typedTotals,
+  undone,
+  withTurnBefore,
+  without,
+} from "./sheet.js";
 import { Table } from "./table.js";
 
 const view = document.querySelector("[data-view=advice]");
@@ -187,9 +197,11 @@ on(".cancel", () => pick());
 on(".undo", () => part(".undo").disabled || send(undone(sheet, answer)));
 on(".insert", () => send(withTurnBefore(sheet, at().entry)));
 on(".remove", () => {
-  const { kind, cards } = entryAt(sheet, at());
-  const question = `Remove this ${kind === "deal" ? "round, with all its turns" : "turn"}?`;
-  if (cards?.every((card) => !card) || confirm(question)) return send(without(sheet, at().entry));
+  const [removed, rest] = [entryAt(sheet, at()), without(sheet, at().entry)];
+  const what = removed.kind === "deal" ? "round, with all its turns" : "turn";
+  const clears = typedTotals(rest).length < typedTotals(sheet).length;
+  const also = clears ? " The totals typed from here to the round's end are cleared too." : "";
+  if ((isBlank(removed) && !clears) || confirm(`Remove this ${what}?${also}`)) return send(rest);
 });
 on("[name=adviser]", () => send(sheet), "change");
 entry.addEventListener("beforeinput", (event) => {

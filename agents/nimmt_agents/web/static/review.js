@@ -89,6 +89,7 @@ async function choose(signal) {
   }
   form.game.value = form.number.value = game;
   const { fault, title, names, players, variant, reviewer } = listed();
+  fill(part(".notice"), !(fault && listing.notice.startsWith(fault)) && listing.notice);
   if (fault) throw new Error(fault);
   const same = players[form.seat.value] === player ? form.seat.value : players.indexOf(player);
   const absent = !seat && player !== undefined && same < 0;
@@ -101,9 +102,9 @@ async function choose(signal) {
 }
 
 function drawListing(game) {
-  const { name, count, games, notice } = listing ?? {};
+  const { name, count, games } = listing ?? {};
   [part(".intro").hidden, part(".fields").hidden] = [Boolean(listing), !listing];
-  fill(part(".notice"), notice);
+  fill(part(".notice"));
   fill(part(".about"));
   if (!listing) return;
   const [first, last] = [games[0].number, games.at(-1).number];
@@ -170,6 +171,7 @@ part(".source").addEventListener("submit", (event) => event.preventDefault());
 part(".fields").addEventListener("change", ({ target }) => {
   if (!target.reportValidity()) return;
   const { name, value } = target;
+  if (target === form.number) form.game.focus(); // from where the arrows step again
   const changes = { agent: { agent: value }, seat: { seat: value, decision: null } }[name];
   writePlace(changes ?? { game: Number(value), seat: null, decision: null }, true);
   instead(follow);

@@ -51,21 +51,27 @@ export function changed(sheet, spot, changes) {
 export const withTurnBefore = (sheet, index) =>
   spliced(sheet, index, 0, { kind: "turn", cards: [], draft: true });
 
-/** Without a turn, or a deal and its turns. Totals that were typed after a turn still hold. */
+/** Without a deal and its turns, or without a turn and the totals typed in the rest of its round.
+ *
+ * Those may count the turn that is entered in its place, which would then count twice.
+ */
 export function without(sheet, index) {
   const { entries } = sheet;
-  if (entries[index].kind === "deal") {
-    const end = entries.findIndex(({ kind }, later) => later > index && kind === "deal");
-    return spliced(sheet, index, (end < 0 ? entries.length : end) - index);
-  }
-  const [before, { totals }] = [entries[index - 1], entries[index]];
-  const kept = totals?.map((typed, seat) => typed || (before.totals?.[seat] ?? ""));
-  return spliced(sheet, index - 1, 2, { ...before, totals: kept ?? before.totals });
+  const next = entries.findIndex(({ kind }, later) => later > index && kind === "deal");
+  const [first, ...rest] = entries.slice(index, next < 0 ? undefined : next);
+  const kept = first.kind === "deal" ? [] : rest.map(({ totals, ...turn }) => turn);
+  return spliced(sheet, index, rest.length + 1, ...kept);
 }
 
-/** With the latest step that counts made a draft again. `lines` are the server's, by entry. */
+export const isBlank = (entry) => entry?.cards?.every((card) => !card) && !entry.totals;
+
+export const typedTotals = ({ entries }) => entries.filter(({ totals }) => totals?.some(Boolean));
+
+/** With the latest step that counts made a draft again, or without an inserted turn.
+ * `lines` are the server's, by entry. */
 export function undone(sheet, { lines, spot }) {
   const begun = spot && entryAt(sheet, spot);
+  if (isBlank(begun) && spot.entry < sheet.entries.length - 1) return spliced(sheet, spot.entry, 1);
   const entry = begun && !begun.draft ? spot.entry : lines.length - 1;
   const { kind, choice } = sheet.entries[entry];
   const changes = lines[entry]?.choice ? { choice: { ...choice, draft: true } } : { draft: true };
