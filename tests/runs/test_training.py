@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -139,14 +140,20 @@ def test_presets_build(presets, kind):
 
 @pytest.mark.parametrize(
     "stages",
-    [("master", "master-finish"), [f"master-{n}" for n in range(3, 7)]],
+    [("master", "master-finish"), [f"master-{n}" for n in range(3, 8)]],
 )
 def test_each_of_the_masters_stages_starts_from_the_one_before(stages, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     weights = []
     for seed, stage in enumerate(stages):
         (folder := tmp_path / "runs" / stage).mkdir(parents=True)
-        agent = LeagueTraining(Config().updated(read_settings(stage) | {"seed": seed})).agent()
+        settings = read_settings(stage) | {"seed": seed}
+        for member in (Path(name) for name in settings["league"] if name.startswith("runs/")):
+            member.parent.mkdir()
+            variant = member.parent.name.removeprefix("sparring-")
+            config = Config().updated(read_settings("league") | {"variant": variant})
+            LeagueTraining(config).agent().save(member)
+        agent = LeagueTraining(Config().updated(settings)).agent()
         agent.save(folder / "agent.npz")
         weights.append(agent.weights["card"])
     assert (weights[0] == weights).all()
