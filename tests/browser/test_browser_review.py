@@ -56,12 +56,13 @@ def test_an_uploaded_record_is_reviewed_from_any_seat(page, upload):
     made = view(page).locator(".moves .made")
     expect(made.locator("th, td").nth(0)).to_have_text("14")
     expect(made.locator("th, td").nth(2)).to_have_text(f"{margins[1]:+.1f}")
+    question = view(page).locator(".question")
+    expect(question).to_contain_text(f"loss of {margins[1] - margins[:3].min():.1f}")
     press(page, "Next decision")
     assert rows(page) == [[12, 14, 15], [37], [43, 44], [58, 61]]
-    view(page).locator(".costliest button").first.click()
-    expect(view(page).locator(".question")).to_contain_text(
-        f"loss of {margins[1] - margins[0]:.1f}"
-    )
+    (costliest := view(page).locator(".costliest button").last).click()
+    played, loss = re.search(r": (.+) instead of .* lost (.+)", costliest.inner_text()).groups()
+    expect(question).to_have_text(f"Played: {played}, for a loss of {loss}")
 
     choose(page, seat=2, agent="highest")
     assert view(page).locator(".hand .card b").all_inner_texts() == ["30", "44", "68"]
