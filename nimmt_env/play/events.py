@@ -51,6 +51,8 @@ class Event:
     @property
     def reason(self) -> str:
         """Why its rows were taken, in words. Empty if none was."""
+        if self.taker is None:
+            return ""
         card, hints = self.card, game_of(self._after.rules).hints(self._after)
         said = []
         if self.too_low:
@@ -60,7 +62,7 @@ class Event:
             said.append(f"The row is full, so the {card} takes it.")
         if (trampled := [row for row in self.took if row != self.row]) and hints.cow is not None:
             said.append(f"The cow landed on the full {row_names(trampled)}.")
-        if self.taker is not None and self.taker < self._after.rules.players:
+        if self.taker < self._after.rules.players:
             said.append(hints.team_note)
         return " ".join(filter(None, said))
 
