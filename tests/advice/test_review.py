@@ -177,3 +177,10 @@ def test_an_infinite_margin_and_a_slow_review_are_refused():
 def test_bad_input(words, message):
     with pytest.raises(ValueError, match=message):
         nimmt_review(*words)
+
+
+def test_the_master_gives_no_total_loss_in_a_game_with_a_draft():
+    record = next(each for each in RECORDS if "draft" in each.rules.actions)
+    found = review(record, 0, Entrant("master", load_agent("master")))
+    totals = {title: figure for title, figure, _ in found.totals}
+    assert totals["Loss"] == "not given" and "Luck" not in totals

@@ -15,6 +15,7 @@ from nimmt_env.plumbing import whole
 _COSTLIEST = 5
 _LEAST_LOSS = 0.05  # bullheads: a smaller loss prints as 0.0
 _SEARCH = "; it looks no further than simple play, so it blames some good moves too"
+_DRAFT = "master's sum ranks players wrongly in a game with a draft; compare margins in the arena"
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,12 @@ class Review:
         others = "the buffalo's" if self.cooperative else "the others' mean"
         margin = round(self.margin, 1)
         totals = [("Margin", signed(margin), f"bullheads taken minus {others}; lower is better")]
-        if (loss := self.loss) is not None:
+        agent = self.adviser.partition(",")[0]
+        if agent == "master" and any(each.view.phase[0] == Phase.DRAFT for each in self.decisions):
+            totals.append(("Loss", "not given", _DRAFT))
+        elif (loss := self.loss) is not None:
             luck = margin - round(loss, 1)
-            caveat = _SEARCH * (self.adviser.partition(",")[0] == "search")
+            caveat = _SEARCH * (agent == "search")
             totals += [
                 ("Loss", f"{loss:.1f}", f"what {self.adviser} thinks the decisions cost{caveat}"),
                 ("Luck", signed(luck), "the rest: the cards and the others' play; below 0 is good"),
