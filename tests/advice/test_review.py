@@ -107,8 +107,26 @@ def test_a_special_and_its_choices_are_one_decision():
     assert specials and all(each.view.phase[0] == Phase.CONFER for each in specials)
     for each in specials:
         margins = each.opinion.margins
-        assert each.loss == margins[each.made] >= 2 and margins[each.best] == 0
+        assert each.loss == margins[each.made] and margins[each.best] == 0
         assert f"instead of {each.options[each.best].label} lost" in each.verdict
+    assert max(each.loss for each in specials) >= 1
+
+
+def test_whoever_takes_the_best_at_each_choice_of_a_special_loses_nothing():
+    class Judge(Spy):
+        """It likes the last option, and is gloomier within a special than before it."""
+
+        def values(self, view):
+            gloom = 20 * (view.phase == Phase.SPECIAL)[:, None]
+            return np.where(view.legal, gloom - view.legal.cumsum(axis=1), np.inf)
+
+        def act(self, view, rng):
+            return self.values(view).argmin(axis=1)
+
+    record = recorded(Judge(), variant="buffalo", players=2, backend="numpy")
+    found = review(record, 1, Entrant("judge", Judge()))
+    assert any(": " in each.options[each.made].label for each in found.decisions)
+    assert found.loss == 0
 
 
 def _begun(decisions):

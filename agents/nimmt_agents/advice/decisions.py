@@ -50,7 +50,8 @@ class Decision:
     def joined(self, part: "Decision") -> "Decision":
         """With the next choice of its special, whose options take the place of the move made.
 
-        Their actions are numbered on from the last of its own.
+        Their actions are numbered on from the last of its own. The best of them gets that move's
+        margin, since the moves not made are valued from before the choice, and not after it.
         """
         begun, first = self.options[self.made], len(self.view.legal[0]) * (1 + self._parts)
         mark = ", " if self._parts else ": "
@@ -63,7 +64,8 @@ class Decision:
         if own.probs is not None and later.probs is not None:
             probs = np.append(own.probs, own.probs[self.made] * later.probs)
         if own.margins is not None and later.margins is not None:
-            margins = np.append(own.margins, later.margins)
+            losses = later.margins - later.margins[part.best]
+            margins = np.append(own.margins, own.margins[self.made] + losses)
         choice = first + later.choice if own.choice == self.made else own.choice
         opinion, sequel = Opinion(choice, probs, margins), self.sequel + part.sequel
         return Decision(self.view, options, first + part.made, opinion, sequel)

@@ -15,7 +15,7 @@ from nimmt_agents.defaults import best_reviewer
 from nimmt_env import Lineup, Seat, read_records
 from nimmt_env.plumbing import printable, whole
 
-_AGENT = "The agent that judges. Default: master, or search under a house rule or on another board."
+_AGENT = "The agent that judges. Default: master, or search where the master was not trained."
 
 
 def review(

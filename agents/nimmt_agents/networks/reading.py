@@ -43,8 +43,8 @@ def check_rules(rules: Rules) -> None:
     if not is_standard(rules):
         raise ValueError(
             "The shared policy, which champion and selfplay use, plays only the classic game on "
-            "the standard board, with the standard bullheads. For these rules use heuristic, "
-            "search, or train policy='entity' with neither of the two in its opponents or league."
+            "the standard board, with the standard bullheads. For these rules use another "
+            "agent, such as master or heuristic, or train policy='entity'."
         )
 
 
