@@ -186,6 +186,7 @@ def test_a_run_in_workers_exports_a_master(tmp_path):
         ({"off_policy": {"random": 0.1}, "policy": "entity"}, "only to policy='master'"),
         ({"reward": "win"}, "reward applies only"),
         ({"teacher": "greedy"}, "needs policy"),
+        ({"teacher": "champion", "variant": "flip"}, "The teacher champion cannot"),
         ({"temperature": 1, "policy": "entity"}, "only to policy='master'"),
         ({"start": "champion"}, "network for policy='master'"),
     ],

@@ -22,8 +22,8 @@ _POOL_SIZE = 24
 def refuse_held_out(entrant: Entrant) -> None:
     if isinstance(entrant.agent, tuple(HELD_OUT.values())):
         raise ValueError(
-            f"{entrant.name} is held out of training, to measure on. Train with another agent. "
-            "Beside a league, the opponents serve only for evaluation, and may be held out."
+            f"{entrant.name} is held out of training, to measure on. Train with another agent. It may "
+            "only be one of the opponents, which beside a league serve for evaluation alone."
         )
 
 
@@ -91,7 +91,10 @@ class League:
                 refusals[variant] = error
         needed_in_all = not config.league and spec in config.opponents
         if not entrant or len(refusals) >= (1 if needed_in_all else len(config.games)):
-            raise next(iter(refusals.values()))
+            refusal = next(iter(refusals.values()))
+            if spec in config.teacher:
+                raise ValueError(f"The teacher {spec} cannot teach this run. {refusal}")
+            raise refusal
         self._unfit |= {(spec, variant) for variant in refusals}
         if config.league or spec not in config.opponents or spec in config.teacher:
             refuse_held_out(entrant)  # a run refuses its opponents only as it begins
