@@ -69,19 +69,6 @@ def test_a_teacher_is_copied(policy):
     assert (learner.agent().policy(view) * taught).sum(axis=1).mean() > before + 0.1
 
 
-def test_each_variant_has_the_first_teacher_that_plays_it(uncompiled, tmp_path):
-    games = {"variants": {"classic": 1, "tactics": 1, "flip": 1}, "table_sizes": (4,), "tables": 8}
-    unsure = Policy(replace(MASTER, variants={"classic": 1, "tactics": 1})).agent()
-    unsure.save(second := tmp_path / "second.npz")
-    config = replace(MASTER, teacher=("champion", str(second)), **games)
-    with League(config) as league:
-        collector = Collector(Policy(config), league)
-        batches = (batch for _ in range(3) for batch in collector.batches(taught=True))
-        taught = {batch.rules.variant: batch.extras.get("teacher") for batch in batches}
-    assert taught["flip"] is None
-    assert taught["classic"].amax(dim=1).min() == 1 and taught["tactics"].amax(dim=1).min() < 0.5
-
-
 def test_one_network_learns_several_games_and_plays_only_those(uncompiled):
     games = {"variants": {"classic": 1, "pro": 1, "buffalo": 1}, "table_sizes": (1, 4, 7)}
     config = replace(MASTER, league={"self": 1, "champion": 1}, full_games=0.5, tables=8, **games)

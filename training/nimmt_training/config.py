@@ -35,7 +35,6 @@ Scale = Annotated[Real, Field(ge=1e-9, le=1e9)]
 Weight = Annotated[Real, Field(ge=0, le=1e9)]
 Minutes = Annotated[Real, Field(ge=1e-6, le=1e7)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda n: [n] if isinstance(n, str) else n)]
-NamesOrNone = Annotated[Names, BeforeValidator(lambda names: () if names in (None, "") else names)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +77,7 @@ class Config:
     gae_lambda: Share = 0.7
     clip_range: Annotated[Real, Field(ge=1e-3, le=1)] = 0.2
     normalize_advantage: StrictBool | None = None
-    teacher: NamesOrNone = ()  # in each variant, it distils the first of these that plays it,
+    teacher: str | None = None  # an agent whose policy it distils at first,
     teacher_steps: Count = 4_000_000  # less and less until then
 
     league: Mapping[str, Weight] = field(default_factory=dict)  # by default, the opponents

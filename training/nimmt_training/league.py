@@ -31,7 +31,7 @@ def specs_of(config: Config) -> list[str]:
     """Every agent that a run loads."""
     named = *config.league, *config.off_policy
     members = (name for name in named if name not in (*ROLES, "styles"))
-    return [*dict.fromkeys((*config.opponents, *members, *config.teacher))]
+    return [*dict.fromkeys(filter(None, (*config.opponents, *members, config.teacher)))]
 
 
 def rules_by_spec(config: Config) -> dict[str, Rules]:
@@ -63,10 +63,9 @@ class League:
         try:
             self.agents = {name: self._load(name) for name in weights if name not in ROLES}
             self._behaviours = {name: self._load(name) for name in config.off_policy}
-            self._teachers = {name: self._load(name) for name in config.teacher}
-            for name, teacher in self._teachers.items():
-                if not teacher.offers("policy"):
-                    raise ValueError(f"A teacher needs policy(view), which {name} lacks.")
+            self.teacher = self._load(config.teacher) if config.teacher else None
+            if self.teacher and not self.teacher.offers("policy"):
+                raise ValueError(f"A teacher needs policy(view), which {config.teacher} lacks.")
         except BaseException:
             self.close()
             raise
@@ -89,14 +88,14 @@ class League:
                     entrant = self._lineup.add(entrant or spec, rules)
             except ValueError as error:
                 refusals[variant] = error
-        needed_in_all = not config.league and spec in config.opponents
+        needed_in_all = not config.league or spec == config.teacher
         if not entrant or len(refusals) >= (1 if needed_in_all else len(config.games)):
             refusal = next(iter(refusals.values()))
-            if spec in config.teacher:
+            if spec == config.teacher:
                 raise ValueError(f"The teacher {spec} cannot teach this run. {refusal}")
             raise refusal
         self._unfit |= {(spec, variant) for variant in refusals}
-        if config.league or spec not in config.opponents or spec in config.teacher:
+        if config.league or spec not in config.opponents or spec == config.teacher:
             refuse_held_out(entrant)  # a run refuses its opponents only as it begins
         return entrant
 
@@ -156,11 +155,6 @@ class League:
             return None
         name = rng.choice([*shares], p=np.divide([*shares.values()], float_sum(shares.values())))
         return None if (name, variant) in self._unfit else _anew(self._behaviours[name], rng)
-
-    def teacher(self, variant: str) -> Entrant | None:
-        """The first that plays it."""
-        fit = (each for name, each in self._teachers.items() if (name, variant) not in self._unfit)
-        return next(fit, None)
 
     def _entrant(self, name: str, rng: np.random.Generator) -> Entrant | None:
         if name in ROLES:

@@ -223,8 +223,8 @@ class _Job:
         if "margins" in found:
             extras["margin_returns"] = found["margins"][taken]  # so far, the values
             extras["played"] = played
-        if self._taught and (teacher := self._league.teacher(self.variant)):
-            extras["teacher"] = np.asarray(teacher.ask("policy", view), np.float32)
+        if self._taught and self._league.teacher:
+            extras["teacher"] = np.asarray(self._league.teacher.ask("policy", view), np.float32)
         if targets := policy.hook("targets"):
             seats = (view.seat[:, None] + np.arange(view.rules.players)) % view.rules.players
             extras |= targets(view, self._tables.hands[tables[:, None], seats], rng)
