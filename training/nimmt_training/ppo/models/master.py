@@ -23,7 +23,7 @@ from nimmt_training.ppo.models.entity import EntityModel
 from nimmt_training.recipe import MARGIN_COEF
 
 _NAMING_A_ROW = [[*MasterGroups.features["table"]].index(f"phase_{k}") for k in ("row", "special")]
-_SELF_PLAY_COEF = 0.05
+_SELF_PLAY_COEF, _SELF_PLAY_WEIGHT = 0.05, 8
 _MAX_PRIOR = 3  # so that a league without self-play teaches it to expect none
 _BELIEF_COEF, _BELIEF_STRIDE = 0.05, 4  # so small a head needs only every fourth sample
 _NEGATIVES = 11  # cards drawn from the deck, among which the belief must pick out one that is held
@@ -98,11 +98,15 @@ class MasterModel(EntityModel):
 
 
 def _dueling_loss(outputs: Any, batch: Batch) -> Tensor:
-    """What each action adds to the margin is learnt apart, from what the critic did not foresee."""
+    """What each action adds to the margin is learnt apart, from what the critic did not foresee.
+
+    Self-play weighs most: weak opponents let a mistake pass, and a review must not.
+    """
     by_action, played = outputs.extras["by_action"], batch.extras["played"]
     made, usual = by_action.gather(1, played[:, None]), batch.logits.exp() * by_action
     residual = batch.extras["played_returns"] - outputs.extras["margins"][:, 0].detach()
-    return (made[:, 0] - usual.sum(dim=1) - residual).square().mean()
+    errors = (made[:, 0] - usual.sum(dim=1) - residual).square()
+    return torch.where(batch.self_play, _SELF_PLAY_WEIGHT * errors, errors).mean()
 
 
 def _self_play_loss(outputs: Any, batch: Batch) -> Tensor:
