@@ -118,10 +118,11 @@ def test_a_version_4_run_of_a_master_keeps_every_weight_and_moment(tmp_path):
     assert np.isin(numbers(SAMPLES / "run-v4.npz"), numbers(tmp_path / "checkpoint.npz")).all()
 
 
-def test_a_version_6_agent_of_several_games_plays_as_it_did(rng):
+@pytest.mark.parametrize(("version", "bullheads"), [(6, 22.92), (7, 22.34)])
+def test_an_agent_of_several_games_plays_as_it_did(version, bullheads, rng):
     tables = Tables.deal(50, 0, variant="pro", backend="numpy")
-    Driver(tables, [SAMPLES / "master-v6.npz", *["greedy"] * 3], rng).run()
-    assert tables.scores[:, 0].mean() == pytest.approx(22.92, abs=0.05)
+    Driver(tables, [SAMPLES / f"master-v{version}.npz", *["greedy"] * 3], rng).run()
+    assert tables.scores[:, 0].mean() == pytest.approx(bullheads, abs=0.05)
 
 
 def test_a_gymnasium_spec_opens():

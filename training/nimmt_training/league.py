@@ -22,8 +22,8 @@ _POOL_SIZE = 24
 def refuse_held_out(entrant: Entrant) -> None:
     if isinstance(entrant.agent, tuple(HELD_OUT.values())):
         raise ValueError(
-            f"{entrant.name} is held out of training, to measure on. Train with another agent. It may "
-            "only be one of the opponents, which beside a league serve for evaluation alone."
+            f"{entrant.name} is held out of training, to measure on. Train with another agent. "
+            "It may only be one of the opponents, which beside a league serve for evaluation alone."
         )
 
 

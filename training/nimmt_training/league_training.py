@@ -62,7 +62,7 @@ class LeagueTraining:
             start = _start(config) if resumed_at is None else None
             self.learner = _learner(config, self.league, self.steps)
             if start:
-                self.learner.reset(start.weights)
+                self.learner.reset(start.weights_for(config.rules))
         except BaseException:
             self.league.close()
             raise

@@ -151,10 +151,13 @@ class EntityAgent(Stored):
     def __init__(self, weights: dict[str, Array], header: dict[str, Any]) -> None:
         super().__init__(weights, header)
         self.width = weights["card"].shape[1]
-        if {name: array.shape for name, array in weights.items()} != self.shapes(self.width):
-            raise ValueError("its weights are not those of its kind of network")
+        self._require_shapes(weights)
         if header.get("margins"):  # they were trained
             self.values = self._values
+
+    def _require_shapes(self, weights: dict[str, Array]) -> None:
+        if {name: array.shape for name, array in weights.items()} != self.shapes(self.width):
+            raise ValueError("its weights are not those of its kind of network")
 
     @classmethod
     def shapes(cls, width: int) -> dict[str, tuple[int, int]]:
@@ -179,8 +182,8 @@ class EntityAgent(Stored):
 
     def passes(self, view: View) -> Iterator[EntityPass]:
         self.check(view.rules)
-        groups = blocks(self.encoder.encode(view))
-        return (EntityPass(self.weights, some, self.encoder.features) for some in groups)
+        groups, weights = blocks(self.encoder.encode(view)), self.weights_for(view.rules)
+        return (EntityPass(weights, some, self.encoder.features) for some in groups)
 
     def heads(self, view: View) -> Heads:
         found = (each.heads(view.rules) for each in self.passes(view))

@@ -81,7 +81,7 @@ def _with_options(
     if (samples or temperature is not None) and not isinstance(network, Master):
         raise ValueError("Only a network of policy='master' takes search= and temperature=.")
     if temperature is not None:
-        network = Master(network.weights, network.header | {"temperature": temperature})
+        network = Master(network.arrays, network.header | {"temperature": temperature})
     if sample is not None:
         network.sample = flag("sample", sample) and temperature != 0
     network.any_rules = flag("any_rules", any_rules)
@@ -107,7 +107,7 @@ def _master(
     search: int = 0,
     any_rules: bool = False,
 ) -> Stored | Searcher:
-    network = Master(_shipped(name).weights, _shipped(name).header)
+    network = Master(_shipped(name).arrays, _shipped(name).header)
     return _with_options(network, sample, temperature, search, any_rules)
 
 

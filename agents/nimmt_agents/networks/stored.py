@@ -9,10 +9,10 @@ import numpy as np
 from nimmt_agents.networks.agent import Network
 from nimmt_agents.networks.npz import write_arrays
 from nimmt_agents.networks.provenance import Training
-from nimmt_env import View
+from nimmt_env import Rules, View
 from nimmt_env.plumbing import Array
 
-FORMAT, VERSION = "nimmt-agent", 6
+FORMAT, VERSION = "nimmt-agent", 7
 
 
 def linear(weights: Mapping[str, Any], name: str, inputs: Any) -> Any:
@@ -35,11 +35,20 @@ class Stored(Network):
         self.check(view.rules)
         return super()._logits(view, moving)
 
+    def weights_for(self, rules: Rules) -> dict[str, Array]:
+        """Those that it plays by under these rules."""
+        return self.weights
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """All that its file holds."""
+        return self.weights
+
     @property
     def finite(self) -> bool:
-        return all(np.isfinite(array).all() for array in self.weights.values())
+        return all(np.isfinite(array).all() for array in self.arrays.values())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         header = self.header | ({"training": self.training.to_dict()} if self.training else {})
         version = max(self.version, self.training.version if self.training else 1)
-        write_arrays(path, FORMAT, version, header, self.weights)
+        write_arrays(path, FORMAT, version, header, self.arrays)

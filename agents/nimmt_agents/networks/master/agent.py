@@ -1,8 +1,9 @@
 """The master's network as an agent, in numpy."""
 
+from collections import defaultdict
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -26,7 +27,16 @@ class Master(EntityAgent):
     encoder: Any = MasterGroups
 
     def __init__(self, weights: dict[str, Array], header: dict[str, Any]) -> None:
-        super().__init__(weights, header)
+        """Names such as "pro/card" are of a further network, which plays that variant."""
+        networks: dict[str, dict[str, Array]] = defaultdict(dict)
+        for name, array in weights.items():
+            variant, _, matrix = name.rpartition("/")
+            networks[variant][matrix] = np.asarray(array, np.float32)
+        super().__init__(networks.pop(""), header)
+        self._arrays, self._by_variant = weights, dict(networks)
+        for each in networks.values():
+            self._require_shapes(each)
+            self.version = 7
         self.encoder, self._temperature = MasterGroups(), header["temperature"]
         if not isinstance(self._temperature, int | float) or not 0 <= self._temperature <= 100:
             raise ValueError(f"temperature must be from 0 to 100, but got {self._temperature!r}.")
@@ -34,11 +44,42 @@ class Master(EntityAgent):
         self.training = self.training or Training(Rules(), None, None)
 
     @classmethod
+    def combined(cls, first: "Master", *others: "Master") -> Self:
+        """One agent, in which each of `others` plays its own variant, and `first` the rest.
+
+        Its weights are rounded to 16 bits, which halves its file.
+        """
+        own, arrays = first.own_rules(required=False), dict(first.arrays)
+        variants = [*first.training.variants] if first.training else []
+        for other in others:
+            rules = other.own_rules(required=False)
+            prefix = f"{rules.variant}/"
+            new = rules.variant != own.variant and f"{prefix}card" not in arrays
+            if not new or rules.is_house_rule or other.width != first.width:
+                raise ValueError(
+                    f"The master of {rules.variant} cannot be combined with these. Each needs the "
+                    f"first one's width of {first.width}, and another of the nine games."
+                )
+            Training(rules, None, None, (own.variant,)).check(own)
+            arrays |= {prefix + name: each for name, each in other.weights_for(rules).items()}
+            variants.append(rules.variant)
+        training = Training(own, None, None, tuple(dict.fromkeys(variants)))
+        halved = {name: each.astype(np.float16) for name, each in arrays.items()}
+        return cls(halved, first.header | {"training": training.to_dict()})
+
+    @classmethod
     def shapes(cls, width: int) -> dict[str, tuple[int, int]]:
         """The order is that of a checkpoint's optimiser, so the newest come last."""
         shapes = super().shapes(width) | {"belief_head": (width // 2, sum(KINDS.values()))}
         newest = {name: shapes.pop(name) for name in ("seat_head", "table_head")}
         return shapes | newest | {"self_play_head": (width, 3)}
+
+    def weights_for(self, rules: Rules) -> dict[str, Array]:
+        return self._by_variant.get(str(rules.variant), self.weights)
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        return self._arrays
 
     @property
     def temperature(self) -> float:
@@ -54,7 +95,7 @@ class Master(EntityAgent):
 
     def imagined(self, temperature: float) -> Entrant:
         """A copy that remembers nothing, to play in sampled deals."""
-        copy = Master(self.weights, self.header | {"temperature": temperature})
+        copy = Master(self.arrays, self.header | {"temperature": temperature})
         copy.any_rules = True
         return Entrant("master", SimpleNamespace(act=partial(Network.act, copy)))
 
