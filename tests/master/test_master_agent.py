@@ -18,8 +18,7 @@ from support.runs import logged
 
 
 def test_it_is_small():
-    weights = files("nimmt_agents") / "weights"
-    assert sum(len(each.read_bytes()) for each in weights.iterdir()) < 5_000_000
+    assert len((files("nimmt_agents") / "weights" / "master.npz").read_bytes()) < 5_000_000
 
 
 def test_it_draws_its_moves_from_its_policy_and_the_rng(rng):

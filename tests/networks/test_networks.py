@@ -85,7 +85,7 @@ def rewritten(path, header=(), drop=None, spoil=None):
         ("a.npz", lambda p: p.write_bytes(b""), "damaged"),
         ("a.npz", lambda p: p.write_bytes((SAMPLES / "mlp-v1.npz").read_bytes()[:-99]), "damaged"),
         ("a.npz", lambda p: np.savez(p, x=[1]), "not a nimmt-agent"),
-        ("a.npz", lambda p: rewritten(p, {"version": 7}), "Upgrade"),
+        ("a.npz", lambda p: rewritten(p, {"version": 99}), "Upgrade"),
         ("a.npz", lambda p: rewritten(p, {"format": "nimmt-run"}), "is a nimmt-run file"),
         ("a.npz", lambda p: rewritten(p, {"observation": "planes"}), "damaged"),
         ("a.npz", lambda p: rewritten(p, drop="1.bias"), "damaged"),

@@ -140,7 +140,7 @@ def test_presets_build(presets, kind):
 
 @pytest.mark.parametrize(
     "stages",
-    [("master", "master-finish"), [f"master-{n}" for n in range(3, 8)]],
+    [("master", "master-finish"), [f"master-{n}" for n in (*range(3, 9), "classic", "variant")]],
 )
 def test_each_of_the_masters_stages_starts_from_the_one_before(stages, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -149,8 +149,8 @@ def test_each_of_the_masters_stages_starts_from_the_one_before(stages, tmp_path,
         (folder := tmp_path / "runs" / stage).mkdir(parents=True)
         settings = read_settings(stage) | {"seed": seed}
         for member in (Path(name) for name in settings["league"] if name.startswith("runs/")):
-            member.parent.mkdir()
-            variant = member.parent.name.removeprefix("sparring-")
+            member.parent.mkdir(exist_ok=True)
+            variant = member.parent.name.partition("sparring-")[2] or "classic"
             config = Config().updated(read_settings("league") | {"variant": variant})
             LeagueTraining(config).agent().save(member)
         agent = LeagueTraining(Config().updated(settings)).agent()
