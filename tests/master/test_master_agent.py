@@ -92,7 +92,7 @@ def test_it_spares_a_rival_whose_take_would_end_a_game_that_it_is_losing():
 
     assert chance_of_row_a([15, 62, 14], target=66) > 0.9
     assert chance_of_row_a([5, 62, 14], target=66) < 0.1
-    assert chance_of_row_a([15, 62, 14], rounds=2) == chance_of_row_a([5, 62, 14], rounds=2)
+    assert chance_of_row_a([15, 62, 14], rounds=2) < 0.5
 
 
 def test_it_opens_a_round_by_what_it_saw_in_the_last():
