@@ -44,7 +44,7 @@ def check_rules(rules: Rules) -> None:
         raise ValueError(
             "The shared policy, which champion and selfplay use, plays only the classic game on "
             "the standard board, with the standard bullheads. For these rules use another "
-            "agent, such as master or heuristic, or train policy='entity'."
+            "agent, such as heuristic, or train policy='entity'."
         )
 
 
